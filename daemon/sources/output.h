@@ -1,0 +1,88 @@
+/*
+ * Where a sampler puts what it measured. Nothing here fails in a way that the sampler must handle: a series
+ * that could not be declared has a negative id, which every function accepts and ignores.
+ */
+#pragma once
+
+#include "model/event.h"
+#include "model/metric.h"
+#include "model/state.h"
+#include "model/task.h"
+
+#include <hwmond/cleanup.h>
+#include <json-c/json_object.h>
+
+#define SAMPLER_SERIES_MAX 32768
+
+struct output;
+
+DEFINE_CLEANUP(struct json_object *, json_object_put)
+
+/*
+ * Declares a series of one of the source's metrics, with a value for each of its labels, and returns its id:
+ * output_series(out, &metrics[DRAM], LABELS("0", "read")). Declare each once: in `open`, or when its device
+ * appears. Closing the sampler forgets the ids; the history stays, and continues under the same labels.
+ */
+int output_series(struct output *out, const struct metric *metric, const char *const *labels);
+#define LABELS(...) ((const char *const[]){ __VA_ARGS__ })
+#define LABEL_NUMBER(number) output_label_number((char[24]){ 0 }, number)
+const char *output_label_number(char text[static 24], int64_t number);
+
+/* Marks the series' values as estimates. Its metric says why. */
+void output_estimate(struct output *out, int series);
+
+/* The device is gone. The series leaves snapshots, and its id is free again. */
+void output_retire(struct output *out, int series);
+
+/*
+ * One value for each series and tick, from `sample` only. A series that gets none, or one that is not finite,
+ * is null. `coverage` is the share of the tick that was measured, 1 unless counters are multiplexed or
+ * tracing is throttled.
+ */
+void output_gauge(struct output *out, int series, double value); /* also for METRIC_PEAK */
+
+/* `count` things in `seconds` of measuring: the rate is count / seconds. Do not scale the count up. */
+void output_rate(struct output *out, int series, double count, double seconds, double coverage);
+
+/* A denominator of 0 gives null, with the reason `idle`. */
+void output_ratio(struct output *out, int series, double numerator, double denominator, double coverage);
+
+void output_histogram(struct output *out, int series, const uint64_t bins[static HISTOGRAM_BINS],
+                      double seconds, double coverage);
+void output_missing(struct output *out, int series, enum state reason);
+
+/*
+ * The source's line in `status`: what runs or what is wrong, and the command that mends it (or NULL). Anyone
+ * can read it, so it holds no measurement. Repeating the same state is free; a change is logged.
+ */
+void output_state(struct output *out, enum state state, const char *remedy, const char *format, ...)
+	PRINTF_LIKE(4, 5);
+
+/* Sets the state and yields a negative errno, for `return output_fail(out, STATE_ABSENT, ...)`. */
+#define output_fail(out, state, remedy, ...) (output_state(out, state, remedy, __VA_ARGS__), -ENODEV)
+
+/*
+ * This sampler's part of the `topology` result, in place of its previous part. Parts are merged: objects by
+ * key, and arrays of objects by "id". The caller keeps its reference.
+ */
+void output_topology(struct output *out, struct json_object *part);
+
+/*
+ * Task rows, on whole seconds only. The server keeps a row until it is reported gone or the sampler closes,
+ * so send only what is new, ran or changed: a row that is not sent has rates of 0 for that second. A row
+ * that is sent and reported gone in the same tick is shown for that second. NULL texts are empty.
+ */
+void output_task(struct output *out, const struct task_figures *figures,
+                 const char *const texts[static TASK_TEXT_COUNT]);
+
+/* With tid 0, the process and all its threads. */
+void output_task_gone(struct output *out, int32_t pid, int32_t tid);
+
+/* Whether /proc hides other users' processes, and the group that it exempts ((uint32_t)-1 for none). */
+void output_hidepid(struct output *out, bool hidden, uint32_t exempt_gid);
+
+/* On whole seconds only, and holding for that second: send every GPU user each time. */
+void output_task_gpu(struct output *out, const struct task_gpu *use);
+
+/* From `events` only. False means that the page is full and this event was not taken. */
+bool output_event(struct output *out, const struct event *event);

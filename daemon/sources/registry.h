@@ -1,0 +1,17 @@
+/* Every source and role. Positions are the same in all of the daemon's processes, so records carry them. */
+#pragma once
+
+#include "sources/sampler.h"
+
+#define ROLES_MAX 8
+
+/* Both return NULL past the end. */
+const struct source *registry_source(size_t index);
+const struct role *registry_role(size_t index);
+
+/* Both return -1 if there is no such source. */
+int registry_source_index(const struct source *source);
+int registry_source_named(const char *name);
+
+/* The daemon's own metrics, which the server emits. It has no role, and no section in the settings. */
+extern const struct source source_daemon;

@@ -1,0 +1,7 @@
+/* fuzz_NAME.c defines this; its seeds are in corpus/NAME/. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,0 +1,70 @@
+# Tests and linters. Each tests/unit/test_*.c and tests/fuzz/fuzz_*.c is a program of its own.
+
+PYTHON ?= /usr/bin/python3
+JOBS := $(shell nproc)
+SUBMAKE := $(MAKE) --no-print-directory -j$(JOBS) WERROR=1
+FUZZ_SECONDS ?= 120
+
+UNIT_TESTS := $(patsubst %.c,$(B)/%,$(wildcard tests/unit/test_*.c))
+FUZZERS := $(patsubst %.c,$(B)/%,$(wildcard tests/fuzz/fuzz_*.c))
+TEST_ARCHIVES = $(B)/daemon.a $(CLIENT_ARCHIVE)
+TEST_LIBS = $(DAEMON_LIBS) $(call pkg_libs,$(CLIENT_MODULES))
+
+.PHONY: test test-full test-programs unit system lint lint-c lint-scripts format fuzz fuzzers
+
+$(B)/tests/%.o: INCLUDES := -Idaemon -Iclient -Itests
+
+$(UNIT_TESTS): %: %.o $(TEST_ARCHIVES)
+	@$(LINK) -o $@ $^ $(TEST_LIBS) -lcmocka
+
+$(FUZZERS): %: %.o $(TEST_ARCHIVES)
+	@$(LINK) -fsanitize=fuzzer -o $@ $^ $(TEST_LIBS)
+
+-include $(wildcard tests/*/*.mk)
+
+test-programs: all $(UNIT_TESTS) $(TEST_PROGRAMS)
+fuzzers: $(FUZZERS)
+
+unit: $(UNIT_TESTS) $(B)/share
+	@for test in $(UNIT_TESTS); do $$test >$$test.log 2>&1 || { cat $$test.log; exit 1; }; done
+	@echo "unit: $$(cat $(UNIT_TESTS:=.log) | grep -c '^\[       OK \]') passed, 0 failed"
+
+# Most system tests wait for ticks, so many run at once. Those that count the machine's load run alone.
+system: test-programs
+	HWMOND_BUILD=$(B) $(PYTHON) -m pytest -q -n 6 -m 'not alone and not slow' tests/system
+	HWMOND_BUILD=$(B) $(PYTHON) -m pytest -q -m 'alone and not slow' tests/system
+
+fuzz:
+	@$(SUBMAKE) VARIANT=asan fuzzers
+	@tests/fuzz/run $(FUZZ_SECONDS)
+
+sources = $(shell git ls-files --cached --others --exclude-standard $1)
+C_FILES = $(call sources,'*.c' '*.h')
+# Kernel modules are built against the guest's headers, by the kernel's rules.
+TIDY_FILES = $(filter-out tests/guest/kmod/%,$(filter %.c,$(C_FILES)))
+SHELL_FILES = $(shell grep -lE '^.!/bin/(ba|busybox )?sh' $(call sources))
+
+$(B)/tidy/%.ok: %.c $(B)/%.o .clang-tidy
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- -std=gnu11 $(BASE_CPPFLAGS) -Idaemon -Iclient -Itests >$@.log 2>&1 || \
+		{ cat $@.log; exit 1; }
+	@touch $@
+
+lint-c: $(TIDY_FILES:%.c=$(B)/tidy/%.ok)
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-scripts:
+	shellcheck $(SHELL_FILES)
+	$(PYTHON) -m flake8
+
+lint: lint-c lint-scripts $(LINT_TARGETS)
+
+format:
+	@clang-format -i $(C_FILES)
+
+test:
+	@.ci/packages install build test
+	@$(SUBMAKE) test-programs lint
+	@$(SUBMAKE) VARIANT=asan test-programs
+	@$(SUBMAKE) unit system
+	@$(SUBMAKE) VARIANT=asan unit system
