@@ -1,0 +1,47 @@
+/* The metrics and settings of the `system` source. */
+#pragma once
+
+#include "model/source.h"
+
+enum system_metric {
+	SYSTEM_CPU_BUSY,
+	SYSTEM_CPU_MODE,
+	SYSTEM_CPU_LOGICAL,
+	SYSTEM_CPU_PHYSICAL,
+	SYSTEM_CPU_FREQUENCY,
+	SYSTEM_MEMORY_TOTAL,
+	SYSTEM_MEMORY_AVAILABLE,
+	SYSTEM_MEMORY_FREE,
+	SYSTEM_MEMORY_CACHED,
+	SYSTEM_MEMORY_DIRTY,
+	SYSTEM_SWAP_TOTAL,
+	SYSTEM_SWAP_USED,
+	SYSTEM_NUMA_TOTAL,
+	SYSTEM_NUMA_FREE,
+	SYSTEM_NUMA_CACHED,
+	SYSTEM_DISK_BYTES,
+	SYSTEM_DISK_OPERATIONS,
+	SYSTEM_DISK_LATENCY,
+	SYSTEM_DISK_BUSY,
+	SYSTEM_NETWORK_BYTES,
+	SYSTEM_NETWORK_PACKETS,
+	SYSTEM_NETWORK_ERRORS,
+	SYSTEM_NETWORK_DROPS,
+	SYSTEM_PRESSURE,
+	SYSTEM_TEMPERATURE,
+	SYSTEM_METRIC_COUNT,
+};
+
+#define SYSTEM_PATTERNS_MAX 512
+
+struct system_settings {
+	bool frequency, numa, pressure, temperatures;
+	int64_t temperature_interval_ms;
+	int64_t max_disks, max_interfaces;
+	char ignore_disks[SYSTEM_PATTERNS_MAX];
+	char ignore_interfaces[SYSTEM_PATTERNS_MAX];
+	char ignore_sensors[SYSTEM_PATTERNS_MAX];
+};
+
+extern const struct metric system_metrics[SYSTEM_METRIC_COUNT];
+extern const struct source source_system;
