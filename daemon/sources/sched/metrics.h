@@ -1,0 +1,29 @@
+/* The metrics and settings of the source `sched`. */
+#pragma once
+
+#include "model/source.h"
+
+enum sched_metric {
+	SCHED_METRIC_SWITCHES,
+	SCHED_METRIC_MIGRATIONS,
+	SCHED_METRIC_WAKEUPS,
+	SCHED_METRIC_WAITING,
+	SCHED_METRIC_WAIT_HISTOGRAM,
+	SCHED_METRIC_WAIT_P50,
+	SCHED_METRIC_WAIT_P99,
+	SCHED_METRIC_WAIT_MAX,
+	SCHED_METRIC_LOST,
+	SCHED_METRIC_HOOK_COST,
+	SCHED_METRIC_COUNT,
+};
+
+struct sched_settings {
+	double overhead_budget; /* 0: none */
+	int64_t event_cost_ns;
+	int64_t buffer_bytes; /* 0: chosen from the budget */
+	int64_t events_bytes;
+	int64_t events_age_ms;
+};
+
+extern const struct metric sched_metrics[SCHED_METRIC_COUNT];
+extern const struct source source_sched;

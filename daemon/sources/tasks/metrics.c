@@ -1,0 +1,44 @@
+#include "sources/tasks/metrics.h"
+
+#include <hwmond/cleanup.h>
+
+const struct metric tasks_metrics[TASKS_METRIC_COUNT] = {
+	[TASKS_METRIC_PROCESSES] = {
+		.name = "tasks_processes",
+		.unit = "processes",
+		.help = "Processes of all users, kernel threads and zombies included.",
+		.scope = "host",
+		.kind = METRIC_GAUGE,
+		.visibility = VISIBILITY_NORMAL,
+	},
+	[TASKS_METRIC_THREADS] = {
+		.name = "tasks_threads",
+		.unit = "threads",
+		.help = "The threads of those processes.",
+		.scope = "host",
+		.kind = METRIC_GAUGE,
+		.visibility = VISIBILITY_NORMAL,
+	},
+};
+
+static const struct setting settings[] = {
+	{
+		.key = "sweep",
+		.type = SETTING_DURATION,
+		SETTING_FIELD(struct tasks_settings, sweep_ms),
+		.fallback = "10m",
+		.min = 1000,
+		.max = 86400000,
+		.help = "The longest time between readings of a process that does not run. Its memory, nice "
+			"value, affinity, cgroup and parent can be this old. What runs is read every second.",
+	},
+};
+
+const struct source source_tasks = {
+	.name = "tasks",
+	.help = "Processes and threads, with CPU, memory, wait, switches, cgroup and affinity.",
+	.metrics = tasks_metrics,
+	.metric_count = TASKS_METRIC_COUNT,
+	.settings = settings,
+	.setting_count = ARRAY_SIZE(settings),
+};

@@ -1,0 +1,17 @@
+/* The metrics and settings of the source `tasks`. */
+#pragma once
+
+#include "model/source.h"
+
+enum tasks_metric {
+	TASKS_METRIC_PROCESSES,
+	TASKS_METRIC_THREADS,
+	TASKS_METRIC_COUNT,
+};
+
+struct tasks_settings {
+	int64_t sweep_ms;
+};
+
+extern const struct metric tasks_metrics[TASKS_METRIC_COUNT];
+extern const struct source source_tasks;
