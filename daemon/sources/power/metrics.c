@@ -1,0 +1,54 @@
+#include "sources/power/power.h"
+
+static const struct metric metrics[] = {
+	{
+		.name = "power_watts",
+		.unit = "watts",
+		.help = "Power of a RAPL domain. Do not add domains: package includes cores and gpu but not "
+	                "dram, and platform, listed under the first socket, is the whole machine.",
+		.scope = "socket",
+		.labels = { "socket", "domain" },
+		.kind = METRIC_GAUGE,
+		.visibility = VISIBILITY_SENSITIVE,
+	},
+	{
+		.name = "cpu_core_cstate_ratio",
+		.unit = "ratio",
+		.help = "The share of time that the socket's cores spent in a C-state, such as c6.",
+		.scope = "socket",
+		.labels = { "socket", "state" },
+		.kind = METRIC_RATIO,
+		.visibility = VISIBILITY_SENSITIVE,
+	},
+	{
+		.name = "cpu_package_cstate_ratio",
+		.unit = "ratio",
+		.help = "The share of time that the whole package spent in a C-state.",
+		.scope = "socket",
+		.labels = { "socket", "state" },
+		.kind = METRIC_RATIO,
+		.visibility = VISIBILITY_SENSITIVE,
+	},
+};
+
+static const struct setting settings[] = {
+	{
+		.key = "core_cstates",
+		.type = SETTING_BOOL,
+		SETTING_FIELD(struct power_settings, core_cstates),
+		.fallback = "yes",
+		.help = "Measures the C-state residency of cores, which wakes each core once a tick.",
+	},
+	EXCLUDE_CPUS_SETTING(struct power_settings, "A socket's power is read on one CPU, usually its first: "
+	                                            "with that CPU the socket is left out."),
+};
+
+const struct source source_power = {
+	.name = "power",
+	.help = "Power of the RAPL domains, and C-state residency.",
+	.metrics = metrics,
+	.metric_count = ARRAY_SIZE(metrics),
+	.settings = settings,
+	.setting_count = ARRAY_SIZE(settings),
+	.exclusive = true,
+};
