@@ -1,0 +1,49 @@
+#include "sources/gpu/sleep.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Time to start suspending once the delay is over. The half keeps the end of a rest clear of a tick. */
+#define REST_MARGIN_MS 1500
+
+bool device_asleep(int device_fd)
+{
+	char status[32];
+
+	if (file_read_text(device_fd, status, sizeof(status), "power/runtime_status") < 0)
+		return false;
+	return strcmp(status, "suspended") == 0 || strcmp(status, "suspending") == 0 ||
+	       strcmp(status, "resuming") == 0;
+}
+
+bool device_may_suspend(int device_fd)
+{
+	char control[32];
+
+	return file_read_text(device_fd, control, sizeof(control), "power/control") > 0 &&
+	       strcmp(control, "auto") == 0;
+}
+
+int64_t device_suspend_delay_ms(int device_fd)
+{
+	int64_t delay_ms;
+
+	if (!device_may_suspend(device_fd) ||
+	    file_read_i64(device_fd, &delay_ms, "power/autosuspend_delay_ms") < 0)
+		return -1;
+	return delay_ms >= 0 && delay_ms <= INT32_MAX ? delay_ms : -1;
+}
+
+void pace_note_reading(struct pace *pace, int64_t now_ns, double load, int64_t delay_ms)
+{
+	bool too_early_to_tell = isnan(load) && !pace->has_baseline;
+
+	pace->has_baseline = true;
+	if (delay_ms < 0 || load >= IDLE_BELOW_RATIO || too_early_to_tell)
+		pace->rest_until_ns = 0;
+	else
+		pace->rest_until_ns = now_ns + (delay_ms + REST_MARGIN_MS) * NS_PER_MS;
+}
