@@ -1,0 +1,103 @@
+"""hwmond as `make install` leaves it, run by the guest's systemd."""
+import collections
+import functools
+import json
+import tarfile
+import tempfile
+
+from harness import BUILD, ROOT, SOURCES, Daemon
+from machine import make
+
+SOCKET = "/run/hwmond/hwmond.sock"
+CONTAINER_SOCKET = "/run/hwmond-public/hwmond.sock"
+SETTINGS = "/etc/hwmond/hwmond.conf.d/test.conf"
+UNITS = "hwmond.service hwmond.socket hwmond-public.socket"
+ORDINARY, OTHER, MONITOR = "alice", "bob", "mona"
+
+
+@functools.cache
+def staged():
+    """A tar file of the installed tree."""
+    def as_root(member):
+        member.uid = member.gid = 0
+        member.uname = member.gname = "root"
+        return member
+
+    variant = "release" if BUILD == ROOT / "build" else BUILD.name
+    archive = BUILD / "tests/guest/installed.tar"
+    archive.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as stage, tarfile.open(archive, "w") as tar:
+        make("install", f"VARIANT={variant}", f"DESTDIR={stage}", "PREFIX=/usr")
+        for top in ("etc", "usr"):
+            tar.add(f"{stage}/{top}", top, filter=as_root)
+    return archive
+
+
+class Service(Daemon):
+    """Has call, state, wait_state and wait_values from the system tests' daemon."""
+
+    def __init__(self, guest):
+        self.guest = guest
+
+    def install(self):
+        if self.guest.run("test -e /usr/lib/systemd/system/hwmond.service", check=False).returncode:
+            self.guest.run(f"""set -e
+                tar -C / --no-overwrite-dir -xf {self.guest.put(staged())}
+                echo 'm {MONITOR} hwmond-monitor' | systemd-sysusers hwmond.conf /dev/stdin
+                systemctl daemon-reload""")
+
+    def configure(self, sources=SOURCES, settings=None):
+        """Writes the settings, given as {"sampling.period": "100ms"}, with only these sources enabled."""
+        disabled = {f"{name}.enabled": "no" for name in SOURCES if name not in sources}
+        sections = collections.defaultdict(str)
+        for name, value in {**disabled, **(settings or {})}.items():
+            section, _, key = name.partition(".")
+            sections[section] += f"{key} = {value}\n"
+        self.guest.write(SETTINGS, "".join(f"[{name}]\n{keys}" for name, keys in sections.items()))
+
+    def restart(self, sources=SOURCES, settings=None):
+        """Starts the service anew, without history, and returns once it is ready."""
+        self.configure(sources, settings)
+        self.guest.run("systemctl -q stop hwmond; rm -rf /var/lib/hwmond/*; systemctl start hwmond")
+        return self
+
+    def reload(self, sources=SOURCES, settings=None):
+        self.configure(sources, settings)
+        self.guest.run("systemctl reload hwmond")
+
+    def stop(self):
+        self.guest.run(f"systemctl stop {UNITS}")
+
+    def connect(self, user="root", path=SOCKET):
+        return self.guest.connect(path, user)
+
+    def public(self, user=ORDINARY):
+        return self.connect(user)
+
+    def monitor(self):
+        return self.connect(MONITOR)
+
+    def ctl(self, *args, user="root", **options):
+        """Runs hwmonctl and returns a CompletedProcess, whatever its status."""
+        return self.guest.run(["hwmonctl", *args], user, check=False, **options)
+
+    def show(self, name):
+        """A property of the unit."""
+        return self.guest.output(f"systemctl show -P {name} hwmond")
+
+    def children(self):
+        """Maps roles ("server", "sched") to process ids."""
+        lines = self.guest.output("""for pid in $(cat /sys/fs/cgroup/system.slice/hwmond.service/cgroup.procs)
+            do read -r name </proc/$pid/comm && echo $name $pid; done; true""").splitlines()
+        return {name.removeprefix("hwmond-"): int(pid) for name, pid in map(str.split, lines)
+                if name.startswith("hwmond-")}
+
+    def journal(self, *matches):
+        """The entries of the current run, each with all its fields."""
+        lines = self.guest.output(["journalctl", "-o", "json", *matches,
+                                   f"_SYSTEMD_INVOCATION_ID={self.show('InvocationID')}"])
+        return [json.loads(line) for line in lines.splitlines()]
+
+    @property
+    def log(self):
+        return self.guest.output("journalctl -q -u hwmond -n 60 -o short-monotonic --no-hostname")
