@@ -1,0 +1,110 @@
+#include "base/table.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+#include "base/report.h"
+#include "base/text.h"
+
+#define COLUMN_GAP 2
+/* A longer cell pushes the rest of its own row to the right, and no other. */
+#define COLUMN_WIDTH_MAX 100
+
+struct table {
+	char *alignments;
+	size_t *widths, columns;
+	char **cells;
+	size_t count, capacity;
+};
+
+struct table *table_new(const char *alignments)
+{
+	struct table *table = must(calloc(1, sizeof(*table)));
+
+	table->alignments = must(strdup(alignments));
+	table->columns = strlen(alignments);
+	table->widths = must(calloc(table->columns, sizeof(*table->widths)));
+	return table;
+}
+
+static void clear(struct table *table)
+{
+	while (table->count > 0)
+		free(table->cells[--table->count]);
+}
+
+void table_free(struct table *table)
+{
+	if (!table)
+		return;
+	clear(table);
+	free(table->cells);
+	free(table->widths);
+	free(table->alignments);
+	free(table);
+}
+
+static void add_owned(struct table *table, char *text)
+{
+	size_t *width = &table->widths[table->count % table->columns], columns = text_columns(text);
+
+	if (table->count == table->capacity) {
+		table->capacity = table->capacity * 2 + 64;
+		table->cells = must(reallocarray(table->cells, table->capacity, sizeof(*table->cells)));
+	}
+	table->cells[table->count++] = text;
+	if (columns > *width && columns <= COLUMN_WIDTH_MAX)
+		*width = columns;
+}
+
+void table_add(struct table *table, const char *text)
+{
+	add_owned(table, must(strdup(text)));
+}
+
+void table_addf(struct table *table, const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		report_out_of_memory();
+	va_end(arguments);
+	add_owned(table, text);
+}
+
+void table_add_titles(struct table *table, const char *titles)
+{
+	do {
+		size_t length = strcspn(titles, "|");
+
+		add_owned(table, must(strndup(titles, length)));
+		titles += length;
+	} while (*titles++);
+}
+
+void table_print(struct table *table, FILE *out)
+{
+	/* Spaces are held back until text follows them, so that no line ends in any. */
+	size_t owed = 0;
+
+	for (size_t i = 0; i < table->count; i++) {
+		size_t column = i % table->columns, columns = text_columns(table->cells[i]);
+		size_t padding = table->widths[column] > columns ? table->widths[column] - columns : 0;
+		size_t before = table->alignments[column] == 'r' ? padding : 0;
+
+		owed += before;
+		if (columns > 0) {
+			fprintf(out, "%*s", (int)owed, "");
+			text_print(out, table->cells[i]);
+			owed = 0;
+		}
+		owed += padding - before + (table->widths[column] || columns ? COLUMN_GAP : 0);
+		if (column + 1 == table->columns || i + 1 == table->count) {
+			fputc('\n', out);
+			owed = 0;
+		}
+	}
+	clear(table);
+}

@@ -1,0 +1,106 @@
+#include "base/text.h"
+
+#include <hwmond/utf8.h>
+#include <string.h>
+#include <wchar.h>
+
+struct glyph {
+	const char *bytes;
+	size_t size, columns;
+};
+
+static size_t decode(const char *text, uint32_t *ret)
+{
+	return utf8_decode(text, strnlen(text, 4), ret);
+}
+
+static struct glyph take_glyph(const char **text)
+{
+	uint32_t code = 0;
+	struct glyph glyph = { *text, decode(*text, &code), 1 };
+	int columns = glyph.size == 0 || utf8_is_control(code) ? -1 : wcwidth((wchar_t)code);
+
+	*text += glyph.size ? glyph.size : 1;
+	if (columns < 0)
+		return (struct glyph){ "?", 1, 1 };
+	glyph.columns = (size_t)columns;
+	return glyph;
+}
+
+size_t text_fit(char *buffer, size_t size, const char *text, size_t columns)
+{
+	size_t used = 0, filled = 0;
+
+	while (*text) {
+		struct glyph glyph = take_glyph(&text);
+
+		if (used + glyph.size >= size || filled + glyph.columns > columns)
+			break;
+		memcpy(buffer + used, glyph.bytes, glyph.size);
+		used += glyph.size;
+		filled += glyph.columns;
+	}
+	if (size > 0)
+		buffer[used] = '\0';
+	return filled;
+}
+
+size_t text_columns(const char *text)
+{
+	size_t columns = 0;
+
+	while (*text)
+		columns += take_glyph(&text).columns;
+	return columns;
+}
+
+void text_print(FILE *out, const char *text)
+{
+	while (*text) {
+		struct glyph glyph = take_glyph(&text);
+
+		fwrite(glyph.bytes, 1, glyph.size, out);
+	}
+}
+
+void text_print_json(FILE *out, const char *json)
+{
+	while (*json) {
+		size_t size = 0;
+		uint32_t code = 0;
+
+		while ((unsigned char)json[size] >= 0x20 && (unsigned char)json[size] < 0x7f)
+			size++;
+		fwrite(json, 1, size, out);
+		json += size;
+		if (!*json)
+			break;
+		size = decode(json, &code);
+		/* In checked JSON the first kind is white space, and the second is inside a string. */
+		if (code < 0x20)
+			fputc(' ', out);
+		else if (utf8_is_control(code))
+			fprintf(out, "\\u%04x", code);
+		else
+			fwrite(json, 1, size, out);
+		json += size ? size : 1;
+	}
+	fputc('\n', out);
+}
+
+void text_print_csv(FILE *out, const char *text)
+{
+	const char *quote = strpbrk(text, ",\"") ? "\"" : "";
+
+	fputs(quote, out);
+	if (*text && strchr("=+-@", *text))
+		fputc('\'', out);
+	while (*text) {
+		struct glyph glyph = take_glyph(&text);
+
+		if (*glyph.bytes == '"')
+			fputc('"', out);
+		fwrite(glyph.bytes, 1, glyph.size, out);
+	}
+	fputs(quote, out);
+}

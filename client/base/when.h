@@ -1,0 +1,26 @@
+/* Times and durations as people type them. All are seconds; times count from 1970. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/units.h"
+
+struct parse_error {
+	char text[256];
+};
+
+/* "90", "250ms", "10m", "1h30m", "2 days". Returns 0 or -EINVAL. */
+int when_parse_duration(const char *text, double *ret, struct parse_error *error);
+
+/*
+ * "now", "10m", "-10m", "10m ago", "03:12" (the latest one up to `now`), "yesterday 03:12", ISO 8601 with or
+ * without a zone, or Unix seconds. Returns 0, or -EINVAL, also for a time that could mean two things.
+ */
+int when_parse(const char *text, double now, double *ret, struct parse_error *error);
+
+/* Local time: "2025-03-01 03:12:00" and "03:12:00". `fraction` adds milliseconds. NAN is "-". */
+struct short_text when_format(double time, bool fraction);
+struct short_text when_format_clock(double time, bool fraction);
+
+double when_now(void);
+double when_monotonic(void);

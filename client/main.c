@@ -1,0 +1,40 @@
+#include "verb.h"
+
+#pragma weak verb_call
+#pragma weak verb_describe
+#pragma weak verb_doctor
+#pragma weak verb_history
+#pragma weak verb_intel_gpu_top
+#pragma weak verb_pause
+#pragma weak verb_prometheus
+#pragma weak verb_record
+#pragma weak verb_snapshot
+#pragma weak verb_stat
+#pragma weak verb_tasks
+#pragma weak verb_topology
+#pragma weak verb_trace
+#pragma weak verb_watch
+
+static const struct verb verbs[] = {
+	{ "top", "watch the whole machine, live", .helper = "top" },
+	{ "snapshot", "print the latest value of each metric", verb_snapshot },
+	{ "watch", "print each new sample", verb_watch },
+	{ "history", "print past values", verb_history },
+	{ "tasks", "list processes or threads", verb_tasks },
+	{ "topology", "show sockets, nodes, links, PCIe devices and GPUs", verb_topology },
+	{ "describe", "explain the metrics", verb_describe },
+	{ "doctor", "say what works, what does not and what to do", verb_doctor },
+	{ "stat", "sum up a command's run or a past window", verb_stat },
+	{ "pause", "lend the counters to a profiler", verb_pause },
+	{ "record", "save a run, a past window or the time around an event", verb_record },
+	{ "trace", "write a timeline for Perfetto", verb_trace },
+	{ "web", "serve a dashboard to a browser", .helper = "http" },
+	{ "prometheus", "export the metrics to Prometheus", verb_prometheus },
+	{ "intel-gpu-top", "stand in for intel_gpu_top", verb_intel_gpu_top },
+	{ "call", "call a method of the protocol", verb_call },
+};
+
+int main(int argc, char **argv)
+{
+	return verb_main(verbs, ARRAY_SIZE(verbs), argc, argv);
+}

@@ -1,0 +1,25 @@
+/* Answers the protocol's methods from a recording, and plays its samples. */
+#pragma once
+
+#include "base/when.h"
+#include "session/session.h"
+
+struct replay;
+
+/* Reports what it cannot read. Returns 0 or an exit status. */
+int replay_open(const char *path, struct replay **ret);
+void replay_free(struct replay *replay);
+
+/* `params` is checked JSON. Texts live until the next call. Errors are those of hwmond_call(). */
+int replay_call(struct replay *replay, const char *method, const char *params, const char **ret,
+                struct parse_error *error);
+
+/* When the next sample is due on the monotonic clock; INFINITY if none will be. */
+double replay_due(const struct replay *replay);
+/* Returns 1 with the next sample, or -ENODATA. */
+int replay_next(struct replay *replay, const char **ret);
+
+double replay_now(const struct replay *replay);
+const struct playback *replay_playback(const struct replay *replay);
+void replay_seek(struct replay *replay, double time);
+void replay_set_speed(struct replay *replay, double speed);

@@ -1,0 +1,80 @@
+/*
+ * Where verbs get their data: the daemon or a recording, behind the methods of hwmond-protocol(7).
+ *
+ * Failures are a negative errno, as in hwmond.h; -ENOTCONN means that the daemon cannot be reached. Either
+ * `return session_fail(session, r)`, or show session_error(). Replies are strict JSON but may have any shape:
+ * read them with base/field.h.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/field.h"
+
+struct origin {
+	const char *socket; /* NULL for $HWMOND_SOCKET or the default. */
+	const char *replay; /* A recording, in place of the daemon. */
+	const char *at;     /* Where the recording's clock starts. */
+};
+
+struct session;
+
+/*
+ * Loads the recording, if there is one; the daemon is not contacted before the first call. Returns 0, or an
+ * exit status after a message.
+ */
+int session_open(const struct origin *origin, struct session **ret);
+void session_free(struct session *session);
+DEFINE_CLEANUP(struct session *, session_free)
+
+/* The last failure, safe to print, and its JSON-RPC code (0 if it has none). */
+const char *session_error(const struct session *session);
+int session_error_code(const struct session *session);
+/* Prints the last failure and returns the exit status for `error`. */
+int session_fail(const struct session *session, int error);
+
+/*
+ * Connects if need be, and calls a method. `params` may be NULL, and is always consumed. The caller owns
+ * *ret, an object; `ret` may be NULL. A text lives until the session is next used.
+ */
+int session_call(struct session *session, const char *method, struct json_object *params,
+                 struct json_object **ret);
+int session_call_text(struct session *session, const char *method, const char *params, const char **ret);
+
+/* Starts the session's one subscription, in place of any earlier one. Consumes `params`. */
+int session_subscribe(struct session *session, struct json_object *params, double *ret_interval);
+
+/*
+ * Waits up to `timeout_ms` (for ever if negative) for a sample. Returns 1 with it; 0 without one, also after
+ * a signal; -ENODATA once, at the end of a recording; or another error. After -ENOTCONN the caller may carry
+ * on: the session tries again each second, and subscribes anew when the daemon is back.
+ */
+int session_next(struct session *session, int timeout_ms, struct json_object **ret);
+int session_next_text(struct session *session, int timeout_ms, const char **ret);
+
+/* Readable when session_next() has something to do. It stays the same across reconnections. */
+int session_fd(struct session *session);
+
+/* Counts the connections made. When it changes, hello, describe and topology may have changed too. */
+unsigned session_generation(const struct session *session);
+
+/* The time that "now" means: the wall clock, or the recording's. */
+double session_now(const struct session *session);
+
+/*
+ * A recording has a clock, from which snapshot, tasks and status answer and relative times count. It stands
+ * at --at, or else at the end. The first subscription plays from --at, from the last session_seek(), or else
+ * from the start; each sample moves the clock to its time. history serves the whole recording if asked.
+ */
+struct playback {
+	double start, end;
+	double step;    /* Of the last sample. */
+	bool simulated; /* The data is made up, and a screen must say so. */
+	double speed;
+};
+
+/* NULL for the daemon, on which the functions below do nothing. */
+const struct playback *session_playback(const struct session *session);
+void session_seek(struct session *session, double time);
+/* 1 is the default, 0 holds the clock, and INFINITY hands out samples without waiting. */
+void session_set_speed(struct session *session, double speed);

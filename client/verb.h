@@ -1,0 +1,56 @@
+/* The command line: `hwmonctl [OPTION...] VERB [ARGUMENT...]`, in hwmonctl and in its helper programs. */
+#pragma once
+
+#include <getopt.h>
+#include <stddef.h>
+
+#include "base/report.h"
+#include "session/session.h"
+
+struct invocation {
+	struct origin origin; /* For session_open(), once the options are parsed. */
+	int argc;             /* The verb's own arguments; argv[0] names the verb. */
+	char **argv;
+	char **whole_argv; /* As typed, for verb_exec_helper(). */
+};
+
+struct verb {
+	const char *name, *summary;
+	/* One of the two: a function that returns the exit status, or the helper program that has it. */
+	int (*run)(struct invocation *invocation);
+	const char *helper;
+};
+
+/* All of main(): runs the verb that the command line names, and checks that its output was written. */
+int verb_main(const struct verb *verbs, size_t count, int argc, char **argv);
+
+/*
+ * getopt_long() on the verb's arguments; operands follow from argv[optind]. It deals with --socket, --replay,
+ * --at and --help itself, and exits after --help or a wrong option. Start `letters` with '+' if a command
+ * follows. `usage` begins "Usage: hwmonctl VERB". `options` may be NULL.
+ */
+int verb_option(struct invocation *invocation, const char *letters, const struct option *options,
+                const char *usage);
+
+/* These parse an option's value, or exit with EXIT_USAGE. Pass session_now() as `now`. */
+double verb_duration(const char *option, const char *text);
+double verb_time(const char *option, const char *text, double now);
+long verb_integer(const char *option, const char *text, long least, long most);
+
+/* Hands the whole command line to the program hwmonctl-HELPER. Returns only on failure, with the status. */
+int verb_exec_helper(const struct invocation *invocation, const char *helper);
+
+int verb_call(struct invocation *invocation);
+int verb_describe(struct invocation *invocation);
+int verb_doctor(struct invocation *invocation);
+int verb_history(struct invocation *invocation);
+int verb_intel_gpu_top(struct invocation *invocation);
+int verb_pause(struct invocation *invocation);
+int verb_prometheus(struct invocation *invocation);
+int verb_record(struct invocation *invocation);
+int verb_snapshot(struct invocation *invocation);
+int verb_stat(struct invocation *invocation);
+int verb_tasks(struct invocation *invocation);
+int verb_topology(struct invocation *invocation);
+int verb_trace(struct invocation *invocation);
+int verb_watch(struct invocation *invocation);
