@@ -67,3 +67,14 @@ uninstall:
 	@if cmp -s conf/hwmond.conf '$(settings_file)'; then rm '$(settings_file)'; fi
 	@rmdir '$(settings_file).d' '$(dir $(settings_file))' 2>/dev/null || true
 	@if $(LIVE_SYSTEM); then ldconfig && systemctl daemon-reload; fi
+
+# The packages are built from a copy, since dpkg-buildpackage cleans the tree and writes beside it.
+DEB_TREE := build/deb/hwmond-$(VERSION)
+deb:
+	@[ "$$(dpkg-parsechangelog -S Version)" = '$(VERSION)' ] || \
+		{ echo "debian/changelog must begin with version $(VERSION); is dpkg-dev installed?" >&2; exit 1; }
+	@rm -rf build/deb
+	@mkdir -p $(DEB_TREE)
+	@tar -c --exclude=./build --exclude=./.git --exclude=node_modules . | tar -x -C $(DEB_TREE)
+	cd $(DEB_TREE) && env -u MAKEFLAGS -u MFLAGS -u MAKELEVEL dpkg-buildpackage --build=binary --no-sign
+	@ls build/deb/*.deb
