@@ -1,0 +1,47 @@
+/* The line reader and the decoders of /proc's tables. */
+#include "fuzz/fuzz.h"
+#include "sources/system/lines.h"
+#include "sources/system/proc.h"
+
+#include <assert.h>
+#include <hwmond/cleanup.h>
+#include <string.h>
+#include <sys/mman.h>
+
+static bool take_line(const char *text, void *userdata)
+{
+	AUTO_FREE char *line = strdup(text); /* so that a read past its end is caught */
+	struct device_row row;
+	struct cpu_times times;
+	enum memory_field field;
+	uint64_t total;
+	unsigned cpu;
+	double bytes;
+	bool full;
+
+	assert(!strchr(line, '\n'));
+	proc_parse_cpu(line, &cpu, &times);
+	proc_parse_pressure(line, &full, &total);
+	if (proc_parse_memory(line, &field, &bytes))
+		assert(field < MEMINFO_FIELD_COUNT && bytes >= 0);
+	if (proc_parse_disk(line, &row) || proc_parse_interface(line, &row)) {
+		assert(row.name[0] && strlen(row.name) < DEVICE_NAME_MAX);
+		proc_is_partition(row.name, userdata);
+		memcpy(userdata, row.name, DEVICE_NAME_MAX);
+	}
+	return true;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	AUTO_CLOSE int fd = memfd_create("table", MFD_CLOEXEC);
+	char previous[DEVICE_NAME_MAX] = "";
+
+	/* Repeated, so that small inputs also cross the ends of the buffer. */
+	for (size_t written = 0; size > 0 && written < (data[0] % 16 ? 1 : 2 * LINES_BUFFER_SIZE);
+	     written += size)
+		if (write(fd, data, size) != (ssize_t)size)
+			return 0;
+	lines_read(fd, take_line, previous);
+	return 0;
+}
