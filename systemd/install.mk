@@ -16,21 +16,22 @@ settings_file = $(DESTDIR)$(SYSCONFDIR)/hwmond/hwmond.conf
 into = $(foreach file,$3,$1:$(file):$2/$(patsubst %.in,%,$(notdir $(file))))
 INSTALLED = \
 	$(call into,755,$(PREFIX)/sbin,$(B)/hwmond $(wildcard daemon/sources/oa/hwmond-install-oa)) \
-	$(call into,755,$(PREFIX)/bin,$(if $(wildcard client/client.mk),$(B)/hwmonctl)) \
+	$(call into,755,$(PREFIX)/bin,$(B)/hwmonctl) \
 	$(call into,755,$(libexecdir),$(CLIENT_HELPERS)) \
-	$(call into,644,$(PREFIX)/include/hwmond,$(wildcard include/hwmond/hwmond.h)) \
-	$(call into,644,$(LIBDIR)/pkgconfig,systemd/hwmond.pc.in) \
+	$(call into,644,$(PREFIX)/include/hwmond,include/hwmond/hwmond.h) \
+	$(call into,644,$(LIBDIR),$(B)/$(LIBHWMOND_SONAME)) \
+	$(call into,644,$(LIBDIR)/pkgconfig,$(B)/hwmond.pc) \
 	$(call into,644,$(UNITDIR),$(wildcard systemd/*.service systemd/*.service.in systemd/*.socket)) \
 	644:systemd/hwmond.sysusers:$(SYSUSERSDIR)/hwmond.conf \
 	$(foreach page,$(MAN_PAGES),$(call into,644,$(PREFIX)/share/man/man$(subst .,,$(suffix $(page))),$(page))) \
+	644:systemd/hwmonctl.bash:$(PREFIX)/share/bash-completion/completions/hwmonctl \
 	$(call into,644,$(docdir),$(wildcard README.md)) \
 	$(call into,644,$(docdir)/docs,$(wildcard docs/*.md)) \
 	$(call into,644,$(docdir)/examples/prometheus,$(wildcard conf/prometheus/*)) \
 	$(call into,644,$(docdir)/examples/grafana,$(wildcard conf/grafana/*))
 
 field = $(word $1,$(subst :, ,$2))
-FILL_TEMPLATE = sed -e 's|@PREFIX@|$(PREFIX)|g; s|@BINDIR@|$(PREFIX)/bin|g; s|@SBINDIR@|$(PREFIX)/sbin|g' \
-	-e 's|@LIBDIR@|$(LIBDIR)|g; s|@VERSION@|$(VERSION)|g'
+FILL_TEMPLATE = sed -e 's|@BINDIR@|$(PREFIX)/bin|g; s|@SBINDIR@|$(PREFIX)/sbin|g'
 
 define install_file
 	@install -D -m $1 $2 '$(DESTDIR)$3'$(if $(filter %.in,$2), && $(FILL_TEMPLATE) -i '$(DESTDIR)$3')
@@ -46,10 +47,7 @@ install: all $(MAN_PAGES)
 	@install -d '$(DESTDIR)$(SYSCONFDIR)/hwmond/hwmond.conf.d' '$(DESTDIR)$(datadir)' '$(DESTDIR)$(libexecdir)'
 	@cp -RL $(B)/share/. '$(DESTDIR)$(datadir)'
 	@chmod -R u=rwX,go=rX '$(DESTDIR)$(datadir)'
-	@for file in $(B)/libhwmond.so*; do \
-		if [ -L $$file ]; then cp -Pf $$file '$(DESTDIR)$(LIBDIR)'; \
-		elif [ -e $$file ]; then install -m 644 $$file '$(DESTDIR)$(LIBDIR)'; fi || exit; \
-	done
+	@ln -sfn $(LIBHWMOND_SONAME) '$(DESTDIR)$(LIBDIR)/libhwmond.so'
 	@ln -sfn ../../bin/hwmonctl '$(DESTDIR)$(libexecdir)/intel_gpu_top'
 	@[ -e '$(settings_file)' ] || [ ! -e conf/hwmond.conf ] || install -m 644 conf/hwmond.conf '$(settings_file)'
 	@if $(LIVE_SYSTEM); then \
@@ -62,7 +60,7 @@ uninstall:
 	@if $(LIVE_SYSTEM) && [ -e '$(UNITDIR)/hwmond.service' ]; then \
 		systemctl disable --now hwmond-prometheus.service hwmond.service hwmond.socket hwmond-public.socket; \
 	fi
-	@rm -f $(foreach entry,$(INSTALLED),'$(DESTDIR)$(call field,3,$(entry))') '$(DESTDIR)$(LIBDIR)'/libhwmond.so*
+	@rm -f $(foreach entry,$(INSTALLED),'$(DESTDIR)$(call field,3,$(entry))') '$(DESTDIR)$(LIBDIR)/libhwmond.so'
 	@rm -rf $(foreach folder,$(libexecdir) $(datadir) $(docdir) $(PREFIX)/include/hwmond,'$(DESTDIR)$(folder)')
 	@if cmp -s conf/hwmond.conf '$(settings_file)'; then rm '$(settings_file)'; fi
 	@rmdir '$(settings_file).d' '$(dir $(settings_file))' 2>/dev/null || true

@@ -39,6 +39,7 @@ class Model:
     cores: int = 1  # in each of the two sockets
     append: str = ""  # to the kernel's command line
     qemu: tuple = ()  # more arguments
+    name: str = ""  # for a boot that no other file has touched
 
 
 def make(*arguments):

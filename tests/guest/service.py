@@ -5,7 +5,7 @@ import json
 import tarfile
 import tempfile
 
-from harness import BUILD, ROOT, SOURCES, Daemon
+from harness import BUILD, ROOT, SOURCES, Daemon, wait_for
 from machine import make
 
 SOCKET = "/run/hwmond/hwmond.sock"
@@ -101,3 +101,31 @@ class Service(Daemon):
     @property
     def log(self):
         return self.guest.output("journalctl -q -u hwmond -n 60 -o short-monotonic --no-hostname")
+
+    def trace_instances(self):
+        return self.guest.output("ls /sys/kernel/tracing/instances").split()
+
+
+class Recorded:
+    """The latest few seconds of history, to compare with what the daemon says about them later."""
+
+    def __init__(self, service):
+        self.service = service
+        wait_for(self._take, "some history")
+
+    def _take(self):
+        self.until = int(self.service.call("snapshot", metrics=["memory_total_bytes"])["time"]) - 1
+        self.since = self.until - 3
+        self.values = self._read()
+        return self.values
+
+    def _read(self):
+        """Values by series and second, without the nulls."""
+        history = self.service.call("history", metrics=["cpu_busy_ratio", "memory_available_bytes"],
+                                    since=self.since, until=self.until, step=1)
+        return {(name, entry.get("cpu"), history["start"] + index): value
+                for name, entries in history["metrics"].items() for entry in entries
+                for index, value in enumerate(entry["values"]) if value is not None}
+
+    def assert_unchanged(self):
+        assert self._read() == self.values
