@@ -107,9 +107,9 @@ static const struct setting settings[] = {
 		SETTING_FIELD(struct sched_settings, overhead_budget),
 		.fallback = "3%",
 		.help = "The share of the busiest CPU that tracing may cost. Above it, hwmond traces only "
-	                "part "
+			"part "
 			"of the time and reports the coverage. With off it traces every switch, whatever "
-	                "that "
+			"that "
 			"costs.",
 	},
 	{
@@ -120,7 +120,7 @@ static const struct setting settings[] = {
 		.min = 1,
 		.max = 1000000,
 		.help = "The nanoseconds that the kernel takes to record one switch or wake-up. The budget "
-	                "and "
+			"and "
 			"the cost in status rest on this figure.",
 	},
 	{
@@ -130,7 +130,7 @@ static const struct setting settings[] = {
 		.fallback = "0",
 		.max = 1024 * MIB,
 		.help = "The kernel's trace buffer for each CPU. 0 means 1M, or 8M when overhead_budget is "
-	                "off. "
+			"off. "
 			"Raise it if events are lost.",
 	},
 	{
@@ -140,7 +140,7 @@ static const struct setting settings[] = {
 		.fallback = "8M",
 		.max = 4096 * MIB,
 		.help = "The most memory for the latest single switches and wake-ups, which root can fetch "
-	                "with "
+			"with "
 			"hwmonctl trace. Each takes 16 bytes. 0 keeps none.",
 	},
 	{
@@ -151,7 +151,7 @@ static const struct setting settings[] = {
 		.min = 1000,
 		.max = 86400000,
 		.help = "How long single events are kept if events_size has room. Older ones give their "
-	                "memory "
+			"memory "
 			"back.",
 	},
 };

@@ -1,0 +1,256 @@
+#include "sources/sched/instance.h"
+
+#include "base/clock.h"
+#include "base/cpuset.h"
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <linux/mount.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+#include <tracefs.h>
+
+#define NAME_PREFIX "hwmond-"
+#define CREATE_ATTEMPTS 8
+
+/* The reader is woken when a CPU has this much: enough to make the wake-up cheap, and still in the cache. */
+#define WATERMARK_BYTES (256 * 1024)
+#define WATERMARK_PERCENT_MAX 25
+
+DEFINE_CLEANUP(struct tracefs_instance *, tracefs_instance_free)
+DEFINE_CLEANUP(struct trace_instance *, trace_instance_free)
+
+/* The mount is attached nowhere, so no other process sees it, and it ends with its last open file. */
+static int mount_privately(void)
+{
+	AUTO_CLOSE int context_fd = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
+	int fd;
+
+	if (context_fd < 0 || syscall(SYS_fsconfig, context_fd, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+		return -errno;
+	fd = (int)syscall(SYS_fsmount, context_fd, FSMOUNT_CLOEXEC,
+	                  MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
+/* Only the running kernel's own empty mount point is a reason to mount: a captured or masked one is not. */
+static int open_tracefs(int root_fd)
+{
+	AUTO_CLOSE int fd = file_open(root_fd, O_PATH | O_DIRECTORY, "sys/kernel/tracing");
+	struct statfs filesystem;
+
+	if (fd < 0)
+		return fd;
+	if (fstatfs(fd, &filesystem) < 0)
+		return -errno;
+	if (filesystem.f_type == TRACEFS_MAGIC)
+		return take_fd(&fd);
+	return filesystem.f_type == SYSFS_MAGIC ? mount_privately() : -ENOENT;
+}
+
+void trace_instances_remove_unused(int root_fd)
+{
+	AUTO_CLOSE int tracefs_fd = open_tracefs(root_fd);
+	AUTO(closedir) DIR *dir = tracefs_fd >= 0 ? file_list(tracefs_fd, "instances") : NULL;
+
+	FOREACH_DIRENT(entry, dir)
+		if (strncmp(entry->d_name, NAME_PREFIX, strlen(NAME_PREFIX)) == 0)
+			unlinkat(dirfd(dir), entry->d_name, AT_REMOVEDIR);
+}
+
+static int open_file(struct tracefs_instance *directory, const char *name, int flags)
+{
+	int fd = tracefs_instance_file_open(directory, name, flags | O_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}
+
+/* Until a file is open, a neighbour's clean-up may take the new instance for a dead one. Then try again. */
+static int create_pinned(struct trace_instance *instance, struct tracefs_instance **ret)
+{
+	for (int attempt = 0; attempt < CREATE_ATTEMPTS; attempt++) {
+		AUTO(tracefs_instance_free) struct tracefs_instance *directory = NULL;
+		char name[64];
+
+		/* The time keeps daemons apart that have the same pid in different namespaces. */
+		snprintf(name, sizeof(name), NAME_PREFIX "%d-%llx", getpid(),
+		         (unsigned long long)clock_now_ns(CLOCK_MONOTONIC));
+		errno = ENOMEM;
+		directory = tracefs_instance_create(name);
+		if (!directory)
+			return -errno;
+		instance->pin_fd = open_file(directory, "tracing_on", O_RDONLY);
+		if (instance->pin_fd >= 0) {
+			*ret = TAKE(directory);
+			return 0;
+		}
+		if (instance->pin_fd != -ENOENT && instance->pin_fd != -ENODEV)
+			break;
+	}
+	return instance->pin_fd;
+}
+
+static int configure(struct tracefs_instance *directory, size_t buffer_bytes)
+{
+	/* An instance starts with the global options, and these would make events dear or polling useless. */
+	static const char *const options[] = { "nostacktrace", "nouserstacktrace", "noblock", "overwrite" };
+	size_t percent = (size_t)WATERMARK_BYTES * 100 / buffer_bytes;
+	char text[24];
+
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
+		tracefs_instance_file_append(directory, "trace_options", options[i]);
+	snprintf(text, sizeof(text), "%zu",
+	         percent > WATERMARK_PERCENT_MAX ? WATERMARK_PERCENT_MAX : percent + (percent == 0));
+	tracefs_instance_file_write(directory, "buffer_percent", text);
+	if (tracefs_instance_file_write(directory, "trace_clock", "mono") < 0)
+		return -EOPNOTSUPP;
+	return tracefs_instance_set_buffer_size(directory, (buffer_bytes + 1023) / 1024, -1) < 0 ? -ENOMEM
+	                                                                                         : 0;
+}
+
+static int open_tracepoints(struct trace_instance *instance, struct tracefs_instance *directory)
+{
+	AUTO_FREE char *header = tracefs_instance_file_read(directory, "events/header_page", NULL);
+	char *formats[TRACEPOINT_COUNT], path[64];
+	int r = header ? 0 : -EOPNOTSUPP;
+
+	for (int i = 0; i < TRACEPOINT_COUNT; i++) {
+		formats[i] = tracefs_event_file_read(directory, "sched", tracepoint_name(i), "format", NULL);
+		snprintf(path, sizeof(path), "events/sched/%s/enable", tracepoint_name(i));
+		instance->enable_fds[i] = open_file(directory, path, O_WRONLY);
+		if (!formats[i] || instance->enable_fds[i] < 0)
+			r = -EOPNOTSUPP;
+	}
+	if (r == 0 && trace_layout_parse(header, formats, getpagesize(), &instance->layout) < 0)
+		r = -EOPNOTSUPP;
+	for (int i = 0; i < TRACEPOINT_COUNT; i++)
+		free(formats[i]);
+	return r;
+}
+
+/* Offline CPUs too, since nothing can be opened once the privileges are gone. */
+static int open_cpus(struct trace_instance *instance, int tracefs_fd, const char *name)
+{
+	AUTO(closedir) DIR *dir = file_list(tracefs_fd, "instances/%s/per_cpu", name);
+	struct cpuset possible = { 0 };
+	size_t count = 0;
+
+	FOREACH_DIRENT(entry, dir)
+		cpuset_add(&possible, parse_numbered_name(entry->d_name, "cpu"));
+	FOREACH_CPU(cpu, &possible)
+		count = cpu + 1;
+	if (count == 0)
+		return -EOPNOTSUPP;
+	instance->cpus = calloc(count, sizeof(*instance->cpus));
+	if (!instance->cpus)
+		return -ENOMEM;
+	for (; instance->cpu_count < count; instance->cpu_count++)
+		instance->cpus[instance->cpu_count] = (struct instance_cpu){ -1, -1 };
+	FOREACH_CPU(cpu, &possible) {
+		struct instance_cpu *files = &instance->cpus[cpu];
+
+		files->pages_fd = file_open(dirfd(dir), O_RDONLY | O_NONBLOCK, "cpu%d/trace_pipe_raw", cpu);
+		files->stats_fd = file_open(dirfd(dir), O_RDONLY, "cpu%d/stats", cpu);
+		if (files->pages_fd < 0 || files->stats_fd < 0)
+			return files->pages_fd < 0 ? files->pages_fd : files->stats_fd;
+	}
+	return 0;
+}
+
+static int64_t read_clock_offset_ns(void)
+{
+	char text[256], *end;
+	int64_t seconds;
+
+	/* The first line is "monotonic SECONDS NANOSECONDS". */
+	if (file_read_text(AT_FDCWD, text, sizeof(text), "/proc/self/timens_offsets") < 0)
+		return 0;
+	seconds = strtoll(text + strcspn(text, " "), &end, 10);
+	return seconds * NS_PER_S + strtoll(end, NULL, 10);
+}
+
+static int set_up(struct trace_instance *instance, int tracefs_fd, size_t buffer_bytes)
+{
+	AUTO(tracefs_instance_free) struct tracefs_instance *directory = NULL;
+	char path[32];
+	int r;
+
+	/* Left to itself, libtracefs would mount tracefs for the whole machine. */
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", tracefs_fd);
+	if (tracefs_set_tracing_dir(path) < 0)
+		return -ENOMEM;
+	tracefs_set_loglevel(TEP_LOG_NONE);
+	r = create_pinned(instance, &directory);
+	if (r == 0)
+		r = configure(directory, buffer_bytes);
+	if (r == 0)
+		r = open_tracepoints(instance, directory);
+	if (r == 0)
+		r = open_cpus(instance, tracefs_fd, tracefs_instance_get_name(directory));
+	instance->clock_offset_ns = read_clock_offset_ns();
+	return r;
+}
+
+static void explain(int error, bool mounted, struct trace_problem *problem)
+{
+	*problem = (struct trace_problem){ .state = STATE_FAILED };
+	snprintf(problem->detail, sizeof(problem->detail), "cannot %s: %s",
+	         mounted ? "set up a trace instance" : "mount tracefs", strerror(-error));
+	if (!mounted && (error == -ENOENT || error == -ENODEV || error == -ENOTDIR)) {
+		*problem = (struct trace_problem){ STATE_ABSENT, NULL,
+			                           "there is no tracefs at /sys/kernel/tracing" };
+	} else if (error == -EOPNOTSUPP) {
+		*problem = (struct trace_problem){ STATE_UNSUPPORTED, NULL,
+			                           "this kernel's tracefs has no usable scheduler events" };
+	} else if (error == -ENOMEM) {
+		problem->remedy = "lower sched.buffer_size";
+	} else if (error == -EACCES || error == -EPERM || error == -EROFS || error == -ENOSYS) {
+		problem->state = STATE_DENIED;
+		if (geteuid() != 0)
+			problem->remedy = "run hwmond as root";
+		else if (!mounted)
+			problem->remedy = "mount -t tracefs tracefs /sys/kernel/tracing, then restart hwmond";
+		else
+			problem->remedy =
+				"make /sys/kernel/tracing/instances writable for hwmond; kernel lockdown "
+				"in confidentiality mode forbids tracing";
+	}
+}
+
+struct trace_instance *trace_instance_new(int root_fd, size_t buffer_bytes, struct trace_problem *problem)
+{
+	AUTO(trace_instance_free) struct trace_instance *instance = calloc(1, sizeof(*instance));
+	AUTO_CLOSE int tracefs_fd = open_tracefs(root_fd);
+	int r = -ENOMEM;
+
+	if (instance) {
+		*instance = (struct trace_instance){ .pin_fd = -1, .enable_fds = { -1, -1, -1 } };
+		r = tracefs_fd < 0 ? tracefs_fd : set_up(instance, tracefs_fd, buffer_bytes);
+	}
+	if (r == 0)
+		return TAKE(instance);
+	explain(r, tracefs_fd >= 0, problem);
+	return NULL;
+}
+
+void trace_instance_free(struct trace_instance *instance)
+{
+	if (!instance)
+		return;
+	for (size_t cpu = 0; cpu < instance->cpu_count; cpu++) {
+		close_fd(&instance->cpus[cpu].pages_fd);
+		close_fd(&instance->cpus[cpu].stats_fd);
+	}
+	for (int i = 0; i < TRACEPOINT_COUNT; i++)
+		close_fd(&instance->enable_fds[i]);
+	close_fd(&instance->pin_fd);
+	free(instance->cpus);
+	free(instance);
+}
+
+int trace_instance_enable(const struct trace_instance *instance, enum tracepoint tracepoint, bool enable)
+{
+	return write(instance->enable_fds[tracepoint], enable ? "1" : "0", 1) < 0 ? -errno : 0;
+}

@@ -1,0 +1,49 @@
+/* Runs the trace between ticks: drains it when it fills, and switches it off and on to keep the budget. */
+#pragma once
+
+#include "base/cpuset.h"
+#include "sources/sched/instance.h"
+#include "sources/sched/metrics.h"
+#include "sources/sched/tracker.h"
+
+#include <systemd/sd-event.h>
+
+struct tracer;
+
+struct cpu_period {
+	struct cpu_counts traced;
+	double untraced[SWITCH_KIND_COUNT]; /* an estimate; 0 unless `counted` */
+};
+
+/* What happened between two ticks. */
+struct trace_period {
+	int64_t elapsed_ns, traced_ns; /* they differ if tracing was throttled */
+	bool counted;                  /* it was, and the switches that it missed are known from /proc/stat */
+	struct waits waits;
+	struct cpu_period *cpus; /* by CPU number */
+};
+
+struct tracer_options {
+	const struct trace_instance *instance;
+	const struct sched_settings *settings;
+	const struct cpuset *cpus; /* the instance has each of them */
+	sd_event *event;
+	int root_fd;
+};
+
+/* Starts tracing. The instance and the settings must outlive the tracer. Times here are CLOCK_MONOTONIC. */
+int tracer_new(const struct tracer_options *options, struct tracer **ret);
+void tracer_free(struct tracer *tracer);
+
+/* Reads what has been recorded. For work that keeps the event loop waiting. */
+void tracer_drain(struct tracer *tracer);
+
+/* Ends a period. The result is valid until the next call. An error, even one met between ticks, is final. */
+int tracer_take_period(struct tracer *tracer, int64_t now_ns, const struct trace_period **ret);
+
+/* As tracker_take_activity(), up to the end of the last period. */
+const struct activity *tracer_take_activity(struct tracer *tracer);
+
+/* As event_log_read(). */
+void tracer_read_events(struct tracer *tracer, int64_t since_ns, int64_t until_ns,
+                        bool (*take)(void *user, const struct event *event), void *user);

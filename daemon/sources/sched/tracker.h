@@ -1,0 +1,61 @@
+/* Folds trace events, given in order of time, into counts, run-queue waits and the log of single events. */
+#pragma once
+
+#include "base/map.h"
+#include "model/metric.h"
+#include "sources/sched/activity.h"
+#include "sources/sched/event_log.h"
+#include "sources/sched/page.h"
+
+/* What left the CPU. */
+enum switch_kind {
+	SWITCH_VOLUNTARY,
+	SWITCH_PREEMPTED,
+	SWITCH_IDLE,
+	SWITCH_KIND_COUNT,
+};
+
+/* These only grow. */
+struct cpu_counts {
+	uint64_t switches[SWITCH_KIND_COUNT];
+	uint64_t migrations, wakeups, lost;
+	int64_t lost_ns;
+};
+
+/* The caller reads and clears these. */
+struct waits {
+	uint64_t bins[HISTOGRAM_BINS];
+	uint64_t count, total_ns;
+	int64_t max_ns;
+};
+
+struct tracker {
+	size_t cpu_count, cpu_words;
+	struct cpu_counts *counts; /* by CPU number */
+	struct waits waits;
+	struct event_log log;
+
+	int32_t *running; /* by CPU number; 0 if idle or unknown */
+	struct map threads;
+	struct traced_thread *active; /* those seen since the activity was last taken */
+	size_t active_count;
+	int64_t trusted_ns; /* what was learnt of a thread before this time may be out of date */
+	int64_t pruned_ns;
+	bool complete;
+	struct activity activity;
+};
+
+/* For CPUs 0 to cpu_count - 1, with a log of at most log_bytes. Returns NULL when out of memory. */
+struct tracker *tracker_new(size_t cpu_count, size_t log_bytes);
+void tracker_free(struct tracker *tracker);
+
+void tracker_add(struct tracker *tracker, unsigned cpu, const struct trace_event *event);
+
+/* Some events up to until_ns will never be added. No wait or migration is measured across that time. */
+void tracker_gap(struct tracker *tracker, int64_t until_ns);
+
+/* One CPU's events from from_ns to until_ns were overwritten. A count of 0 is unknown. */
+void tracker_lose(struct tracker *tracker, unsigned cpu, uint64_t count, int64_t from_ns, int64_t until_ns);
+
+/* Returns the activity since the previous call, valid until the next, and forgets threads that ended. */
+const struct activity *tracker_take_activity(struct tracker *tracker, int64_t now_ns);

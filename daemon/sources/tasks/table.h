@@ -1,0 +1,94 @@
+/* The known processes and threads, and which of them must be read this second. */
+#pragma once
+
+#include "base/map.h"
+#include "sources/sched/activity.h"
+#include "sources/tasks/procfs.h"
+
+#include <sys/queue.h>
+
+struct thread_counters {
+	uint64_t run_ns, wait_ns, voluntary_switches, preempted_switches;
+};
+
+struct thread {
+	int32_t tid;
+	bool due;     /* to be read this second */
+	bool known;   /* it has been read, so what follows is valid */
+	bool listed;  /* the server has a row for it */
+	bool foreign; /* its credentials are not plainly those of its process */
+	bool kept;    /* its files are open */
+	bool zombie;  /* it has ended, and waits for its parent */
+	bool recheck; /* it is on that list */
+	int8_t nice;
+	int64_t read_second, active_second, detailed_second;
+	uint64_t start_ticks;
+	struct thread_counters counters;
+	const struct thread_activity *activity; /* from this second's trace, if it is due */
+	struct thread_files files;
+	struct process *process;
+	LIST_ENTRY(thread) sibling;
+	TAILQ_ENTRY(thread) by_age, by_use;
+};
+
+struct process {
+	struct thread leader; /* its tid is the pid */
+	LIST_HEAD(, thread) others;
+	uint32_t thread_count;
+	uint32_t uid;
+	bool due, listed;
+	bool polled;  /* the trace cannot say which of its threads ran */
+	bool owned;   /* by `uid`, when it was last read */
+	bool guarded; /* as the server was last told */
+	int64_t read_ns;
+	uint64_t run_ns, voluntary_switches, preempted_switches; /* threads that ended are included */
+	char *cgroup;
+	struct process *next_due;
+	LIST_ENTRY(process) link;
+};
+
+struct task_table {
+	struct procfs procfs;
+	struct map threads; /* by tid */
+	LIST_HEAD(, process) processes;
+	size_t process_count;
+	TAILQ_HEAD(, thread) by_age; /* every thread, the one read longest ago first */
+	TAILQ_HEAD(, thread) by_use; /* the same for those whose files are kept open */
+	size_t kept_count;
+	struct process *due;
+	int64_t second;   /* counts the updates, from 1 */
+	int32_t *recheck; /* threads to look at next second, whatever the trace says */
+	size_t recheck_count, recheck_capacity;
+	bool incomplete; /* something could not be added, so /proc must be listed again */
+	bool full;       /* for lack of room under TASKS_MAX */
+};
+
+/* task_table_done() is due even after a failure. */
+int task_table_init(struct task_table *table, int root_fd, const struct proc_view *view);
+void task_table_done(struct task_table *table);
+
+static inline struct thread *task_table_find(const struct task_table *table, int32_t tid)
+{
+	return map_get(&table->threads, (uint32_t)tid);
+}
+
+/*
+ * Returns that thread of that process, after adding either if it is new, and making what is new due. Returns
+ * NULL if there is no room, or while an id is still held by a thread that has ended.
+ */
+struct thread *task_table_add(struct task_table *table, int32_t pid, int32_t tid);
+
+/* Removing a leader removes its process, which must not be on the due list. */
+void task_table_remove(struct task_table *table, struct thread *thread);
+
+/* Also makes its process due, and with it the leader. */
+void task_table_make_due(struct task_table *table, struct thread *thread);
+
+void task_table_recheck(struct task_table *table, int32_t tid);
+
+/* Notes that the thread was just read through its files. They stay open if it runs often and there is room.
+ */
+void task_table_note_read(struct task_table *table, struct thread *thread, bool ran);
+
+/* Closes the files of threads that have become quiet. */
+void task_table_close_unused(struct task_table *table);
