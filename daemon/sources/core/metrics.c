@@ -23,7 +23,7 @@ static const struct metric metrics[] = {
 		.name = "cpu_instructions_per_second",
 		.unit = "instructions_per_second",
 		.help = "Instructions retired. The type is performance or efficiency on hybrid chips, else "
-	                "uniform.",
+			"uniform.",
 		.scope = "socket",
 		.labels = { "socket", "type" },
 		.kind = METRIC_RATE,
@@ -69,13 +69,13 @@ static const struct metric metrics[] = {
 		.name = "cpu_topdown_ratio",
 		.unit = "ratio",
 		.help = "Top-down level 1: the share of pipeline slots that were retiring, frontend_bound, "
-	                "backend_bound, bad_speculation or, on AMD, smt_contention. Needs core.topdown.",
+			"backend_bound, bad_speculation or, on AMD, smt_contention. Needs core.topdown.",
 		.scope = "socket",
 		.labels = { "socket", "type", "category" },
 		.kind = METRIC_RATIO,
 		.visibility = VISIBILITY_SENSITIVE,
 		.estimate = "On cores for which no printout of a real machine was available to check the "
-	                    "formula: all but Ice Lake to Emerald Rapids and Alder Lake.",
+			    "formula: all but Ice Lake to Emerald Rapids and Alder Lake.",
 	},
 	{
 		.name = "cpu_events_per_second",
@@ -95,7 +95,7 @@ static const struct setting settings[] = {
 		SETTING_FIELD(struct core_settings, topdown),
 		.fallback = "no",
 		.help = "Measures top-down level 1. On most cores this takes more counters than are free, so "
-	                "all core counters are then multiplexed.",
+			"all core counters are then multiplexed.",
 	},
 	{
 		.key = "events",
@@ -104,8 +104,8 @@ static const struct setting settings[] = {
 		.fallback = "",
 		.check = named_events_check,
 		.help = "Up to 64 further events to count on each CPU, separated by spaces: libpfm4 names "
-	                "such as L2_RQSTS:MISS, which `hwmonctl describe --events` finds, or perf's form, "
-	                "such as cpu/event=0x24,umask=0x3f/.",
+			"such as L2_RQSTS:MISS, which `hwmonctl describe --events` finds, or perf's form, "
+			"such as cpu/event=0x24,umask=0x3f/.",
 	},
 	EXCLUDE_CPUS_SETTING(struct core_settings, "They are left out of each socket's sums."),
 };
@@ -113,7 +113,7 @@ static const struct setting settings[] = {
 const struct source source_core = {
 	.name = "core",
 	.help = "Instructions per cycle, real frequency, cache and branch misses and top-down, from each "
-	        "CPU's counters.",
+		"CPU's counters.",
 	.metrics = metrics,
 	.metric_count = ARRAY_SIZE(metrics),
 	.settings = settings,

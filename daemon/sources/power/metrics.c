@@ -5,7 +5,7 @@ static const struct metric metrics[] = {
 		.name = "power_watts",
 		.unit = "watts",
 		.help = "Power of a RAPL domain. Do not add domains: package includes cores and gpu but not "
-	                "dram, and platform, listed under the first socket, is the whole machine.",
+			"dram, and platform, listed under the first socket, is the whole machine.",
 		.scope = "socket",
 		.labels = { "socket", "domain" },
 		.kind = METRIC_GAUGE,

@@ -11,3 +11,6 @@ struct power_settings {
 
 extern const struct source source_power;
 extern const struct sampler sampler_power;
+
+/* Whether perf cannot give RAPL here, so that root's files in powercap may have to be read. */
+bool power_needs_powercap(int root_fd);

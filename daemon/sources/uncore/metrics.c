@@ -5,13 +5,13 @@ static const struct metric metrics[] = {
 		.name = "dram_bytes_per_second",
 		.unit = "bytes_per_second",
 		.help = "DRAM traffic. The direction is read or write, or both where they cannot be told "
-	                "apart.",
+			"apart.",
 		.scope = "socket",
 		.labels = { "socket", "direction" },
 		.kind = METRIC_RATE,
 		.visibility = VISIBILITY_NORMAL,
 		.estimate = "On Zen 4 before Linux 6.7, where it is counted in the data fabric, and on "
-	                    "models that hwmond knows only through the kernel's aliases.",
+			    "models that hwmond knows only through the kernel's aliases.",
 	},
 	{
 		.name = "dram_channel_bytes_per_second",
@@ -27,13 +27,13 @@ static const struct metric metrics[] = {
 		.name = "dram_peak_bytes_per_second",
 		.unit = "bytes_per_second",
 		.help = "What dram_utilization_ratio is a share of: uncore.dram_peak, or else the busiest "
-	                "second seen.",
+			"second seen.",
 		.scope = "socket",
 		.labels = { "socket" },
 		.kind = METRIC_PEAK,
 		.visibility = VISIBILITY_NORMAL,
 		.estimate = "Unless uncore.dram_peak is set: the memory may be able to do far more than was "
-	                    "seen.",
+			    "seen.",
 	},
 	{
 		.name = "dram_utilization_ratio",
@@ -44,7 +44,7 @@ static const struct metric metrics[] = {
 		.kind = METRIC_RATIO,
 		.visibility = VISIBILITY_NORMAL,
 		.estimate = "Unless uncore.dram_peak is set: it is then a share of the busiest second seen, "
-	                    "which is too high on a machine that has never been loaded.",
+			    "which is too high on a machine that has never been loaded.",
 	},
 	{
 		.name = "pmem_bytes_per_second",
@@ -74,7 +74,7 @@ static const struct metric metrics[] = {
 		.kind = METRIC_RATIO,
 		.visibility = VISIBILITY_NORMAL,
 		.estimate = "On QPI, and from Sapphire Rapids on unless uncore.link_speed is set: that the "
-	                    "link's clock gives its capacity is unverified there.",
+			    "link's clock gives its capacity is unverified there.",
 	},
 	{
 		.name = "upi_asleep_ratio",
@@ -89,14 +89,14 @@ static const struct metric metrics[] = {
 		.name = "pcie_bytes_per_second",
 		.unit = "bytes_per_second",
 		.help = "Payload through one PCIe stack. Devices start inbound_read (a disk write, a sent "
-	                "packet) and inbound_write; CPUs start outbound_read and outbound_write.",
+			"packet) and inbound_write; CPUs start outbound_read and outbound_write.",
 		.scope = "socket",
 		.labels = { "socket", "stack", "direction" },
 		.kind = METRIC_RATE,
 		.visibility = VISIBILITY_NORMAL,
 		.estimate = "Outbound reads on Ice Lake to Emerald Rapids, where Intel's event list and "
-	                    "Intel's PCM use different events. On AMD, where only DMA to the device's own "
-	                    "socket is counted.",
+			    "Intel's PCM use different events. On AMD, where only DMA to the device's own "
+			    "socket is counted.",
 	},
 	{
 		.name = "pcie_port_bytes_per_second",
@@ -107,13 +107,13 @@ static const struct metric metrics[] = {
 		.kind = METRIC_RATE,
 		.visibility = VISIBILITY_NORMAL,
 		.estimate = "Outbound reads on Ice Lake to Emerald Rapids, where Intel's event list and "
-	                    "Intel's PCM use different events.",
+			    "Intel's PCM use different events.",
 	},
 	{
 		.name = "pcie_link_transfers_per_second",
 		.unit = "transfers_per_second",
 		.help = "The present speed of each lane of a PCIe link; 8 GT/s is 8e9. Many devices slow "
-	                "their link while idle.",
+			"their link while idle.",
 		.scope = "device",
 		.labels = { "device" },
 		.kind = METRIC_GAUGE,
@@ -141,7 +141,7 @@ static const struct metric metrics[] = {
 		.name = "pcie_errors",
 		.unit = "errors",
 		.help = "Errors that a PCIe device has reported since it appeared: correctable, nonfatal or "
-	                "fatal.",
+			"fatal.",
 		.scope = "device",
 		.labels = { "device", "severity" },
 		.kind = METRIC_PEAK,
@@ -152,7 +152,7 @@ static const struct metric metrics[] = {
 		.name = "ddio_miss_ratio",
 		.unit = "ratio",
 		.help = "The share of devices' reads or writes of memory that missed the last-level cache. "
-	                "Needs uncore.ddio.",
+			"Needs uncore.ddio.",
 		.scope = "socket",
 		.labels = { "socket", "direction" },
 		.kind = METRIC_RATIO,
@@ -162,7 +162,7 @@ static const struct metric metrics[] = {
 		.name = "numa_bytes_per_second",
 		.unit = "bytes_per_second",
 		.help = "Requests for this socket's memory, by whether their origin is local or remote. "
-	                "Needs uncore.numa.",
+			"Needs uncore.numa.",
 		.scope = "socket",
 		.labels = { "socket", "origin", "direction" },
 		.kind = METRIC_RATE,
@@ -174,7 +174,7 @@ static const struct metric metrics[] = {
 		.name = "numa_remote_ratio",
 		.unit = "ratio",
 		.help = "The share of requests for this socket's memory that came from another socket. Needs "
-	                "uncore.numa.",
+			"uncore.numa.",
 		.scope = "socket",
 		.labels = { "socket" },
 		.kind = METRIC_RATIO,
@@ -200,7 +200,7 @@ static const struct setting settings[] = {
 		SETTING_FIELD(struct uncore_settings, pcie_ports),
 		.fallback = "no",
 		.help = "Measures each port of each PCIe stack. The ports take turns on the stack's four "
-	                "counters.",
+			"counters.",
 	},
 	{
 		.key = "ddio",
@@ -208,7 +208,7 @@ static const struct setting settings[] = {
 		SETTING_FIELD(struct uncore_settings, ddio),
 		.fallback = "no",
 		.help = "Measures how often devices miss the last-level cache, on the counters of Intel's "
-	                "caching agents.",
+			"caching agents.",
 	},
 	{
 		.key = "numa",
@@ -216,7 +216,16 @@ static const struct setting settings[] = {
 		SETTING_FIELD(struct uncore_settings, numa),
 		.fallback = "no",
 		.help = "Measures local against remote memory traffic, on the counters of Intel's caching "
-	                "agents.",
+			"agents.",
+	},
+	{
+		.key = "optane",
+		.type = SETTING_CHOICE,
+		SETTING_FIELD(struct uncore_settings, optane),
+		.choices = (const char *const[]){ "auto", "yes", "no", NULL },
+		.fallback = "auto",
+		.help = "Measures Optane traffic, which takes each memory controller's last two counters. "
+	                "With auto, only where the kernel lists an NVDIMM or a memory-side cache.",
 	},
 	{
 		.key = "dram_peak",
@@ -224,7 +233,7 @@ static const struct setting settings[] = {
 		SETTING_FIELD(struct uncore_settings, dram_peak),
 		.fallback = "0",
 		.help = "The DRAM bandwidth that one socket can reach, in GB/s. With 0, the busiest second "
-	                "seen stands in for it.",
+			"seen stands in for it.",
 	},
 	{
 		.key = "link_speed",
@@ -232,7 +241,7 @@ static const struct setting settings[] = {
 		SETTING_FIELD(struct uncore_settings, link_speed),
 		.fallback = "0",
 		.help = "The speed of the UPI links in GT/s, such as 16. With 0, it is worked out from each "
-	                "link's clock.",
+			"link's clock.",
 	},
 	{
 		.key = "events",
@@ -241,8 +250,8 @@ static const struct setting settings[] = {
 		.fallback = "",
 		.check = named_events_check,
 		.help = "Up to 64 further events, separated by spaces: libpfm4 names such as "
-	                "skx_unc_imc0::UNC_M_ACT_COUNT:RD, or perf's form, such as "
-	                "uncore_imc/event=0x1,umask=0x1/, which counts in every box of that kind.",
+			"skx_unc_imc0::UNC_M_ACT_COUNT:RD, or perf's form, such as "
+			"uncore_imc/event=0x1,umask=0x1/, which counts in every box of that kind.",
 	},
 	EXCLUDE_CPUS_SETTING(struct uncore_settings,
 	                     "The kernel reads all of a socket's counters on one CPU, usually its first: "

@@ -4,7 +4,14 @@
 #include "sources/pmu/settings.h"
 #include "sources/sampler.h"
 
+enum optane_mode {
+	OPTANE_AUTO,
+	OPTANE_YES,
+	OPTANE_NO,
+};
+
 struct uncore_settings {
+	int optane; /* enum optane_mode */
 	bool pcie_ports, ddio, numa;
 	double dram_peak;  /* GB/s for each socket, or 0 */
 	double link_speed; /* GT/s, or 0 */
@@ -14,3 +21,6 @@ struct uncore_settings {
 
 extern const struct source source_uncore;
 extern const struct sampler sampler_uncore;
+
+/* Publishes the topology's list `pcie`, whichever sources are enabled. */
+extern const struct sampler sampler_pci_tree;

@@ -1,0 +1,51 @@
+/* The PCI devices in sysfs, and their links. Nothing here wakes a suspended device. */
+#pragma once
+
+#include "base/pci.h"
+
+#include <stdbool.h>
+
+#define PCI_DEVICES_DIRECTORY "sys/bus/pci/devices"
+#define PCI_DEVICES_MAX 8192
+#define PCI_BUS_TEXT_MAX 16
+
+struct pci_place {
+	uint64_t address;
+	char id[PCI_ADDRESS_TEXT_MAX];
+	char parent[PCI_ADDRESS_TEXT_MAX]; /* empty on a root bus */
+	char root_bus[PCI_BUS_TEXT_MAX];   /* "0000:17" */
+	unsigned root_slot;                /* the device number of its ancestor on that bus */
+};
+
+/* A zeroed list is empty. */
+struct pci_devices {
+	struct pci_place *places; /* by address */
+	size_t count, capacity;
+};
+
+struct pcie_link {
+	double gigatransfers; /* per second and lane; 0 if unknown */
+	int lanes;            /* -1 if unknown */
+};
+
+/* Returns 0 or -ENOMEM. A machine without PCI has no devices. */
+int pci_devices_read(int root_fd, struct pci_devices *devices);
+void pci_devices_clear(struct pci_devices *devices);
+
+/* Returns a descriptor of the device's folder. */
+int pci_device_open(int root_fd, const char *id);
+
+/* Reading a link's files resumes the device, or its parent: ask this first. */
+bool pci_device_is_suspended(int device_fd);
+
+/* `which` is "current" or "max". */
+struct pcie_link pcie_link_read(int device_fd, const char *which);
+
+/* Decodes where sys/bus/pci/devices/ID points: ".../pci0000:17/0000:17:02.0/0000:18:00.0". 0 or -EINVAL. */
+int pci_place_parse(const char *path, struct pci_place *ret);
+
+/* "8 GT/s" and "8.0 GT/s PCIe" give 8, and "Unknown" 0. */
+double pcie_speed_parse(const char *text);
+
+/* Finds the total in an aer_dev_* file. 0 or -EINVAL. */
+int pcie_errors_parse(const char *text, uint64_t *ret);
