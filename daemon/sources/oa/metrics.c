@@ -105,9 +105,9 @@ static const struct setting settings[] = {
 		.fallback = "auto",
 		.choices = (const char *const[]){ "auto", "always", "on-demand", NULL },
 		.help = "When to hold the OA stream, which keeps the GPU awake and locks out profilers. With "
-	                "auto: "
+			"auto: "
 			"while the GPU's engines have work or a monitor or root watches OA metrics. With "
-	                "on-demand: "
+			"on-demand: "
 			"only while one watches. With always: all the time.",
 	},
 	{
@@ -125,7 +125,7 @@ static const struct setting settings[] = {
 		SETTING_FIELD(struct oa_settings, set),
 		.fallback = "",
 		.help = "The metric set to run, by its symbol name, such as ComputeBasic. Empty means the "
-	                "best that "
+			"best that "
 			"is available: RenderBasic, then ComputeBasic, then the built-in set.",
 	},
 	{
@@ -134,7 +134,7 @@ static const struct setting settings[] = {
 		SETTING_FIELD(struct oa_settings, definitions),
 		.fallback = "",
 		.help = "The directory that has Intel's oa-*.xml files, in it or one level below. Empty "
-	                "means "
+			"means "
 			"/etc/hwmond/oa, where hwmond-install-oa puts them.",
 	},
 };

@@ -1,0 +1,50 @@
+/* Turns a set's counters into hwmond's metrics, for one GPU. */
+#pragma once
+
+#include "sources/oa/set.h"
+#include "sources/output.h"
+
+enum oa_headline {
+	OA_HEADLINE_ACTIVE,
+	OA_HEADLINE_STALL,
+	OA_HEADLINE_OCCUPANCY,
+	OA_HEADLINE_BUSY,
+	OA_HEADLINE_CLOCK,
+	OA_HEADLINE_READ,
+	OA_HEADLINE_WRITE,
+	OA_HEADLINE_COUNT,
+};
+
+struct oa_series {
+	struct output *out;
+	const char *gpu;
+	const struct oa_set *set;
+	int switches, losses, overflows;
+	struct {
+		int id, counter; /* both negative while the set has no such counter */
+	} headlines[OA_HEADLINE_COUNT];
+	struct oa_published {
+		int id;
+		struct oa_unit unit;
+	} * values; /* for each counter of the set; NULL until the device is known */
+	size_t value_count;
+};
+
+/* Declares the series that need no set. `gpu` must outlive them. */
+void oa_series_init(struct oa_series *series, struct output *out, const char *gpu,
+                    const struct oa_chip *chip);
+
+/*
+ * Declares the series of `set` and retires those of the previous one, which may have been freed. Without
+ * `device` it declares only the headlines, since the device decides which counters exist. 0 or -ENOMEM.
+ */
+int oa_series_use(struct oa_series *series, const struct oa_set *set, const struct oa_device *device);
+void oa_series_clear(struct oa_series *series);
+
+/* While the stream is open, a tick has the losses and either the values or the reason for none. */
+void oa_series_emit_losses(const struct oa_series *series, const struct oa_sums *sums, double seconds);
+void oa_series_emit(const struct oa_series *series, const struct oa_device *device,
+                    const struct oa_sums *sums, double coverage);
+void oa_series_emit_missing(const struct oa_series *series, enum state reason);
+
+void oa_series_emit_closed(const struct oa_series *series, enum state reason);
