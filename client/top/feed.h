@@ -1,0 +1,32 @@
+/* Keeps the model in step with the daemon or the recording. The only part of top that asks for data. */
+#pragma once
+
+#include "session/session.h"
+#include "top/model.h"
+
+struct feed {
+	struct session *session;
+	struct model model;
+	double delay; /* the interval that the user asked for */
+
+	/* What the model holds, so that only changes are fetched. */
+	unsigned generation;
+	uint64_t subscribed; /* a set of metrics */
+	enum view loaded;    /* VIEW_COUNT for none */
+	int64_t first, last; /* columns of the graphed metrics */
+	int64_t detailed;    /* the column of the other metrics */
+	double step;
+	bool following; /* the timeline takes samples */
+	char *asked[TASK_LISTS];
+	double tasks_time, status_time;
+};
+
+/* Makes first contact. `placed` says that --at set the clock of a recording. Returns 0 or a negative errno,
+ * as the session does. */
+int feed_start(struct feed *feed, struct choices *choices, bool placed);
+void feed_release(struct feed *feed);
+
+/* Takes the samples that have arrived. True if there is something new to draw. */
+bool feed_receive(struct feed *feed, const struct choices *choices);
+/* Fetches what the choices need and the model lacks, and keeps choices->time within what exists. */
+void feed_update(struct feed *feed, struct choices *choices, int width, int height);

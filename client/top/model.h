@@ -1,0 +1,90 @@
+/* All that a frame is drawn from: what the feed collected, and what the user chose. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/field.h"
+#include "top/timeline.h"
+
+#define FILTER_MAX 64
+#define TASK_LISTS 2
+
+struct model {
+	struct json_object *hello, *status, *topology;
+	struct json_object *tasks[TASK_LISTS]; /* replies to the view's queries; NULL if they failed */
+	char tasks_problem[256];
+	struct timeline *timeline;
+	double interval;   /* between samples */
+	char problem[640]; /* why the data is not fresh, or empty */
+	bool connected, replay, simulated, ended;
+};
+
+enum view {
+	VIEW_OVERVIEW,
+	VIEW_CPUS,
+	VIEW_PLATFORM,
+	VIEW_GPU,
+	VIEW_SCHED,
+	VIEW_TASKS,
+	VIEW_COUNT,
+};
+
+enum rows {
+	ROWS_PROCESSES,
+	ROWS_THREADS,
+	ROWS_CGROUPS,
+	ROWS_TREE,
+};
+
+enum sort {
+	SORT_CPU,
+	SORT_WAIT,
+	SORT_SWITCHES,
+	SORT_PREEMPTED,
+	SORT_RSS,
+	SORT_GPU,
+	SORT_PID,
+	SORT_NAME,
+	SORT_COUNT,
+};
+
+enum motion {
+	MOTION_LIVE,
+	MOTION_FROZEN, /* on the latest sample */
+	MOTION_PAST,   /* on the column that ends at `time` */
+};
+
+enum prompt {
+	PROMPT_NONE,
+	PROMPT_FILTER,
+	PROMPT_SIGNAL,
+};
+
+struct target {
+	pid_t pid; /* 0 for none */
+	char name[FILTER_MAX];
+};
+
+struct choices {
+	enum view view;
+	bool help, quit;
+	enum motion motion;
+	double time;
+	double step; /* of one column */
+
+	enum rows rows;
+	enum sort sort;
+	bool reverse, own_only;
+	pid_t pid; /* only this process's threads, unless 0 */
+	char filter[FILTER_MAX];
+	enum prompt prompt;
+	struct target target; /* of PROMPT_SIGNAL */
+	char notice[160];     /* shown until the next key */
+
+	unsigned heat; /* what the heat map shows */
+	unsigned gpu;
+
+	/* Drawing cuts these to what there is, and names the selected row. */
+	int cursor, scroll, page;
+	struct target selected;
+};

@@ -1,0 +1,42 @@
+/* The rows of a `tasks` reply, filtered, grouped and sorted. */
+#pragma once
+
+#include "top/model.h"
+
+#define TASK_ROWS_MAX 20000 /* the protocol's limit */
+
+struct task_query {
+	enum rows rows;
+	enum sort sort;
+	bool reverse, own_only;
+	pid_t pid;
+	const char *filter; /* NULL or empty for none */
+	const char *gpu;    /* only the users of this one */
+	int limit;          /* rows that will be shown; 0 if the view has no such list */
+};
+
+struct task_row {
+	struct json_object *task; /* owned */
+	double key;
+	int depth; /* in a tree */
+};
+
+struct task_list {
+	struct task_row *rows;
+	int count;
+};
+
+/* What the view needs as model.tasks[index] on a screen of this height. */
+struct task_query task_query_of(const struct choices *choices, int index, int height);
+/* The parameters of `tasks`. They ask for no more rows than needed, where the daemon's order is ours. */
+struct json_object *task_query_params(const struct task_query *query);
+/* The name of a sort order in the protocol, and the field that it compares. */
+const char *sort_name(enum sort sort);
+const char *sort_field(enum sort sort);
+
+struct task_list task_list_build(const struct model *model, struct json_object *reply,
+                                 const struct task_query *query);
+void task_list_release(struct task_list *list);
+
+/* The user's name on this machine, or the number in a recording. Valid until the next call. */
+const char *task_user(const struct model *model, struct json_object *task);
