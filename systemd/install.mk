@@ -15,7 +15,7 @@ settings_file = $(DESTDIR)$(SYSCONFDIR)/hwmond/hwmond.conf
 # Each entry is MODE:SOURCE:TARGET. A source that ends in .in is a template.
 into = $(foreach file,$3,$1:$(file):$2/$(patsubst %.in,%,$(notdir $(file))))
 INSTALLED = \
-	$(call into,755,$(PREFIX)/sbin,$(B)/hwmond $(wildcard daemon/sources/oa/hwmond-install-oa)) \
+	$(call into,755,$(PREFIX)/sbin,$(B)/hwmond daemon/sources/oa/hwmond-install-oa) \
 	$(call into,755,$(PREFIX)/bin,$(B)/hwmonctl) \
 	$(call into,755,$(libexecdir),$(CLIENT_HELPERS)) \
 	$(call into,644,$(PREFIX)/include/hwmond,include/hwmond/hwmond.h) \
@@ -44,6 +44,7 @@ LIVE_SYSTEM = [ -z '$(DESTDIR)' ] && [ -n '$(filter /usr /usr/local,$(PREFIX))' 
 
 install: all $(MAN_PAGES)
 	$(foreach entry,$(INSTALLED),$(call install_file,$(call field,1,$(entry)),$(call field,2,$(entry)),$(call field,3,$(entry))))
+	@sed -i 's|/etc/hwmond|$(SYSCONFDIR)/hwmond|' '$(DESTDIR)$(PREFIX)/sbin/hwmond-install-oa'
 	@install -d '$(DESTDIR)$(SYSCONFDIR)/hwmond/hwmond.conf.d' '$(DESTDIR)$(datadir)' '$(DESTDIR)$(libexecdir)'
 	@cp -RL $(B)/share/. '$(DESTDIR)$(datadir)'
 	@chmod -R u=rwX,go=rX '$(DESTDIR)$(datadir)'
