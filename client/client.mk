@@ -30,6 +30,8 @@ $(CLIENT_HELPERS): $(B)/hwmonctl-%: $(B)/client/%/main.o $(CLIENT_ARCHIVE)
 	@echo "LINK $@"
 	@$(LINK) -pie -o $@ $^ $(CLIENT_LIBS)
 
+-include $(wildcard client/*/*.mk)
+
 $(B)/intel_gpu_top: | $(B)/hwmonctl
 	@ln -sf hwmonctl $@
 

@@ -4,7 +4,10 @@
 #include "base/when.h"
 #include "session/session.h"
 
+struct recording;
 struct replay;
+
+struct replay *replay_new(struct recording *taken_recording);
 
 /* Reports what it cannot read. Returns 0 or an exit status. */
 int replay_open(const char *path, struct replay **ret);

@@ -1,0 +1,195 @@
+#include "recording/archive.h"
+
+#include <string.h>
+
+#include "base/report.h"
+#include "recording/compression.h"
+
+#define CHUNK_BYTES (128u << 10)
+
+struct archive_writer {
+	int fd;
+	struct compression zstd;
+	ZSTD_CCtx *context;
+	uint64_t written;
+};
+
+struct archive_reader {
+	int fd;
+	struct compression zstd;
+	ZSTD_DCtx *context; /* NULL for plain text. */
+	uint64_t read_bytes, expanded_bytes;
+	bool in_frame, frame_gave_lines, output_pending;
+
+	char chunk[CHUNK_BYTES];
+	ZSTD_inBuffer input;
+
+	/* text[start..end) is unread, and text[start..searched) holds no newline. */
+	char *text;
+	size_t capacity, start, searched, end;
+};
+
+struct archive_writer *archive_writer_new(int fd)
+{
+	struct archive_writer *writer = must(calloc(1, sizeof(*writer)));
+
+	writer->fd = fd;
+	writer->zstd = compression_load();
+	writer->context = must(writer->zstd.createCCtx());
+	writer->zstd.CCtx_setParameter(writer->context, ZSTD_c_checksumFlag, 1);
+	return writer;
+}
+
+void archive_writer_free(struct archive_writer *writer)
+{
+	if (writer)
+		writer->zstd.freeCCtx(writer->context);
+	free(writer);
+}
+
+uint64_t archive_written_bytes(const struct archive_writer *writer)
+{
+	return writer->written;
+}
+
+/* If this fails, as on a pipe, readers find a frame cut short and stop before it. */
+static bool take_back(int fd, size_t size)
+{
+	off_t end = lseek(fd, -(off_t)size, SEEK_CUR);
+
+	return end >= 0 && ftruncate(fd, end) == 0;
+}
+
+int archive_write(struct archive_writer *writer, struct span line)
+{
+	size_t size = ZSTD_COMPRESSBOUND(line.size);
+	AUTO_FREE char *frame = must(malloc(size));
+
+	if (line.size > ARCHIVE_LINE_MAX)
+		return -EMSGSIZE;
+	size = writer->zstd.compress2(writer->context, frame, size, line.text, line.size);
+	if (writer->zstd.isError(size))
+		return -ENOMEM;
+	for (size_t done = 0; done < size;) {
+		ssize_t count = write(writer->fd, frame + done, size - done);
+
+		if (count < 0) {
+			int error = -errno;
+
+			take_back(writer->fd, done);
+			return error;
+		}
+		done += (size_t)count;
+	}
+	writer->written += size;
+	return 0;
+}
+
+struct archive_reader *archive_reader_new(int fd)
+{
+	struct archive_reader *reader = must(calloc(1, sizeof(*reader)));
+
+	reader->fd = fd;
+	reader->capacity = CHUNK_BYTES;
+	reader->text = must(malloc(reader->capacity));
+	return reader;
+}
+
+void archive_reader_free(struct archive_reader *reader)
+{
+	if (!reader)
+		return;
+	if (reader->context)
+		reader->zstd.freeDCtx(reader->context);
+	free(reader->text);
+	free(reader);
+}
+
+static int read_chunk(struct archive_reader *reader)
+{
+	ssize_t count = read(reader->fd, reader->chunk, sizeof(reader->chunk));
+
+	if (count <= 0)
+		return count < 0 ? -errno : 0;
+	if (reader->read_bytes == 0 && reader->chunk[0] != '{') {
+		reader->zstd = compression_load();
+		reader->context = must(reader->zstd.createDCtx());
+	}
+	reader->read_bytes += (size_t)count;
+	reader->input = (ZSTD_inBuffer){ reader->chunk, (size_t)count, 0 };
+	return 1;
+}
+
+static void make_room(struct archive_reader *reader)
+{
+	if (reader->start > 0)
+		memmove(reader->text, reader->text + reader->start, reader->end - reader->start);
+	reader->end -= reader->start;
+	reader->searched -= reader->start;
+	reader->start = 0;
+	if (reader->capacity - reader->end < CHUNK_BYTES) {
+		reader->capacity *= 2;
+		reader->text = must(realloc(reader->text, reader->capacity));
+	}
+}
+
+static int expand(struct archive_reader *reader)
+{
+	ZSTD_outBuffer output = { reader->text + reader->end, CHUNK_BYTES, 0 };
+	size_t hint = reader->zstd.decompressStream(reader->context, &output, &reader->input);
+
+	if (!reader->in_frame)
+		reader->frame_gave_lines = false;
+	if (reader->zstd.isError(hint))
+		return reader->frame_gave_lines ? -ENOTRECOVERABLE : -EBADMSG;
+	reader->in_frame = hint != 0;
+	reader->output_pending = reader->in_frame && output.pos == output.size;
+	reader->end += output.pos;
+	reader->expanded_bytes += output.pos;
+	if (reader->expanded_bytes > ARCHIVE_EXPANSION_ALLOWANCE + ARCHIVE_EXPANSION_FACTOR * reader->read_bytes)
+		return -EFBIG;
+	return 1;
+}
+
+/* Returns 1 after some progress, or 0 at the end of the file. */
+static int refill(struct archive_reader *reader)
+{
+	if (reader->input.pos == reader->input.size && !reader->output_pending) {
+		int r = read_chunk(reader);
+
+		if (r <= 0)
+			return r;
+	}
+	make_room(reader);
+	if (reader->context)
+		return expand(reader);
+	memcpy(reader->text + reader->end, reader->chunk, reader->input.size);
+	reader->end += reader->input.size;
+	reader->input.pos = reader->input.size;
+	return 1;
+}
+
+int archive_read(struct archive_reader *reader, struct span *ret)
+{
+	for (;;) {
+		/* What may be the last line of a frame waits for the frame's checksum. */
+		size_t usable = reader->end - (reader->in_frame && reader->end > reader->searched);
+		const char *newline = memchr(reader->text + reader->searched, '\n', usable - reader->searched);
+		int r;
+
+		reader->searched = newline ? (size_t)(newline + 1 - reader->text) : usable;
+		if (reader->searched - reader->start > ARCHIVE_LINE_MAX)
+			return -EMSGSIZE;
+		if (newline) {
+			*ret = (struct span){ reader->text + reader->start, reader->searched - reader->start };
+			reader->start = reader->searched;
+			reader->frame_gave_lines = reader->in_frame;
+			return 1;
+		}
+		r = refill(reader);
+		if (r == 0 && (reader->in_frame || reader->start < reader->end))
+			return -ENODATA;
+		if (r <= 0)
+			return r;
+	}
+}

@@ -1,0 +1,17 @@
+/* libzstd, loaded on first use so that verbs without a recording start faster. */
+#pragma once
+
+#include <zstd.h>
+
+#define COMPRESSION_FUNCTIONS(X) \
+	X(createCCtx) X(freeCCtx) X(CCtx_setParameter) X(compress2) \
+	X(createDCtx) X(freeDCtx) X(decompressStream) X(isError)
+
+struct compression {
+#define X(name) __typeof__(ZSTD_##name) *name; /* NOLINT(bugprone-macro-parentheses) */
+	COMPRESSION_FUNCTIONS(X)
+#undef X
+};
+
+/* Ends the program with a message if the library is missing. */
+struct compression compression_load(void);
