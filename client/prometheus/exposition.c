@@ -1,0 +1,197 @@
+#include "prometheus/exposition.h"
+
+#include <math.h>
+#include <string.h>
+
+#define RATE_SUFFIX "_per_second"
+#define NAME_MAX_BYTES 128
+
+/* A metric's HELP and TYPE lines are written with its first sample, so one without values leaves no trace. */
+struct family {
+	FILE *out;
+	char name[NAME_MAX_BYTES + 16];
+	const char *type, *help, *estimate;
+	bool announced;
+};
+
+/* One bad name would make Prometheus refuse the whole scrape. */
+static bool is_name(const char *name)
+{
+	size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_");
+
+	return name[0] >= 'a' && length <= NAME_MAX_BYTES && name[length] == '\0';
+}
+
+static void write_escaped(FILE *out, const char *text, bool quoted)
+{
+	for (; *text; text++)
+		if (*text == '\n')
+			fputs("\\n", out);
+		else if (*text == '\\' || (quoted && *text == '"'))
+			fprintf(out, "\\%c", *text);
+		else /* The format has no escape for other control characters, and the text may reach a
+		        terminal. */
+			putc((unsigned char)*text < ' ' || *text == 0x7f ? '?' : *text, out);
+}
+
+static void announce(struct family *family)
+{
+	family->announced = true;
+	fprintf(family->out, "# HELP %s ", family->name);
+	write_escaped(family->out, family->help, false);
+	if (family->estimate) {
+		fputs(" Can be an estimate: ", family->out);
+		write_escaped(family->out, family->estimate, false);
+	}
+	fprintf(family->out, "\n# TYPE %s %s\n", family->name, family->type);
+}
+
+static void write_sample(struct family *family, struct json_object *labels, double value)
+{
+	char separator = '{';
+
+	if (isnan(value))
+		return;
+	if (!family->announced)
+		announce(family);
+	fputs(family->name, family->out);
+	for (struct member label = { 0 }; field_next(labels, &label);) {
+		if (!field_is_label(label.key, label.value) || !is_name(label.key))
+			continue;
+		fprintf(family->out, "%c%s=\"", separator, label.key);
+		write_escaped(family->out, json_object_get_string(label.value), true);
+		putc('"', family->out);
+		separator = ',';
+	}
+	/* Whole numbers are exact up to 2^53, which has 16 digits; a fraction's 16th digit is noise. */
+	fprintf(family->out, "%s %.*g\n", separator == ',' ? "}" : "", value == floor(value) ? 16 : 15,
+	        value);
+}
+
+static bool same_labels(struct json_object *entry, struct json_object *other)
+{
+	for (struct member label = { 0 }; field_next(entry, &label);)
+		if (field_is_label(label.key, label.value) &&
+		    !json_object_equal(label.value, field_get(other, label.key)))
+			return false;
+	return true;
+}
+
+/* The last value in the history of this entry, else its own. Both lists are mostly in the same order. */
+static double gauge_value(struct json_object *entry, struct json_object *pasts, size_t *position)
+{
+	size_t count = field_count(pasts);
+
+	for (size_t tried = 0; tried < count; tried++) {
+		struct json_object *past = field_at(pasts, (*position)++ % count);
+		struct json_object *values = field_array(past, "values");
+
+		if (field_count(values) > 0 && same_labels(entry, past)) {
+			double mean = field_as_number(field_at(values, field_count(values) - 1));
+
+			return isnan(mean) ? field_number(entry, "value") : mean;
+		}
+	}
+	return field_number(entry, "value");
+}
+
+static void write_metric(FILE *out, const struct exposition_input *input, const char *name)
+{
+	struct json_object *about = field_object(field_object(input->describe, "metrics"), name);
+	struct json_object *entries = field_entries(input->snapshot, name);
+	int stem = (int)strlen(name) - (int)strlen(RATE_SUFFIX);
+	bool counter = strcmp(field_string(about, "kind", ""), "rate") == 0 && stem > 0 &&
+	               strcmp(name + stem, RATE_SUFFIX) == 0;
+	struct family family = {
+		.out = out,
+		.type = counter ? "counter" : "gauge",
+		.help = field_string(about, "help", name),
+		.estimate = field_string(about, "estimate", NULL),
+	};
+	size_t position = 0;
+
+	if (counter)
+		snprintf(family.name, sizeof(family.name), "hwmond_%.*s_total", stem, name);
+	else
+		snprintf(family.name, sizeof(family.name), "hwmond_%s", name);
+	for (size_t i = 0; i < field_count(entries); i++) {
+		struct json_object *entry = field_at(entries, i);
+
+		write_sample(&family, entry,
+		             counter ? field_number(entry, "total")
+		                     : gauge_value(entry, field_entries(input->history, name), &position));
+	}
+}
+
+static void write_daemon(FILE *out, const struct exposition_input *input)
+{
+	struct family info = { out, "hwmond_info", "gauge",
+		               "The daemon's version, and the access tier of these figures." };
+	struct family state = { out, "hwmond_source_state", "gauge",
+		                "1 for the state that each source is in: running, or the reason why not." };
+	AUTO_JSON struct json_object *labels =
+		field_set_string(NULL, "version", field_string(input->hello, "version", ""));
+
+	write_sample(&info, field_set_string(labels, "tier", field_string(input->hello, "tier", "")), 1);
+	for (struct member source = { 0 }; field_next(field_object(input->status, "sources"), &source);) {
+		AUTO_JSON struct json_object *pair = field_set_string(NULL, "source", source.key);
+
+		write_sample(&state, field_set_string(pair, "state", field_string(source.value, "state", "")),
+		             1);
+	}
+}
+
+static struct json_object *task_labels(struct json_object *task)
+{
+	static const char *const keys[] = { "pid", "uid" };
+	struct json_object *labels = field_set_string(NULL, "name", field_string(task, "name", ""));
+	char number[24];
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		snprintf(number, sizeof(number), "%lld", (long long)field_integer(task, keys[i], -1));
+		field_set_string(labels, keys[i], number);
+	}
+	return labels;
+}
+
+static void write_tasks(FILE *out, struct json_object *tasks)
+{
+	static const struct {
+		const char *field, *name, *type, *help;
+	} columns[] = {
+		{ "cpu_seconds", "cpu_seconds_total", "counter", "CPU time of the process." },
+		{ "voluntary_switches", "voluntary_switches_total", "counter",
+		  "Times that it gave up a CPU." },
+		{ "preempted_switches", "preempted_switches_total", "counter",
+		  "Times that it was preempted." },
+		{ "rss_bytes", "rss_bytes", "gauge", "Resident memory of the process." },
+		{ "gpu_busy_ratio", "gpu_busy_ratio", "gauge",
+		  "Its use of its busiest class of GPU engines." },
+		{ "gpu_memory_bytes", "gpu_memory_bytes", "gauge", "GPU memory of the process." },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
+		struct family family = { .out = out, .type = columns[i].type, .help = columns[i].help };
+
+		snprintf(family.name, sizeof(family.name), "hwmond_process_%s", columns[i].name);
+		for (size_t j = 0; j < field_count(tasks); j++) {
+			AUTO_JSON struct json_object *labels = task_labels(field_at(tasks, j));
+
+			write_sample(&family, labels, field_number(field_at(tasks, j), columns[i].field));
+		}
+	}
+}
+
+void exposition_write(FILE *out, const struct exposition_input *input)
+{
+	struct family up = { out, "hwmond_up", "gauge", "Whether the daemon answered." };
+
+	write_sample(&up, NULL, input->snapshot != NULL);
+	if (!input->snapshot)
+		return;
+	write_daemon(out, input);
+	for (struct member metric = { 0 }; field_next(field_object(input->snapshot, "metrics"), &metric);)
+		if (is_name(metric.key))
+			write_metric(out, input, metric.key);
+	write_tasks(out, field_array(input->tasks, "tasks"));
+}

@@ -1,0 +1,15 @@
+/* Turns the daemon's answers into Prometheus's text format, version 0.0.4. */
+#pragma once
+
+#include "base/field.h"
+
+/* The results of the methods of the same names. Any may be NULL, or have any shape. */
+struct exposition_input {
+	struct json_object *hello, *describe, *status;
+	struct json_object *snapshot; /* with totals */
+	struct json_object *history;  /* if given, gauges take their last value from here */
+	struct json_object *tasks;
+};
+
+/* Without a snapshot, that is only `hwmond_up 0`. */
+void exposition_write(FILE *out, const struct exposition_input *input);

@@ -1,0 +1,108 @@
+#include "prometheus/scrape.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "prometheus/exposition.h"
+
+static const char usage[] =
+	"Usage: hwmonctl prometheus [OPTION...] [PATTERN...]\n"
+	"Prints the metrics, or those that match a pattern, in Prometheus's text format.\n\n"
+	"  --textfile FILE       replace FILE atomically, for node_exporter's textfile collector\n"
+	"  --listen [HOST:]PORT  serve /metrics. HOST is a numeric address, by default 127.0.0.1\n"
+	"  --window DURATION     give gauges as means over this time; use the scrape interval\n"
+	"  --tasks COUNT         add this many of the busiest processes, with pid and name as labels\n";
+
+void scrape_parse_options(struct invocation *invocation, struct scrape *ret)
+{
+	static const struct option options[] = {
+		{ "textfile", required_argument, NULL, 'f' },
+		{ "listen", required_argument, NULL, 'l' },
+		{ "window", required_argument, NULL, 'w' },
+		{ "tasks", required_argument, NULL, 't' },
+		{ 0 },
+	};
+
+	*ret = (struct scrape){ 0 };
+	for (int option; (option = verb_option(invocation, "", options, usage)) != -1;)
+		if (option == 'f')
+			ret->textfile = optarg;
+		else if (option == 'l')
+			ret->listen = optarg;
+		else if (option == 'w')
+			ret->window = verb_duration("--window", optarg);
+		else
+			ret->tasks = verb_integer("--tasks", optarg, 0, 1000);
+	if (ret->textfile && ret->listen)
+		exit(report(EXIT_USAGE, "choose one of --textfile and --listen"));
+	if (ret->window != floor(ret->window) || ret->window > 3600)
+		exit(report(EXIT_USAGE, "--window: give whole seconds, up to an hour"));
+	ret->patterns = invocation->argv + optind;
+	ret->pattern_count = invocation->argc - optind;
+}
+
+static struct json_object *with_patterns(const struct scrape *scrape, struct json_object *params)
+{
+	for (int i = 0; i < scrape->pattern_count; i++)
+		field_append_string(params, "metrics", scrape->patterns[i]);
+	return params;
+}
+
+/* Steps are aligned, so scrapes that are a window apart see each step once. */
+static int fetch_window(const struct scrape *scrape, struct session *session, struct exposition_input *input)
+{
+	double coarsest = fmax(field_number(input->hello, "sensitive_step"), 0);
+	double now = field_number(input->snapshot, "time");
+	struct json_object *params = field_set_number(NULL, "step", scrape->window);
+
+	field_set_number(params, "since", now - 2 * (scrape->window + coarsest));
+	field_set_number(params, "until", now);
+	return session_call(session, "history", with_patterns(scrape, params), &input->history);
+}
+
+static int fetch(const struct scrape *scrape, struct session *session, struct exposition_input *input)
+{
+	int r = session_call(session, "hello", NULL, &input->hello);
+
+	if (r == 0)
+		r = session_call(session, "snapshot",
+		                 with_patterns(scrape, field_set_bool(NULL, "totals", true)),
+		                 &input->snapshot);
+	if (r == 0)
+		r = session_call(session, "describe", NULL, &input->describe);
+	if (r == 0)
+		r = session_call(session, "status", NULL, &input->status);
+	if (r == 0 && scrape->window > 0)
+		r = fetch_window(scrape, session, input);
+	/* A daemon that has no processes to show this caller is still up. */
+	if (r == 0 && scrape->tasks > 0)
+		session_call(session, "tasks", field_set_number(NULL, "limit", (double)scrape->tasks),
+		             &input->tasks);
+	return r;
+}
+
+static void input_clear(struct exposition_input *input)
+{
+	struct json_object *results[] = { input->hello,    input->describe, input->status,
+		                          input->snapshot, input->history,  input->tasks };
+
+	for (size_t i = 0; i < ARRAY_SIZE(results); i++)
+		json_object_put(results[i]);
+	*input = (struct exposition_input){ 0 };
+}
+
+int scrape_run(const struct scrape *scrape, struct session *session, char **ret_text)
+{
+	struct exposition_input input = { 0 };
+	size_t size;
+	FILE *out = must(open_memstream(ret_text, &size));
+	int r = fetch(scrape, session, &input);
+
+	if (r < 0)
+		input_clear(&input);
+	exposition_write(out, &input);
+	input_clear(&input);
+	if (fclose(out) != 0)
+		report_out_of_memory();
+	return r;
+}
