@@ -1,0 +1,155 @@
+// The parts of the machine that the diagram shows: where each is, what its load is, and which charts it opens.
+
+import { chartText } from './views.js';
+
+/**
+ * @typedef {object} Gauge
+ * @property {string} metric Its series that match `where` are added up, or averaged if they are ratios.
+ * @property {Record<string, string[]>} where
+ * @property {number | Gauge} [full] The value at full load. Without it: 1 for a ratio, else the highest of its
+ *   kind on screen.
+ * @property {number} [share] Of `full`.
+ *
+ * @typedef {object} Part
+ * @property {string} kind
+ * @property {string} label
+ * @property {string} detail
+ * @property {Gauge | null} gauge
+ * @property {string[]} charts
+ */
+
+export const DIAGRAM_METRICS = [
+  'cpu_busy_ratio', 'dram_bytes_per_second', 'dram_channel_bytes_per_second', 'dram_peak_bytes_per_second',
+  'upi_utilization_ratio', 'pcie_bytes_per_second', 'pcie_port_bytes_per_second', 'gpu_busy_ratio',
+  'disk_busy_ratio', 'network_bytes_per_second',
+];
+
+/** By PCI base class. Bridges and the chipset's own functions are left out. */
+const DEVICE_KINDS = new Map([['01', 'Storage'], ['02', 'Network'], ['03', 'Display'], ['0b', 'Processor'],
+  ['12', 'Accelerator']]);
+
+/**
+ * @param {string} kind
+ * @param {string} label
+ * @param {string} detail
+ * @param {Record<string, string | number>} labels
+ * @param {string[]} metrics Its charts. The first is also its load.
+ * @returns {Part & {gauge: Gauge}}
+ */
+function part(kind, label, detail, labels, metrics) {
+  const where = Object.fromEntries(Object.entries(labels).map(([key, value]) => [key, [String(value)]]));
+  const charts = metrics.map(text => text.replace(/^\w+/, metric => chartText(metric, where)));
+  return { kind, label, detail, gauge: { metric: metrics[0], where }, charts };
+}
+
+/** @param {Topology['sockets'][0]} socket */
+export function socketPart(socket) {
+  const model = (socket.model || '').replace(/\((R|TM)\)| CPU| Processor| @.*/g, '');
+  return part('socket', `Socket ${socket.id}`, model, { socket: socket.id }, [
+    'cpu_busy_ratio', 'cpu_mode_ratio;by=mode', 'cpu_frequency_hertz', 'cpu_instructions_per_cycle',
+    'sched_switches_per_second;by=kind', 'dram_bytes_per_second', 'power_watts']);
+}
+
+/** @param {Topology['cpus'][0]} cpu */
+export function cpuPart(cpu) {
+  return part('cpu', `CPU ${cpu.id}`, cpu.type ? `${cpu.type} core` : '', { cpu: cpu.id }, [
+    'cpu_busy_ratio', 'cpu_mode_ratio', 'cpu_frequency_hertz', 'cpu_instructions_per_cycle',
+    'sched_switches_per_second']);
+}
+
+/**
+ * The socket's memory as a whole, then its channels.
+ * @param {Topology} topology
+ * @param {number} socket
+ */
+export function memoryParts(topology, socket) {
+  const channels = topology.channels.filter(channel => String(channel.socket) === String(socket));
+  const whole = part('memory', 'DRAM', `socket ${socket}`, { socket }, [
+    'dram_bytes_per_second', 'dram_channel_bytes_per_second;by=channel', 'numa_remote_ratio']);
+  const full = { metric: 'dram_peak_bytes_per_second', where: whole.gauge.where };
+  whole.gauge.full = full;
+  return [whole, ...channels.map(({ channel }) => {
+    const one = part('channel', `Channel ${channel}`, `socket ${socket}`, { socket, channel },
+      ['dram_channel_bytes_per_second']);
+    Object.assign(one.gauge, { full, share: 1 / channels.length });
+    return one;
+  })];
+}
+
+/** @param {Topology['links'][0]} link */
+export function linkPart({ socket, link, kind, peer_socket: peer }) {
+  const detail = peer === undefined ? `from socket ${socket}` : `socket ${socket} to ${peer}`;
+  return part('link', `${(kind || 'link').toUpperCase()} ${link}`, detail, { socket, link },
+    ['upi_utilization_ratio', 'upi_bytes_per_second', 'upi_asleep_ratio']);
+}
+
+/**
+ * Bytes a second in one direction: 8b/10b coding up to 5 GT/s, 128b/130b above.
+ * @param {PciDevice | undefined} device
+ */
+function linkCapacity(device) {
+  if (!device || !device.max_speed || !device.max_width) return 0;
+  return device.max_speed * 1e9 * device.max_width / 8 * (device.max_speed <= 5 ? 0.8 : 128 / 130);
+}
+
+/**
+ * @param {Stack} stack
+ * @param {PciDevice[]} devices
+ */
+export function stackPart(stack, devices) {
+  const made = part('stack', `PCIe ${stack.stack}`, stack.root_bus ? `bus ${stack.root_bus}` : '',
+    { socket: stack.socket, stack: stack.stack }, ['pcie_bytes_per_second', 'pcie_port_bytes_per_second']);
+  // A stack has 16 lanes, however many devices share them.
+  const lanes = Math.max(0, ...devices.map(device => linkCapacity({ ...device, max_width: 16 })));
+  made.gauge.full = Math.min(devices.reduce((sum, one) => sum + linkCapacity(one), 0), lanes) || undefined;
+  return made;
+}
+
+/** @param {Topology['gpus'][0]} gpu */
+export function gpuPart(gpu) {
+  const name = (gpu.name || gpu.driver || 'GPU').replace(/^.*\[(.*)\].*$/, '$1');
+  return part('gpu', name, gpu.id, { gpu: gpu.id }, [
+    'gpu_busy_ratio', 'gpu_engine_busy_ratio', 'gpu_eu_active_ratio', 'gpu_eu_stall_ratio',
+    'gpu_frequency_hertz', 'gpu_memory_used_bytes', 'gpu_power_watts', 'gpu_temperature_celsius']);
+}
+
+/**
+ * Its load is its port's traffic, where the stack's counters tell ports apart.
+ * @param {PciDevice} device
+ * @param {Stack | undefined} stack
+ * @returns {Part}
+ */
+export function devicePart(device, stack) {
+  const port = stack && (stack.ports || []).find(one => one.devices.includes(device.id));
+  const label = device.driver || DEVICE_KINDS.get((device.class || '').slice(0, 2)) || 'Device';
+  const detail = [device.id, device.name].filter(Boolean).join(' ');
+  const link = part('device', label, detail, { device: device.id },
+    ['pcie_link_capacity_ratio', 'pcie_link_lanes', 'pcie_errors']);
+  if (!stack || !port) return { ...link, gauge: null };
+  const made = part('device', label, detail, { socket: stack.socket, stack: stack.stack, port: port.port },
+    ['pcie_port_bytes_per_second']);
+  made.gauge.full = linkCapacity(device) || undefined;
+  return { ...made, charts: made.charts.concat(link.charts) };
+}
+
+/**
+ * The devices worth showing: one function of each, and no GPU, since those have parts of their own.
+ * @param {Topology} topology
+ */
+export function endpoints(topology) {
+  return topology.pcie.filter(device => DEVICE_KINDS.has((device.class || '').slice(0, 2)) &&
+    device.id.endsWith('.0') && !topology.gpus.some(gpu => gpu.id === device.id));
+}
+
+/** @param {string} device */
+export function diskPart(device) {
+  return part('disk', device, 'disk', { device },
+    ['disk_busy_ratio', 'disk_bytes_per_second', 'disk_operations_per_second', 'disk_latency_seconds']);
+}
+
+/** @param {string} name */
+export function interfacePart(name) {
+  return part('interface', name, 'network interface', { interface: name }, [
+    'network_bytes_per_second', 'network_packets_per_second', 'network_errors_per_second',
+    'network_drops_per_second']);
+}

@@ -1,0 +1,32 @@
+// The state of each source: why a chart is missing, and what would bring it.
+
+import { call } from './api.js';
+import { byId, element } from './dom.js';
+
+const REFRESH_MS = 3000;
+
+/**
+ * @param {string} name
+ * @param {SourceState} source
+ */
+function entry(name, source) {
+  const running = source.state === 'running';
+  const state = element('dd', '', element('b', `state-${source.state}`, source.state));
+  state.title = source.detail || '';
+  if (!running && source.detail) state.append(` ${source.detail}`);
+  if (!running && source.remedy) state.append(element('code', '', source.remedy));
+  return [element('dt', '', name), state];
+}
+
+export function watchSources() {
+  let shown = '';
+  const refresh = async () => {
+    /** @type {{sources: Record<string, SourceState>}} */
+    const { sources } = await call('status').catch(() => ({ sources: {} }));
+    if (JSON.stringify(sources) === shown) return;
+    shown = JSON.stringify(sources);
+    byId('sources').replaceChildren(...Object.entries(sources).flatMap(pair => entry(...pair)));
+  };
+  refresh();
+  setInterval(() => document.hidden || refresh(), REFRESH_MS);
+}

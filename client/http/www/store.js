@@ -1,0 +1,130 @@
+// The points that the page holds: a stretch of history, extended by live samples.
+
+/** @param {number} seconds */
+export const toMs = seconds => Math.round(seconds * 1000);
+
+/** @param {number | null | undefined} value */
+const orNaN = value => typeof value === 'number' ? value : NaN;
+
+/**
+ * @param {number} from
+ * @param {number} until
+ * @param {string} reason
+ * @returns {Point}
+ */
+export function gapPoint(from, until, reason) {
+  return { from, until, value: NaN, min: NaN, max: NaN, reason, rough: false };
+}
+
+/**
+ * The position of the first point that ends after `time`.
+ * @param {Point[]} points
+ * @param {number} time
+ */
+export function indexAt(points, time) {
+  let low = 0;
+  for (let high = points.length; low < high;) {
+    const middle = (low + high) >> 1;
+    if (points[middle].until <= time) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/**
+ * The point that covers `time`. The last one also stands for the step after it, which is not complete yet.
+ * @param {Point[]} points
+ * @param {number} time
+ */
+export function pointAt(points, time) {
+  const point = points[Math.min(indexAt(points, time), points.length - 1)];
+  return point && point.from <= time && time < 2 * point.until - point.from + 1000 ? point : undefined;
+}
+
+/**
+ * @param {PastEntry} entry
+ * @param {Past} past
+ */
+function pastPoints(entry, past) {
+  const start = entry.start === undefined ? past.start : entry.start, step = entry.step || past.step;
+  const { min = entry.values, max = entry.values, coverage = [], gaps = [] } = entry;
+  let gap = 0;
+  return entry.values.map((value, i) => {
+    const from = toMs(start + i * step), until = toMs(start + (i + 1) * step);
+    if (value !== null) {
+      const rough = Boolean(entry.estimate) || orNaN(coverage[i]) < 0.99;
+      return { from, until, value, min: orNaN(min[i]), max: orNaN(max[i]), reason: '', rough };
+    }
+    while (gap < gaps.length && toMs(gaps[gap].until) <= from) gap++;
+    return gapPoint(from, until, gap < gaps.length ? gaps[gap].reason : 'absent');
+  });
+}
+
+/**
+ * @param {Point[]} points
+ * @param {Entry} entry
+ * @param {Sample} sample
+ */
+function appendEntry(points, entry, sample) {
+  const until = toMs(entry.time || sample.time), start = until - toMs(entry.interval || sample.interval);
+  const end = points.length ? points[points.length - 1].until : start;
+  const from = Math.max(start, end), value = orNaN(entry.value);
+  if (until <= end) return;
+  if (start > end) points.push(gapPoint(end, start, 'not received'));
+  const rough = Boolean(entry.estimate) || orNaN(entry.coverage) < 0.99;
+  if (Number.isNaN(value)) points.push(gapPoint(from, until, entry.reason || 'absent'));
+  else points.push({ from, until, value, min: value, max: value, reason: '', rough });
+}
+
+export class Store {
+  constructor() {
+    /** @type {Map<string, Map<string, Series>>} By metric, then by labels. */
+    this.metrics = new Map();
+    /** Changes with the contents. */
+    this.version = 0;
+  }
+
+  /** @param {string} metric */
+  series(metric) {
+    return [...(this.metrics.get(metric) || []).values()];
+  }
+
+  /**
+   * @param {string} metric
+   * @param {object} entry
+   */
+  seriesOf(metric, entry) {
+    const pairs = Object.entries(entry).filter(pair => typeof pair[1] === 'string' && pair[0] !== 'reason');
+    const key = JSON.stringify(pairs), all = this.metrics.get(metric) || new Map();
+    if (!all.has(key)) all.set(key, { metric, labels: Object.fromEntries(pairs), points: [] });
+    this.metrics.set(metric, all);
+    return /** @type {Series} */ (all.get(key));
+  }
+
+  /** @param {Past[]} pasts */
+  replace(pasts) {
+    this.metrics.clear();
+    for (const past of pasts) {
+      for (const [metric, entries] of Object.entries(past.metrics)) {
+        for (const entry of entries) this.seriesOf(metric, entry).points = pastPoints(entry, past);
+      }
+    }
+    this.version++;
+  }
+
+  /**
+   * Adds what is new in the sample, and forgets the points that ended by `oldest`.
+   * @param {Sample} sample
+   * @param {number} oldest
+   */
+  append(sample, oldest) {
+    for (const [metric, entries] of Object.entries(sample.metrics)) {
+      for (const entry of entries) {
+        const { points } = this.seriesOf(metric, entry);
+        appendEntry(points, entry, sample);
+        points.splice(0, indexAt(points, oldest));
+      }
+    }
+    this.version++;
+  }
+}
