@@ -59,7 +59,7 @@ export class Controls {
     showText(byId('problem'), problem && `Reconnecting: ${problem}`);
     setText(byId('follow'), playback ? 'Play' : 'Live');
     byId('follow').setAttribute('aria-pressed', String(moving));
-    byId('ramp').style.background = `linear-gradient(90deg, ${[0, 0.25, 0.5, 0.75, 1].map(loadColor).join()})`;
+    byId('ramp').style.background = `linear-gradient(90deg, ${[0, 0.25, 0.5, 0.75, 1].map(loadColor)})`;
     this.interval.hidden = Boolean(playback) || hello.step >= 1;
     if (document.activeElement !== this.interval) this.interval.value = String(view.interval / 1000);
     this.spans.forEach((button, i) => button.setAttribute('aria-pressed', String(SPANS[i] === view.span)));

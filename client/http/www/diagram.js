@@ -7,6 +7,7 @@ import * as parts from './parts.js';
 import { highest } from './plot.js';
 import { pointAt } from './store.js';
 import { loadColor, loadInk } from './theme.js';
+import { hasMetric } from './view.js';
 
 const CHIPS_MAX = 12; // disks, and interfaces
 const QUIET_BYTES_PER_SECOND = 1e8; // without a known capacity, less than this never looks like full load
@@ -14,6 +15,9 @@ const QUIET_BYTES_PER_SECOND = 1e8; // without a known capacity, less than this 
 /** @typedef {import('./parts.js').Part} Part */
 /** @typedef {import('./parts.js').Gauge} Gauge */
 /** @typedef {import('./feed.js').Feed} Feed */
+
+/** @param {Gauge} gauge */
+const isRatio = gauge => gauge.metric.endsWith('_ratio');
 
 /**
  * @template Item
@@ -67,10 +71,10 @@ export class Diagram {
    * @param {Stack} [stack]
    */
   devices(topology, test, stack) {
-    return [
-      ...topology.gpus.filter(gpu => test(gpu.id)).map(parts.gpuPart),
-      ...parts.endpoints(topology).filter(one => test(one.id)).map(one => parts.devicePart(one, stack)),
-    ].map(part => this.button(part));
+    const gpus = topology.gpus.filter(gpu => test(gpu.id));
+    const others = parts.endpoints(topology).filter(({ id }) => test(id) && !gpus.some(gpu => gpu.id === id));
+    return [...gpus.map(parts.gpuPart), ...others.map(one => parts.devicePart(one, stack))]
+      .map(part => this.button(part));
   }
 
   /**
@@ -80,8 +84,7 @@ export class Diagram {
   branch(topology, stack) {
     /** @param {string} address */
     const below = address => (stack.devices || []).includes(address);
-    const ends = [...parts.endpoints(topology), ...topology.pcie.filter(one => (one.class || '').startsWith('03'))];
-    const head = this.button(parts.stackPart(stack, [...new Set(ends)].filter(one => below(one.id))));
+    const head = this.button(parts.stackPart(stack, parts.endpoints(topology).filter(one => below(one.id))));
     return element('div', 'branch', head, ...this.devices(topology, below, stack));
   }
 
@@ -89,18 +92,21 @@ export class Diagram {
    * @param {Machine} machine
    * @param {Topology['sockets'][0]} socket
    */
-  socket({ topology, metrics }, socket) {
-    const cpus = topology.cpus.filter(cpu => cpu.socket === socket.id);
+  socket(machine, socket) {
+    const { topology } = machine, cpus = topology.cpus.filter(cpu => cpu.socket === socket.id);
     const cores = element('div', 'cores', ...groups(cpus, cpu => cpu.core).map(threads =>
       element('div', 'core', ...threads.map(cpu => this.button(parts.cpuPart(cpu))))));
     const count = cores.children.length;
     cores.style.setProperty('--columns', String(Math.ceil(count / Math.ceil(count / 32))));
-    const column = element('div', 'column', element('div', 'package', this.button(parts.socketPart(socket)), cores));
-    if (metrics.dram_bytes_per_second && metrics.dram_bytes_per_second.series > 0) {
-      column.prepend(element('div', 'above', ...parts.memoryParts(topology, socket.id).map(one => this.button(one))));
+    const chip = element('div', 'package', this.button(parts.socketPart(socket)), cores);
+    const column = element('div', 'column', chip);
+    if (hasMetric(machine, 'dram_bytes_per_second')) {
+      const memory = parts.memoryParts(topology, socket.id).map(one => this.button(one));
+      column.prepend(element('div', 'above', ...memory));
     }
-    const stacks = topology.stacks.filter(stack => String(stack.socket) === String(socket.id));
-    if (stacks.length) column.append(element('div', 'below', ...stacks.map(one => this.branch(topology, one))));
+    const branches = topology.stacks.filter(stack => Number(stack.socket) === socket.id)
+      .map(stack => this.branch(topology, stack));
+    if (branches.length) column.append(element('div', 'below', ...branches));
     return column;
   }
 
@@ -127,12 +133,13 @@ export class Diagram {
     const { machine } = feed, { topology } = machine;
     const disks = labelValues(feed, 'disk_busy_ratio', 'device');
     const interfaces = labelValues(feed, 'network_bytes_per_second', 'interface');
-    const layout = JSON.stringify([topology, disks, interfaces, feed.store.series('dram_bytes_per_second').length]);
+    const layout = JSON.stringify([topology, disks, interfaces, hasMetric(machine, 'dram_bytes_per_second')]);
     if (layout === this.layout) return;
     this.layout = layout;
     this.items = [];
     const placed = topology.stacks.flatMap(stack => stack.devices || []);
-    const sockets = topology.sockets.flatMap(one => [this.socket(machine, one), ...this.links(topology, one.id)]);
+    const sockets = topology.sockets
+      .flatMap(one => [this.socket(machine, one), ...this.links(topology, one.id)]);
     /** @type {[string, HTMLElement[]][]} */
     const shelves = [
       ['Devices', this.devices(topology, address => !placed.includes(address))],
@@ -149,8 +156,8 @@ export class Diagram {
    * @param {Gauge} gauge
    */
   pointsOf(feed, gauge) {
-    const points = this.points.get(gauge) || combine(
-      choose(feed.store.series(gauge.metric), gauge.where, feed.machine.topology), gauge.metric.endsWith('_ratio'));
+    const points = this.points.get(gauge) ||
+      combine(choose(feed.store.series(gauge.metric), gauge.where, feed.machine.topology), isRatio(gauge));
     this.points.set(gauge, points);
     return points;
   }
@@ -163,9 +170,9 @@ export class Diagram {
    */
   fullValue(feed, gauge, range, time) {
     const { full, share = 1 } = gauge;
-    if (gauge.metric.endsWith('_ratio')) return 1;
-    const known = typeof full === 'object' ? (pointAt(this.pointsOf(feed, full), time) || { value: 0 }).value : full;
-    if (known) return known * share;
+    if (isRatio(gauge)) return 1;
+    const known = typeof full === 'object' ? pointAt(this.pointsOf(feed, full), time) : { value: full };
+    if (known && known.value) return known.value * share;
     const peers = this.items.flatMap(({ part }) => part.gauge && part.gauge.metric === gauge.metric
       ? [{ name: '', points: this.pointsOf(feed, part.gauge) }] : []);
     return Math.max(highest(peers, range, 'value'), QUIET_BYTES_PER_SECOND);
@@ -185,7 +192,7 @@ export class Diagram {
     for (const { part, button, value } of this.items) {
       const { gauge } = part, point = gauge ? pointAt(this.pointsOf(feed, gauge), time) : undefined;
       const load = gauge && point ? point.value / this.fullValue(feed, gauge, range, time) : NaN;
-      const text = gauge ? formatPoint(point, gauge.metric.endsWith('_ratio') ? 'ratio' : 'bytes_per_second') : '';
+      const text = gauge ? formatPoint(point, isRatio(gauge) ? 'ratio' : 'bytes_per_second') : '';
       const known = Number.isFinite(load);
       button.style.backgroundColor = known ? loadColor(load) : '';
       button.style.color = known ? loadInk(load) : '';

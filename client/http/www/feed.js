@@ -21,12 +21,14 @@ const PLAY_TICK_MS = 250;
 async function fetchPasts(load, about) {
   const { metrics, step, extremes } = load, half = metrics.length >> 1;
   const series = metrics.reduce((sum, name) => sum + about[name].series, 0);
-  if (series * (extremes ? 3 : 1) * (load.until - load.from) / step <= POINTS_PER_REQUEST) {
-    const params = { metrics, since: load.from / 1000, until: load.until / 1000, step: step / 1000, extremes };
+  if (series * (extremes ? 3 : 1) * (load.until - load.from) / step <= POINTS_PER_REQUEST ||
+      step > load.until - load.from) {
+    const times = { since: load.from / 1000, until: load.until / 1000, step: step / 1000 };
     try {
-      return metrics.length ? [await call('history', params)] : [];
+      return metrics.length ? [await call('history', { metrics, extremes, ...times })] : [];
     } catch (error) {
-      if (!(error instanceof ApiError) || error.status !== TOO_LARGE || step > load.until - load.from) throw error;
+      const tooLarge = error instanceof ApiError && error.status === TOO_LARGE;
+      if (!tooLarge || step > load.until - load.from) throw error;
     }
   }
   if (half === 0) return fetchPasts({ ...load, step: step * 2 }, about);
@@ -148,7 +150,7 @@ export class Feed {
     if (!this.need) return null;
     const { from, until, metrics, interval, following } = this.need, { loaded, bounds } = this;
     const span = until - from, margin = span / 4;
-    const step = STEPS.find(one => one >= Math.max(interval, span / STEPS_ON_SCREEN)) || STEPS[STEPS.length - 1];
+    const step = STEPS.find(one => one >= Math.max(interval, span / STEPS_ON_SCREEN)) || Math.max(...STEPS);
     const bridged = following && !this.playback && step > interval ? Math.max(step, REFRESH_MS) : 0;
     if (loaded && loaded.step === step && metrics.every(name => loaded.metrics.includes(name)) &&
         loaded.from <= Math.max(from, bounds.from) && loaded.until + bridged >= until) return null;

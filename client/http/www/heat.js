@@ -30,8 +30,9 @@ export class HeatPlot {
     const labelEvery = 2 ** Math.max(Math.ceil(Math.log2(LABEL_HEIGHT * ratio / rowHeight)), 0);
     const shades = Array.from({ length: SHADES + 1 }, (_, i) => loadColor(i / SHADES));
     const ink = cssColor('muted');
+    const pixelsPerMs = (width - left) / (range.until - range.from);
     /** @param {number} time */
-    const x = time => Math.round(left + Math.max(time - range.from, 0) / (range.until - range.from) * (width - left));
+    const x = time => Math.round(left + Math.max(time - range.from, 0) * pixelsPerMs);
 
     this.top = unit === 'ratio' ? 1 : roundUp(highest(lines, range, 'value'), unit);
     context.font = `${10 * ratio}px ${getComputedStyle(canvas).fontFamily}`;

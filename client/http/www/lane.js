@@ -18,8 +18,8 @@ const LINES_MAX = 8; // as many as there are colours
 function commonGaps(lines, range) {
   /** @type {(TimeRange & {reason: string})[]} */
   const gaps = [];
-  const longest = lines.reduce((best, line) => line.points.length > best.points.length ? line : best);
-  for (const { from, until, reason } of visiblePoints(longest.points, range)) {
+  const longest = lines.map(line => line.points).reduce((a, b) => b.length > a.length ? b : a, []);
+  for (const { from, until, reason } of visiblePoints(longest, range)) {
     if (!reason || lines.some(line => (pointAt(line.points, from) || { reason }).reason === '')) continue;
     const last = gaps[gaps.length - 1];
     if (last && last.until === from && last.reason === reason) last.until = until;
@@ -51,7 +51,7 @@ export class Lane {
     this.plot = null;
     this.version = -1;
     this.drawn = '';
-    title.title = names.map(name => `${name}: ${(machine.metrics[name] || { help: 'unknown' }).help}`).join('\n');
+    title.title = about ? names.map(name => `${name}: ${machine.metrics[name].help}`).join('\n') : '';
     if (onRemove) {
       const remove = element('button', 'remove', '×');
       remove.setAttribute('aria-label', `Remove ${spec.title}`);
@@ -80,7 +80,7 @@ export class Lane {
   drawPlot(range) {
     const { lines } = this, Plot = this.spec.heat || lines.length > LINES_MAX ? HeatPlot : LinePlot;
     if (this.plot && (lines.length === 0 || !(this.plot instanceof Plot))) this.destroy();
-    this.gaps.replaceChildren(...(lines.length ? commonGaps(lines, range) : []).map(gap => gapMark(gap, range)));
+    this.gaps.replaceChildren(...commonGaps(lines, range).map(gap => gapMark(gap, range)));
     if (lines.length === 0) return;
     this.root.style.setProperty('--rows', String(Plot === HeatPlot ? lines.length : 0));
     this.plot = this.plot || new Plot(this.canvasHost);
@@ -94,7 +94,8 @@ export class Lane {
   showValues(time, pointerY) {
     const rows = this.plot instanceof HeatPlot ? this.heatRows(this.plot, time, pointerY)
       : this.lines.map((line, i) => this.row(line, time, lineColor(i)));
-    if (rows.length === 0) rows.push({ color: '', name: this.unit ? 'no data' : 'unknown metric', value: '', tip: '' });
+    const lack = this.unit ? 'no data' : 'unknown metric';
+    if (rows.length === 0) rows.push({ color: '', name: lack, value: '', tip: '' });
     while (this.legend.children.length > rows.length) this.legend.children[rows.length].remove();
     rows.forEach((row, i) => {
       const item = /** @type {HTMLElement} */ (this.legend.children[i] ||
@@ -128,7 +129,8 @@ export class Lane {
    */
   heatRows(plot, time, pointerY) {
     const values = this.lines.map(line => (pointAt(line.points, time) || { value: NaN }).value);
-    const known = values.filter(Number.isFinite), mean = known.reduce((sum, one) => sum + one, 0) / known.length;
+    const known = values.filter(Number.isFinite);
+    const mean = known.reduce((sum, one) => sum + one, 0) / known.length;
     const box = plot.canvas.getBoundingClientRect();
     const pointed = pointerY === null ? -1 : Math.floor((pointerY - box.top) / box.height * values.length);
     /** @param {number} value */

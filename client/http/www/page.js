@@ -74,8 +74,12 @@ export class Page {
   change(changes) {
     this.view = { ...this.view, ...changes };
     clearTimeout(this.addressTimer);
-    this.addressTimer = setTimeout(() => history.replaceState(null, '', formatView(this.view)), ADDRESS_DELAY_MS);
+    this.addressTimer = setTimeout(() => this.writeAddress(), ADDRESS_DELAY_MS);
     this.schedule();
+  }
+
+  writeAddress() {
+    history.replaceState(null, '', formatView(this.view));
   }
 
   /**
@@ -83,7 +87,7 @@ export class Page {
    * @param {Partial<View>} changes
    */
   navigate(changes) {
-    history.replaceState(null, '', formatView(this.view));
+    this.writeAddress();
     this.change(changes);
     history.pushState(null, '', formatView(this.view));
   }
@@ -162,9 +166,10 @@ export class Page {
     this.lanes.forEach(lane => lane.destroy());
     /** @param {number} index */
     const remover = index => () => this.navigate({ custom: this.view.custom.filter((_, i) => i !== index) });
-    this.lanes = charts.map((chart, i) => new Lane(chart, feed.machine, view.name === 'custom' ? remover(i) : null));
+    const custom = view.name === 'custom';
+    this.lanes = charts.map((chart, i) => new Lane(chart, feed.machine, custom ? remover(i) : null));
     byId('lanes').replaceChildren(...this.lanes.map(lane => lane.root));
-    showText(byId('empty'), charts.length ? '' : view.name === 'custom'
+    showText(byId('empty'), charts.length ? '' : custom
       ? 'Choose metrics, or click a part of the machine.' : 'Nothing here is measured. Sources says why.');
   }
 

@@ -1,4 +1,4 @@
-// The parts of the machine that the diagram shows: where each is, what its load is, and which charts it opens.
+// The parts of the machine that the diagram shows: what the load of each is, and which charts it opens.
 
 import { chartText } from './views.js';
 
@@ -6,8 +6,8 @@ import { chartText } from './views.js';
  * @typedef {object} Gauge
  * @property {string} metric Its series that match `where` are added up, or averaged if they are ratios.
  * @property {Record<string, string[]>} where
- * @property {number | Gauge} [full] The value at full load. Without it: 1 for a ratio, else the highest of its
- *   kind on screen.
+ * @property {number | Gauge} [full] The value at full load. Without it: 1 for a ratio, else the highest of
+ *   its kind on screen.
  * @property {number} [share] Of `full`.
  *
  * @typedef {object} Part
@@ -133,12 +133,11 @@ export function devicePart(device, stack) {
 }
 
 /**
- * The devices worth showing: one function of each, and no GPU, since those have parts of their own.
+ * The devices worth showing: the first function of each.
  * @param {Topology} topology
  */
 export function endpoints(topology) {
-  return topology.pcie.filter(device => DEVICE_KINDS.has((device.class || '').slice(0, 2)) &&
-    device.id.endsWith('.0') && !topology.gpus.some(gpu => gpu.id === device.id));
+  return topology.pcie.filter(one => DEVICE_KINDS.has((one.class || '').slice(0, 2)) && one.id.endsWith('.0'));
 }
 
 /** @param {string} device */

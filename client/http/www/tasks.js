@@ -66,10 +66,10 @@ export class TaskTable {
     try {
       /** @type {Tasks} */
       const result = await call('tasks', { sort: this.sort, limit: ROWS, time: past ? second : undefined });
-      const notes = [own ? 'You see your own processes.' : '', past ? "History keeps each user's busiest." : ''];
+      const notes = [own && 'You see your own processes.', past && "History keeps each user's busiest."];
       this.body.replaceChildren(...result.tasks.concat(result.others || []).map(row));
       setText(byId('tasks-time'), formatClock(result.time * 1000, 1000));
-      showText(byId('tasks-note'), notes.join(' ').trim());
+      showText(byId('tasks-note'), notes.filter(Boolean).join(' '));
     } catch (error) {
       this.body.replaceChildren();
       setText(byId('tasks-time'), formatClock(second * 1000, 1000));

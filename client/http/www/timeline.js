@@ -4,7 +4,7 @@ import { byId, element, setText } from './dom.js';
 import { formatClock, formatDay, formatDuration } from './format.js';
 import { AXIS_WIDTH } from './plot.js';
 
-const TICKS = [0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400];
+const TICKS = [0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 10800, 21600, 43200, 86400];
 const TICK_SPACING = 90;
 const DRAG_THRESHOLD = 5;
 
@@ -98,10 +98,11 @@ export class Timeline {
    */
   wheel(event) {
     const sideways = Math.abs(event.deltaX) > Math.abs(event.deltaY);
+    const factor = Math.exp(Math.max(Math.min(event.deltaY / 100, 0.3), -0.3));
     if (!event.ctrlKey && !sideways) return;
     event.preventDefault();
     if (sideways) this.actions.pan(event.deltaX / this.axis.clientWidth);
-    else this.actions.zoom(Math.exp(Math.max(Math.min(event.deltaY / 100, 0.3), -0.3)), this.timeAt(this.shareAt(event)));
+    else this.actions.zoom(factor, this.timeAt(this.shareAt(event)));
   }
 
   /** @param {KeyboardEvent} event */
@@ -117,7 +118,8 @@ export class Timeline {
       ' ': () => actions.follow(),
       Escape: () => actions.pin(null),
     };
-    if (event.target !== this.root || event.ctrlKey || event.metaKey || event.altKey || !keys[event.key]) return;
+    const modified = event.ctrlKey || event.metaKey || event.altKey;
+    if (event.target !== this.root || modified || !keys[event.key]) return;
     event.preventDefault();
     this.pointer = null;
     keys[event.key]();
@@ -145,7 +147,8 @@ export class Timeline {
       return label;
     };
     const marks = [];
-    for (let time = Math.ceil((range.from - zone) / every) * every + zone; time < range.until; time += every) {
+    const first = Math.ceil((range.from - zone) / every) * every + zone;
+    for (let time = first; time < range.until; time += every) {
       marks.push(mark(time, 'tick', every >= 864e5 ? formatDay(time) : formatClock(time, every)));
     }
     if (shown) marks.push(mark(cursor, 'tick now', formatClock(cursor, Math.min(step, 1000))));

@@ -54,7 +54,7 @@ export function formatView(view) {
 }
 
 /**
- * The view's charts, each with only the metrics that the machine has. A custom view keeps those that it lacks.
+ * The view's charts, with only the metrics that the machine has. A custom view keeps those that it lacks.
  * @param {View} view
  * @param {Machine} machine
  * @returns {ChartSpec[]}

@@ -105,7 +105,7 @@ export const VIEWS = {
  * @param {Record<string, string[]>} where May have `by`.
  */
 export function chartText(metric, where) {
-  return [metric, ...Object.entries(where).map(([label, values]) => `${label}=${values.join('|')}`)].join(';');
+  return metric + Object.entries(where).map(([label, values]) => `;${label}=${values.join('|')}`).join('');
 }
 
 /**
@@ -114,8 +114,10 @@ export function chartText(metric, where) {
  */
 export function parseChart(text) {
   const [metric, ...filters] = text.split(';');
-  const pairs = filters.map(filter => /** @type {string[]} */ (/^([^=]*)=?(.*)$/s.exec(filter)).slice(1));
-  const { by, ...where } = Object.fromEntries(pairs.map(pair => [pair[0], pair[1].split('|').filter(Boolean)]));
+  const { by, ...where } = Object.fromEntries(filters.map(filter => {
+    const [label, ...values] = filter.split('=');
+    return [label, values.join('=').split('|').filter(Boolean)];
+  }));
   const scope = Object.entries(where).map(([label, values]) => `${label} ${values.join(', ')}`);
   return chart([metric, ...scope].join(' · '), metric, { where, by });
 }
