@@ -139,13 +139,18 @@ struct json_object *field_set_bool(struct json_object *object, const char *key, 
 	return field_set(object, key, must(json_object_new_boolean(value)));
 }
 
-struct json_object *field_append_string(struct json_object *object, const char *key, const char *value)
+struct json_object *field_append(struct json_object *object, const char *key, struct json_object *taken_value)
 {
 	if (!field_array(object, key))
 		object = field_set(object, key, must(json_object_new_array()));
-	if (json_object_array_add(field_array(object, key), new_string(value)) < 0)
+	if (json_object_array_add(field_array(object, key), taken_value) < 0)
 		report_out_of_memory();
 	return object;
+}
+
+struct json_object *field_append_string(struct json_object *object, const char *key, const char *value)
+{
+	return field_append(object, key, new_string(value));
 }
 
 const char *field_encode(struct json_object *value)

@@ -43,7 +43,9 @@ struct json_object *field_set_number(struct json_object *object, const char *key
 /* Malformed UTF-8 is replaced. */
 struct json_object *field_set_string(struct json_object *object, const char *key, const char *value);
 struct json_object *field_set_bool(struct json_object *object, const char *key, bool value);
-/* Adds to the list under `key`. */
+/* These add to the list under `key`. */
+struct json_object *field_append(struct json_object *object, const char *key,
+                                 struct json_object *taken_value);
 struct json_object *field_append_string(struct json_object *object, const char *key, const char *value);
 
 /* Compact JSON, which lives as long as the value. */

@@ -19,6 +19,15 @@ bool series_next(struct series_walk *walk)
 	return true;
 }
 
+size_t series_count(struct json_object *result)
+{
+	size_t count = 0;
+
+	for (struct series_walk walk = { result }; series_next(&walk);)
+		count++;
+	return count;
+}
+
 static void append(struct series_text *to, const char *text)
 {
 	size_t used = strlen(to->text);
@@ -26,7 +35,8 @@ static void append(struct series_text *to, const char *text)
 	snprintf(to->text + used, sizeof(to->text) - used, "%s", text);
 }
 
-static bool append_labels(struct series_text *to, struct json_object *entry, const char *before, const char *between)
+static bool append_labels(struct series_text *to, struct json_object *entry, const char *before,
+                          const char *between)
 {
 	bool any = false;
 
@@ -73,13 +83,6 @@ double series_start(const struct series_walk *walk)
 double series_step(const struct series_walk *walk)
 {
 	return own_or_shared(walk, "step");
-}
-
-long series_index_at(const struct series_walk *walk, double time)
-{
-	double index = (time - series_start(walk)) / series_step(walk);
-
-	return index >= 0 && index < (double)field_count(field_array(walk->entry, "values")) ? (long)index : -1;
 }
 
 const char *series_gap_reason(const struct series_walk *walk, double time)

@@ -13,6 +13,7 @@ struct series_walk {
 };
 
 bool series_next(struct series_walk *walk);
+size_t series_count(struct json_object *result);
 
 struct series_text {
 	char text[1024];
@@ -25,8 +26,6 @@ struct series_text series_name(const struct series_walk *walk);
 /* In a history: the entry's own start and step, or else the result's. */
 double series_start(const struct series_walk *walk);
 double series_step(const struct series_walk *walk);
-/* The index of the value that covers `time`, or -1. */
-long series_index_at(const struct series_walk *walk, double time);
 /* Why there is no value at `time`. */
 const char *series_gap_reason(const struct series_walk *walk, double time);
 

@@ -10,8 +10,8 @@
 
 /* The rates of a task's row, which the row for the others adds up. */
 static const char *const summed_fields[] = {
-	"rss_bytes", "cpu_seconds_per_second", "wait_seconds_per_second", "switches_per_second",
-	"preempted_per_second",
+	"rss_bytes",           "cpu_seconds_per_second", "wait_seconds_per_second",
+	"switches_per_second", "preempted_per_second",
 };
 
 static const struct order {
@@ -130,7 +130,8 @@ static void add_to_others(struct json_object *others, struct json_object *task)
 	}
 }
 
-static void write_tasks(const struct question *question, struct json_object *result, const struct order *order)
+static void write_tasks(const struct question *question, struct json_object *result,
+                        const struct order *order)
 {
 	struct json_object *tasks = field_array(result, "tasks"), *listed = must(json_object_new_array());
 	AUTO_FREE struct row *rows = must(calloc(field_count(tasks) + 1, sizeof(*rows)));
@@ -154,8 +155,9 @@ int answer_tasks(const struct question *question)
 {
 	bool threads = field_is_true(question->params, "threads");
 	const char *sort = field_string(question->params, "sort", "cpu");
-	const char *text = recording_note_at(threads ? &question->recording->threads : &question->recording->tasks,
-	                                     answer_time_ms(question, "time", question->now_ms));
+	const char *text =
+		recording_note_at(threads ? &question->recording->threads : &question->recording->tasks,
+	                          answer_time_ms(question, "time", question->now_ms));
 	AUTO_JSON struct json_object *result = text ? json_tokener_parse(text) : NULL;
 
 	if (!result)
@@ -218,7 +220,8 @@ int answer_events(const struct question *question)
 		                 answer_time_ms(question, "until", question->now_ms) };
 
 	if (pages->count == 0)
-		return answer_refuse(question, -EBUSY, "the recording holds no events; record as root with --events");
+		return answer_refuse(question, -EBUSY,
+		                     "the recording holds no events; record as root with --events");
 	if (field_get(question->params, "cursor") &&
 	    (!read_cursor(field_string(question->params, "cursor", ""), &cursor) ||
 	     (uint64_t)cursor.page >= pages->count))

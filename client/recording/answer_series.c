@@ -29,8 +29,11 @@ static struct merged from_point(const struct recorded_series *series, size_t ind
 	const struct point *point = &series->points[index];
 	bool own = !series->extremes || isnan(point->value);
 
-	return (struct merged){ point->value, own ? point->value : series->extremes[index].min,
-		                own ? point->value : series->extremes[index].max, point->coverage, point->reason,
+	return (struct merged){ point->value,
+		                own ? point->value : series->extremes[index].min,
+		                own ? point->value : series->extremes[index].max,
+		                point->coverage,
+		                point->reason,
 		                point->estimate };
 }
 
@@ -100,7 +103,8 @@ static bool next_series(struct listing *listing)
 	if (listing->series && (listing->series = listing->series->next))
 		return true;
 	do
-		listing->metric = listing->metric ? listing->metric->next : listing->question->recording->first_metric;
+		listing->metric =
+			listing->metric ? listing->metric->next : listing->question->recording->first_metric;
 	while (listing->metric && !answer_wants(listing->question, listing->metric->name));
 	listing->series = listing->metric ? listing->metric->first : NULL;
 	return listing->series;
@@ -138,12 +142,14 @@ static double total_up_to(const struct recorded_series *series, const struct poi
 	return fmod(total, 0x1p53);
 }
 
-static void write_value(struct listing *listing, const struct frame *shown, bool merging, const struct point *point)
+static void write_value(struct listing *listing, const struct frame *shown, bool merging,
+                        const struct point *point)
 {
 	const struct recorded_series *series = listing->series;
 	bool as_recorded = !merging || point->interval_ms >= shown->interval_ms;
-	struct merged merged = as_recorded ? from_point(series, (size_t)(point - series->points))
-	                                   : merge(listing->metric, series, shown->end_ms, shown->interval_ms);
+	struct merged merged = as_recorded
+	                               ? from_point(series, (size_t)(point - series->points))
+	                               : merge(listing->metric, series, shown->end_ms, shown->interval_ms);
 	FILE *out = listing->question->out;
 
 	open_entry(listing);
@@ -171,8 +177,8 @@ void answer_sample(const struct question *question, size_t index, int64_t interv
 	if (merging)
 		shown = (struct frame){ round_up_to(shown.end_ms, interval_ms), interval_ms, shown.seq };
 	fprintf(question->out, "\"seq\":%s,\"time\":%s,\"interval\":%s,",
-	        units_exact(isnan(shown.seq) ? (double)index + 1 : shown.seq).text, seconds(shown.end_ms).text,
-	        seconds(shown.interval_ms).text);
+	        units_exact(isnan(shown.seq) ? (double)index + 1 : shown.seq).text,
+	        seconds(shown.end_ms).text, seconds(shown.interval_ms).text);
 	write_tier(question);
 	fputs("\"metrics\":{", question->out);
 	while (next_series(&listing)) {
@@ -189,7 +195,8 @@ static struct steps cover(int64_t since_ms, int64_t until_ms, int64_t step_ms)
 	int64_t start_ms = since_ms / step_ms * step_ms;
 
 	return (struct steps){ start_ms, step_ms,
-		               until_ms > since_ms ? (round_up_to(until_ms, step_ms) - start_ms) / step_ms : 0 };
+		               until_ms > since_ms ? (round_up_to(until_ms, step_ms) - start_ms) / step_ms
+		                                   : 0 };
 }
 
 /* The steps of the answer: none finer than a frame in the window, and none outside the recording. */
@@ -246,7 +253,8 @@ static void write_list(FILE *out, const char *key, const struct merged *merged, 
 	fputc(']', out);
 }
 
-static void write_gaps(const struct question *question, const struct merged *merged, const struct steps *steps)
+static void write_gaps(const struct question *question, const struct merged *merged,
+                       const struct steps *steps)
 {
 	const char *before = ",\"gaps\":[";
 
@@ -274,14 +282,15 @@ static void write_values(struct listing *listing, const struct steps *steps, boo
 	bool partial = false, estimate = false;
 
 	for (int64_t i = 0; i < steps->count; i++) {
-		merged[i] = merge(listing->metric, listing->series, steps->start_ms + (i + 1) * steps->step_ms,
-		                  steps->step_ms);
+		merged[i] = merge(listing->metric, listing->series,
+		                  steps->start_ms + (i + 1) * steps->step_ms, steps->step_ms);
 		partial |= isfinite(merged[i].value) && merged[i].coverage < 1;
 		estimate |= merged[i].estimate;
 	}
 	open_entry(listing);
 	if (own_steps)
-		fprintf(out, "\"start\":%s,\"step\":%s,", seconds(steps->start_ms).text, seconds(steps->step_ms).text);
+		fprintf(out, "\"start\":%s,\"step\":%s,", seconds(steps->start_ms).text,
+		        seconds(steps->step_ms).text);
 	write_list(out, "values", merged, steps->count, offsetof(struct merged, value));
 	if (field_is_true(listing->question->params, "extremes")) {
 		fputc(',', out);
@@ -312,9 +321,11 @@ int answer_history(const struct question *question)
 
 		points += own.count * (field_is_true(question->params, "extremes") ? 3 : 1);
 		if (points > POINTS_MAX)
-			return answer_refuse(question, -E2BIG,
-			                     "that is more than %d points; ask for fewer metrics, a shorter window "
-			                     "or a longer step", POINTS_MAX);
+			return answer_refuse(
+				question, -E2BIG,
+				"that is more than %d points; ask for fewer metrics, a shorter window "
+				"or a longer step",
+				POINTS_MAX);
 		if (own.count > 0)
 			write_values(&listing, &own, own.step_ms != steps.step_ms);
 	}

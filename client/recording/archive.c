@@ -146,7 +146,8 @@ static int expand(struct archive_reader *reader)
 	reader->output_pending = reader->in_frame && output.pos == output.size;
 	reader->end += output.pos;
 	reader->expanded_bytes += output.pos;
-	if (reader->expanded_bytes > ARCHIVE_EXPANSION_ALLOWANCE + ARCHIVE_EXPANSION_FACTOR * reader->read_bytes)
+	if (reader->expanded_bytes >
+	    ARCHIVE_EXPANSION_ALLOWANCE + ARCHIVE_EXPANSION_FACTOR * reader->read_bytes)
 		return -EFBIG;
 	return 1;
 }
@@ -174,14 +175,16 @@ int archive_read(struct archive_reader *reader, struct span *ret)
 	for (;;) {
 		/* What may be the last line of a frame waits for the frame's checksum. */
 		size_t usable = reader->end - (reader->in_frame && reader->end > reader->searched);
-		const char *newline = memchr(reader->text + reader->searched, '\n', usable - reader->searched);
+		const char *newline =
+			memchr(reader->text + reader->searched, '\n', usable - reader->searched);
 		int r;
 
 		reader->searched = newline ? (size_t)(newline + 1 - reader->text) : usable;
 		if (reader->searched - reader->start > ARCHIVE_LINE_MAX)
 			return -EMSGSIZE;
 		if (newline) {
-			*ret = (struct span){ reader->text + reader->start, reader->searched - reader->start };
+			*ret = (struct span){ reader->text + reader->start,
+				              reader->searched - reader->start };
 			reader->start = reader->searched;
 			reader->frame_gave_lines = reader->in_frame;
 			return 1;

@@ -154,7 +154,8 @@ static void add_point(struct recording *recording, struct recorded_series *serie
 	if (series->count == series->capacity) {
 		series->points = enlarge(recording, series->points, series->capacity, sizeof(struct point));
 		if (series->extremes)
-			series->extremes = enlarge(recording, series->extremes, series->capacity, sizeof(extremes));
+			series->extremes =
+				enlarge(recording, series->extremes, series->capacity, sizeof(extremes));
 		series->capacity = larger(series->capacity);
 	}
 	if (!series->extremes && !isnan(value) && (extremes.min != value || extremes.max != value))
@@ -208,7 +209,8 @@ static bool read_member(struct recording *recording, struct entry *entry, struct
 	return true;
 }
 
-static int add_entry(struct recording *recording, const char *name, const struct frame *frame, struct span json)
+static int add_entry(struct recording *recording, const char *name, const struct frame *frame,
+                     struct span json)
 {
 	struct recorded_series *series;
 	struct span key, value;
@@ -216,7 +218,9 @@ static int add_entry(struct recording *recording, const char *name, const struct
 
 	entry.key_size = (size_t)snprintf(entry.key, sizeof(entry.key), "%s\n", name);
 	entry.extremes = (struct extremes){ NAN, NAN };
-	entry.point = (struct point){ .end_ms = frame->end_ms, .value = NAN, .coverage = 1,
+	entry.point = (struct point){ .end_ms = frame->end_ms,
+		                      .value = NAN,
+		                      .coverage = 1,
 		                      .interval_ms = (uint32_t)frame->interval_ms,
 		                      .frame = (uint32_t)recording->frame_count };
 	if (*json.text != '{')
@@ -255,7 +259,8 @@ static void drop_unfinished_frame(struct recording *recording)
 {
 	for (struct recorded_metric *metric = recording->first_metric; metric; metric = metric->next)
 		for (struct recorded_series *series = metric->first; series; series = series->next)
-			if (series->count > 0 && series->points[series->count - 1].frame == recording->frame_count)
+			if (series->count > 0 &&
+			    series->points[series->count - 1].frame == recording->frame_count)
 				series->count--;
 }
 
@@ -270,7 +275,8 @@ static int add_sample(struct recording *recording, struct span sample)
 	int r;
 
 	if (!read_time(scan_find(sample, "time"), &frame.end_ms) ||
-	    !read_interval(scan_find(sample, "interval"), &frame.interval_ms) || frame.interval_ms >= frame.end_ms)
+	    !read_interval(scan_find(sample, "interval"), &frame.interval_ms) ||
+	    frame.interval_ms >= frame.end_ms)
 		return -EBADMSG;
 	if (frame.end_ms <= latest_ms(recording)) {
 		recording->skipped_samples++;
@@ -282,7 +288,8 @@ static int add_sample(struct recording *recording, struct span sample)
 		return r;
 	}
 	if (recording->frame_count == recording->frame_capacity) {
-		recording->frames = enlarge(recording, recording->frames, recording->frame_capacity, sizeof(frame));
+		recording->frames =
+			enlarge(recording, recording->frames, recording->frame_capacity, sizeof(frame));
 		recording->frame_capacity = larger(recording->frame_capacity);
 	}
 	recording->frames[recording->frame_count++] = frame;
@@ -377,7 +384,8 @@ static int read_header(struct recording *recording, struct archive_reader *reade
 
 	if (r < 0 && r != -EBADMSG && r != -ENODATA)
 		return explain(r, 1, error);
-	if (r <= 0 || !scan_check(&line) || !span_is(scan_inside(scan_find(line, "format")), RECORDING_FORMAT)) {
+	if (r <= 0 || !scan_check(&line) ||
+	    !span_is(scan_inside(scan_find(line, "format")), RECORDING_FORMAT)) {
 		snprintf(error->text, sizeof(error->text), "is not a recording, or is damaged at its start");
 		return -EBADMSG;
 	}
@@ -412,7 +420,7 @@ static void apply_kinds(struct recording *recording)
 
 		if (lh_table_lookup_ex(recording->metric_index, name, &found))
 			((struct recorded_metric *)found)->merging =
-			        merging_of(scan_inside(scan_find(description, "kind")));
+				merging_of(scan_inside(scan_find(description, "kind")));
 	}
 }
 

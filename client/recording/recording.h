@@ -63,7 +63,7 @@ struct notes {
 	struct note {
 		int64_t time_ms;
 		char *json;
-	} *items;
+	} * items;
 	size_t count, capacity;
 };
 

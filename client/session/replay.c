@@ -26,7 +26,8 @@ static void warn_about(const char *path, const struct recording *recording, doub
 		report(0, "%s %s; using its %zu samples up to %s", path, recording->warning.text,
 		       recording->frame_count, when_format(end, false).text);
 	if (recording->skipped_samples > 0)
-		report(0, "%s has %zu samples out of order, as after the clock is set back; they are left out",
+		report(0,
+		       "%s has %zu samples out of order, as after the clock is set back; they are left out",
 		       path, recording->skipped_samples);
 }
 
@@ -148,7 +149,8 @@ static int answer_checked(const struct method *method, const struct question *qu
 		while (*known && strcmp(*known, member.key) != 0)
 			known++;
 		if (!*known)
-			return answer_refuse(question, -EINVAL, "%s has no parameter '%s'", method->name, member.key);
+			return answer_refuse(question, -EINVAL, "%s has no parameter '%s'", method->name,
+			                     member.key);
 	}
 	return method->answer(question);
 }

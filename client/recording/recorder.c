@@ -1,0 +1,340 @@
+#include "recording/recorder.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/outfile.h"
+#include "base/report.h"
+#include "base/when.h"
+#include "config.h"
+#include "recording/archive.h"
+#include "recording/recording.h"
+
+#define TASKS_SECONDS 1
+#define PROGRESS_SECONDS_ON_TERMINAL 0.2
+#define PROGRESS_SECONDS_IN_LOG 10
+
+struct recorder {
+	struct session *session;
+	const struct recorder_options *options;
+	int fd;
+	struct archive_writer *archive;
+
+	size_t samples;
+	struct window saved;
+	double tasks_asked, tasks_saved, threads_saved;
+	char *states; /* Of the sources, in the last status saved. */
+	unsigned generation;
+
+	struct child *interrupt;
+	double progress_shown;
+	bool progress_on_screen;
+};
+
+int recorder_new(struct session *session, const struct recorder_options *options, struct recorder **ret)
+{
+	int fd = outfile_open(options->path, options->force);
+
+	if (fd < 0)
+		return EXIT_FAILURE;
+	*ret = must(calloc(1, sizeof(**ret)));
+	**ret = (struct recorder){ session, options, fd, archive_writer_new(fd) };
+	return 0;
+}
+
+void recorder_free(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	if (recorder->samples == 0)
+		outfile_discard(recorder->options->path, recorder->fd);
+	archive_writer_free(recorder->archive);
+	close_fd(&recorder->fd);
+	free(recorder->states);
+	free(recorder);
+}
+
+static struct series_text summary(const struct recorder *recorder)
+{
+	struct series_text text;
+
+	snprintf(text.text, sizeof(text.text), "%zu sample%s, %s to %s, %s", recorder->samples,
+	         recorder->samples == 1 ? "" : "s", when_format(recorder->saved.since, false).text,
+	         when_format_clock(recorder->saved.until, false).text,
+	         units_format((double)archive_written_bytes(recorder->archive), UNITS_BYTES).text);
+	return text;
+}
+
+static void show_progress(struct recorder *recorder)
+{
+	bool terminal = isatty(STDERR_FILENO);
+	double now = when_monotonic();
+
+	if (recorder->options->quiet ||
+	    now - recorder->progress_shown <
+	            (terminal ? PROGRESS_SECONDS_ON_TERMINAL : PROGRESS_SECONDS_IN_LOG))
+		return;
+	recorder->progress_shown = now;
+	recorder->progress_on_screen = terminal;
+	/* The cursor goes back to the margin, where a command's own output would start. */
+	fprintf(stderr, "hwmonctl: recording: %s%s", summary(recorder).text, terminal ? "\033[K\r" : "\n");
+}
+
+static void clear_progress(struct recorder *recorder)
+{
+	if (recorder->progress_on_screen)
+		fputs("\033[K", stderr);
+	recorder->progress_on_screen = false;
+}
+
+static int report_write_error(struct recorder *recorder, int error)
+{
+	clear_progress(recorder);
+	if (recorder->samples == 0)
+		return report(EXIT_FAILURE, "cannot write %s: %s", recorder->options->path, strerror(-error));
+	return report(EXIT_FAILURE, "cannot write %s: %s; it holds %s", recorder->options->path,
+	              strerror(-error), summary(recorder).text);
+}
+
+static int write_line(struct recorder *recorder, struct json_object *taken_line)
+{
+	AUTO_JSON struct json_object *line = taken_line;
+	AUTO_FREE char *text = NULL;
+	int r;
+
+	if (asprintf(&text, "%s\n", field_encode(line)) < 0)
+		report_out_of_memory();
+	r = archive_write(recorder->archive, span_of(text));
+	return r < 0 ? report_write_error(recorder, r) : 0;
+}
+
+static struct json_object *line_of(const char *type, struct json_object *result)
+{
+	return field_set(field_set_string(NULL, "type", type), "result", json_object_get(result));
+}
+
+/* Extras are not worth ending a recording for: a refusal leaves them out. */
+static struct json_object *ask(struct recorder *recorder, const char *method, struct json_object *params)
+{
+	struct json_object *result = NULL;
+
+	return session_call(recorder->session, method, params, &result) < 0 ? NULL : result;
+}
+
+static int save_machine(struct recorder *recorder)
+{
+	static const char *const methods[] = { "hello", "describe", "topology" };
+	int r = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(methods) && r == 0; i++) {
+		AUTO_JSON struct json_object *result = ask(recorder, methods[i], NULL);
+
+		if (result)
+			r = write_line(recorder, line_of(methods[i], result));
+	}
+	recorder->generation = session_generation(recorder->session);
+	return r;
+}
+
+/* Saves the status when some source's state has changed. */
+static int save_status(struct recorder *recorder)
+{
+	AUTO_JSON struct json_object *status = ask(recorder, "status", NULL), *states = NULL;
+
+	for (struct member source = { 0 }; field_next(field_object(status, "sources"), &source);)
+		states = field_set_string(states, source.key, field_string(source.value, "state", ""));
+	if (!status || (recorder->states && strcmp(recorder->states, field_encode(states)) == 0))
+		return 0;
+	free(recorder->states);
+	recorder->states = must(strdup(field_encode(states)));
+	return write_line(recorder, line_of("status", status));
+}
+
+int recorder_begin(struct recorder *recorder, struct json_object *header)
+{
+	const struct playback *playback = session_playback(recorder->session);
+	AUTO_JSON struct json_object *extras = header;
+	struct json_object *line = field_set_string(NULL, "type", "header");
+	int r;
+
+	field_set_string(line, "format", RECORDING_FORMAT);
+	field_set_number(line, "version", RECORDING_VERSION);
+	field_set_string(line, "writer", "hwmonctl " HWMOND_VERSION);
+	field_set_bool(line, "simulated", playback && playback->simulated);
+	for (struct member member = { 0 }; field_next(extras, &member);)
+		field_set(line, member.key, json_object_get(member.value));
+	r = write_line(recorder, line);
+	if (r == 0)
+		r = save_machine(recorder);
+	return r != 0 ? r : save_status(recorder);
+}
+
+/* `time` is NAN for the present. */
+static int save_rows(struct recorder *recorder, double time, bool threads, double *last_saved)
+{
+	struct json_object *params = field_set_number(NULL, "limit", (double)recorder->options->tasks), *line;
+	AUTO_JSON struct json_object *result = NULL;
+
+	if (!isnan(time))
+		field_set_number(params, "time", time);
+	if (threads)
+		field_set_bool(params, "threads", true);
+	result = ask(recorder, "tasks", params);
+	if (!(field_number(result, "time") > *last_saved))
+		return 0;
+	*last_saved = field_number(result, "time");
+	line = line_of("tasks", result);
+	return write_line(recorder, threads ? field_set_bool(line, "threads", true) : line);
+}
+
+static int save_sample(struct recorder *recorder, struct json_object *sample, bool live)
+{
+	double time = field_number(sample, "time");
+	int r = write_line(recorder, line_of("sample", sample));
+
+	if (r != 0)
+		return r;
+	if (recorder->samples++ == 0)
+		recorder->saved.since = time - field_number(sample, "interval");
+	recorder->saved.until = time;
+	show_progress(recorder);
+	if (fabs(time - recorder->tasks_asked) < TASKS_SECONDS - 1e-3)
+		return 0;
+	recorder->tasks_asked = time;
+	if (recorder->options->tasks > 0)
+		r = save_rows(recorder, live ? NAN : time, false, &recorder->tasks_saved);
+	/* The daemon's history has no threads, but a recording may. */
+	if (r == 0 && recorder->options->threads && (live || session_playback(recorder->session)))
+		r = save_rows(recorder, live ? NAN : time, true, &recorder->threads_saved);
+	return r == 0 && live ? save_status(recorder) : r;
+}
+
+int recorder_add_sample(struct recorder *recorder, struct json_object *sample)
+{
+	int r = recorder->generation == session_generation(recorder->session) ? 0 : save_machine(recorder);
+
+	json_object_object_del(sample, "subscription");
+	return r != 0 ? r : save_sample(recorder, sample, true);
+}
+
+static void copy_element(struct json_object *to, const char *key, struct json_object *list, size_t index)
+{
+	field_set(to, key, json_object_get(field_at(list, index)));
+}
+
+/* The entry of one series for the step of `length` around `middle`; NULL if it has none yet. */
+static struct json_object *entry_at(const struct series_walk *walk, double middle, double length)
+{
+	static const char *const extremes[] = { "min", "max" };
+	struct json_object *values = field_array(walk->entry, "values"), *entry;
+	struct series_axis own = { series_start(walk), series_step(walk), field_count(values) };
+	double position = (middle - own.start) / own.step, value;
+	size_t index;
+
+	if (!(position >= 0) || own.count == 0)
+		return NULL;
+	/* While a coarser step is incomplete, the one before it stands, as in a snapshot. */
+	index = position < (double)own.count ? (size_t)position : own.count - 1;
+	value = field_as_number(field_at(values, index));
+	entry = must(json_object_new_object());
+	for (struct member member = { 0 }; field_next(walk->entry, &member);)
+		if (field_is_label(member.key, member.value))
+			field_set(entry, member.key, json_object_get(member.value));
+	copy_element(entry, "value", values, index);
+	if (own.step != length) {
+		field_set_number(entry, "interval", own.step);
+		field_set_number(entry, "time", series_axis_time(&own, index + 1));
+	}
+	if (isnan(value))
+		return field_set_string(
+			entry, "reason",
+			series_gap_reason(walk, series_axis_time(&own, index) + own.step / 2));
+	for (size_t i = 0; i < ARRAY_SIZE(extremes); i++)
+		if (fabs(field_as_number(field_at(field_array(walk->entry, extremes[i]), index)) - value) > 0)
+			copy_element(entry, extremes[i], field_array(walk->entry, extremes[i]), index);
+	if (field_as_number(field_at(field_array(walk->entry, "coverage"), index)) < 1)
+		copy_element(entry, "coverage", field_array(walk->entry, "coverage"), index);
+	return field_is_true(walk->entry, "estimate") ? field_set_bool(entry, "estimate", true) : entry;
+}
+
+static struct json_object *sample_at(struct json_object *history, const struct series_axis *axis,
+                                     size_t index)
+{
+	struct json_object *sample = field_set_number(NULL, "time", series_axis_time(axis, index + 1));
+	struct json_object *metrics = must(json_object_new_object());
+
+	for (struct series_walk walk = { history }; series_next(&walk);) {
+		struct json_object *entry =
+			entry_at(&walk, series_axis_time(axis, index) + axis->step / 2, axis->step);
+
+		if (entry)
+			field_append(metrics, walk.metric, entry);
+	}
+	field_set_number(sample, "interval", axis->step);
+	field_set(sample, "tier", json_object_get(field_get(history, "tier")));
+	return field_set(sample, "metrics", metrics);
+}
+
+/* No exit status: it only ends the walk. */
+#define INTERRUPTED 256
+
+static int save_history(void *context, struct json_object *history, const struct series_axis *axis,
+                        size_t first)
+{
+	struct recorder *recorder = context;
+	int r = 0;
+
+	for (size_t i = first; i < axis->count && r == 0; i++) {
+		AUTO_JSON struct json_object *sample = sample_at(history, axis, i);
+
+		if (recorder->interrupt && child_ended(recorder->interrupt, 0))
+			return INTERRUPTED;
+		r = save_sample(recorder, sample, false);
+	}
+	return r;
+}
+
+int recorder_add_past(struct recorder *recorder, struct window window, double step, struct child *interrupt)
+{
+	AUTO_JSON struct json_object *params = field_set_bool(NULL, "extremes", true);
+	int r;
+
+	if (recorder->options->patterns)
+		field_set(params, "metrics", json_object_get(recorder->options->patterns));
+	if (!isnan(step))
+		field_set_number(params, "step", step);
+	recorder->interrupt = interrupt;
+	r = window_walk_history(recorder->session, window, params, save_history, recorder);
+	clear_progress(recorder);
+	return r < 0 ? session_fail(recorder->session, r) : r == INTERRUPTED ? 0 : r;
+}
+
+static int save_page(void *context, struct json_object *page)
+{
+	struct json_object *line = field_set_string(NULL, "type", "events");
+	struct json_object *result = field_set(NULL, "base", json_object_get(field_get(page, "base")));
+
+	field_set(result, "events", json_object_get(field_get(page, "events")));
+	return write_line(context, field_set(line, "result", result));
+}
+
+int recorder_finish(struct recorder *recorder)
+{
+	int r = 0;
+
+	clear_progress(recorder);
+	if (recorder->samples == 0)
+		return report(EXIT_FAILURE, "there was no sample to save");
+	if (recorder->options->events)
+		r = window_walk_events(recorder->session, recorder->saved, save_page, recorder);
+	if (r < 0)
+		report(0, "the events are left out: %s", session_error(recorder->session));
+	if (r > 0 || (r = write_line(recorder, field_set_string(NULL, "type", "end"))) != 0)
+		return r;
+	r = outfile_sync(recorder->fd);
+	if (r < 0)
+		return report_write_error(recorder, r);
+	if (!recorder->options->quiet)
+		report(0, "saved %s: %s", recorder->options->path, summary(recorder).text);
+	return 0;
+}

@@ -1,0 +1,321 @@
+/* Turns single switch events into slices: one for each time a task left a CPU. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/report.h"
+#include "timeline/timeline.h"
+
+#define CPUS_MAX 8192
+#define GPUS_MAX 64
+/* Wake-ups wait here by thread id. Two that share a slot cost one arrow, never a wrong one. */
+#define WAKEUP_SLOTS 65536
+#define SPAN_SECONDS_MAX INT64_C(1000000000)
+#define UNKNOWN (-1)
+
+struct wakeup {
+	int64_t tid, ns;
+	size_t flow; /* The arrow's number; 0 for none. */
+};
+
+struct cpu {
+	bool named, traced;    /* `traced` while no event since `since_ns` can be missing. */
+	int64_t tid, since_ns; /* What runs, or UNKNOWN before the first switch. */
+	int64_t last_ns;       /* Of this CPU's last event. */
+	char name[64];
+	struct wakeup woken;
+};
+
+struct gpu {
+	char id[64];
+	int64_t context, since_ns; /* UNKNOWN while idle too. */
+};
+
+struct timeline_slices {
+	struct timeline *timeline;
+	struct timeline_tally tally;
+	int64_t now_ns, last_break_ns;
+	struct cpu cpus[CPUS_MAX];
+	size_t cpu_count;
+	struct gpu gpus[GPUS_MAX];
+	size_t gpu_count;
+	struct wakeup wakeups[WAKEUP_SLOTS];
+};
+
+struct timeline_slices *timeline_slices_new(struct timeline *timeline)
+{
+	struct timeline_slices *slices = must(calloc(1, sizeof(*slices)));
+
+	slices->timeline = timeline;
+	slices->tally.first_time = NAN;
+	return slices;
+}
+
+void timeline_slices_free(struct timeline_slices *slices)
+{
+	free(slices);
+}
+
+static int track_of(const struct timeline_slices *slices, const struct cpu *cpu)
+{
+	return (int)(cpu - slices->cpus) + 1;
+}
+
+static struct cpu *cpu_of(struct timeline_slices *slices, struct json_object *event)
+{
+	int64_t number = field_integer(event, "cpu", -1);
+	struct cpu *cpu = number >= 0 && number < CPUS_MAX ? &slices->cpus[number] : NULL;
+	char name[32];
+
+	if (!cpu || cpu->named)
+		return cpu;
+	if (slices->cpu_count == 0)
+		timeline_name(slices->timeline, TIMELINE_CPUS, 0, "CPUs");
+	if ((size_t)number >= slices->cpu_count)
+		slices->cpu_count = (size_t)number + 1;
+	snprintf(name, sizeof(name), "CPU %" PRId64, number);
+	timeline_name(slices->timeline, TIMELINE_CPUS, track_of(slices, cpu), name);
+	cpu->named = true;
+	return cpu;
+}
+
+static void see(struct cpu *cpu, int64_t ns)
+{
+	if (!cpu->traced)
+		*cpu = (struct cpu){ .named = true, .traced = true, .tid = UNKNOWN, .since_ns = ns };
+	cpu->last_ns = ns;
+}
+
+/* `state` is NULL if the end of the slice was not seen. */
+static void write_slice(struct timeline_slices *slices, const struct cpu *cpu, int64_t tid, const char *name,
+                        const char *state)
+{
+	struct timeline *timeline = slices->timeline;
+	bool started = cpu->tid == tid;
+
+	timeline_open(timeline, 'X', name, TIMELINE_CPUS, track_of(slices, cpu), cpu->since_ns);
+	timeline_write_microseconds(timeline, "dur", cpu->last_ns - cpu->since_ns);
+	if (started && cpu->woken.flow)
+		fprintf(timeline->out, ",\"bind_id\":\"0x%zx\",\"flow_in\":true", cpu->woken.flow);
+	fprintf(timeline->out, ",\"cat\":\"%s\",\"args\":{\"tid\":%" PRId64, state ? "switch" : "unfinished",
+	        tid);
+	if (state) {
+		fputs(",\"end_state\":", timeline->out);
+		timeline_write_string(timeline, state);
+	}
+	if (!started)
+		fputs(",\"start\":\"not seen\"", timeline->out);
+	else if (cpu->woken.flow)
+		timeline_write_microseconds(timeline, "waited_us", cpu->since_ns - cpu->woken.ns);
+	fputs("}}", timeline->out);
+}
+
+static void lose_track(struct timeline_slices *slices, struct cpu *cpu)
+{
+	if (cpu->traced && cpu->tid > 0)
+		write_slice(slices, cpu, cpu->tid, cpu->name, NULL);
+	cpu->traced = false;
+	slices->last_break_ns = slices->now_ns;
+}
+
+static struct wakeup *wakeup_slot(struct timeline_slices *slices, int64_t tid)
+{
+	return &slices->wakeups[(uint64_t)tid % WAKEUP_SLOTS];
+}
+
+static struct wakeup take_wakeup(struct timeline_slices *slices, int64_t tid)
+{
+	struct wakeup *slot = wakeup_slot(slices, tid), taken = *slot;
+
+	if (slot->tid != tid)
+		return (struct wakeup){ 0 };
+	*slot = (struct wakeup){ 0 };
+	return taken.ns >= slices->last_break_ns ? taken : *slot;
+}
+
+static void add_switch(struct timeline_slices *slices, struct json_object *event)
+{
+	struct cpu *cpu = cpu_of(slices, event);
+	int64_t tid = field_integer(event, "pid", UNKNOWN);
+
+	if (!cpu)
+		return;
+	/* If another task leaves than came, a switch is missing. */
+	if (cpu->traced && cpu->tid != UNKNOWN && cpu->tid != tid)
+		lose_track(slices, cpu);
+	see(cpu, slices->now_ns);
+	if (tid > 0)
+		write_slice(slices, cpu, tid, field_string(event, "name", "?"),
+		            field_string(event, "state", "?"));
+	cpu->tid = field_integer(event, "next_pid", UNKNOWN);
+	cpu->since_ns = slices->now_ns;
+	cpu->woken = take_wakeup(slices, cpu->tid);
+	snprintf(cpu->name, sizeof(cpu->name), "%s", field_string(event, "next_name", "?"));
+	slices->tally.switches++;
+}
+
+static bool is_running(const struct timeline_slices *slices, int64_t tid)
+{
+	for (size_t i = 0; i < slices->cpu_count; i++)
+		if (slices->cpus[i].traced && slices->cpus[i].tid == tid)
+			return true;
+	return false;
+}
+
+static void add_wakeup(struct timeline_slices *slices, struct json_object *event)
+{
+	struct cpu *cpu = cpu_of(slices, event);
+	int64_t tid = field_integer(event, "next_pid", UNKNOWN);
+	struct timeline *timeline = slices->timeline;
+	char name[80];
+
+	if (!cpu)
+		return;
+	see(cpu, slices->now_ns);
+	slices->tally.wakeups++;
+	snprintf(name, sizeof(name), "wake %s", field_string(event, "next_name", "?"));
+	/* An arrow has to start at a slice, so this is one without length. */
+	timeline_open(timeline, 'X', name, TIMELINE_CPUS, track_of(slices, cpu), slices->now_ns);
+	/* A task that is woken before it has left its CPU may never leave it. */
+	if (!is_running(slices, tid)) {
+		*wakeup_slot(slices, tid) = (struct wakeup){ tid, slices->now_ns, slices->tally.wakeups };
+		fprintf(timeline->out, ",\"bind_id\":\"0x%zx\",\"flow_out\":true", slices->tally.wakeups);
+	}
+	fprintf(timeline->out,
+	        ",\"dur\":0,\"cat\":\"wakeup\",\"args\":{\"tid\":%" PRId64 ",\"waker\":%" PRId64 "}}", tid,
+	        field_integer(event, "pid", UNKNOWN));
+}
+
+static void add_loss(struct timeline_slices *slices, struct json_object *event)
+{
+	struct cpu *cpu = cpu_of(slices, event);
+
+	if (!cpu)
+		return;
+	lose_track(slices, cpu);
+	timeline_open(slices->timeline, 'i', "events lost", TIMELINE_CPUS, track_of(slices, cpu),
+	              slices->now_ns);
+	fprintf(slices->timeline->out, ",\"cat\":\"lost\",\"s\":\"t\",\"args\":{\"count\":%s}}",
+	        units_exact(field_number(event, "count")).text);
+	slices->tally.losses++;
+}
+
+static void mark_all_cpus(struct timeline_slices *slices, const char *name)
+{
+	for (size_t i = 0; i < slices->cpu_count; i++)
+		lose_track(slices, &slices->cpus[i]);
+	timeline_open(slices->timeline, 'i', name, TIMELINE_CPUS, 0, slices->now_ns);
+	fputs(",\"cat\":\"throttle\",\"s\":\"p\"}", slices->timeline->out);
+}
+
+static void add_throttled(struct timeline_slices *slices, struct json_object *event)
+{
+	mark_all_cpus(slices, "tracing throttled");
+	slices->tally.throttlings++;
+}
+
+static void add_resumed(struct timeline_slices *slices, struct json_object *event)
+{
+	mark_all_cpus(slices, "tracing resumed");
+}
+
+static struct gpu *gpu_of(struct timeline_slices *slices, struct json_object *event)
+{
+	struct gpu added = { .context = UNKNOWN };
+
+	snprintf(added.id, sizeof(added.id), "%s", field_string(event, "gpu", "?"));
+	for (size_t i = 0; i < slices->gpu_count; i++)
+		if (strcmp(slices->gpus[i].id, added.id) == 0)
+			return &slices->gpus[i];
+	if (slices->gpu_count == GPUS_MAX)
+		return NULL;
+	if (slices->gpu_count == 0)
+		timeline_name(slices->timeline, TIMELINE_GPUS, 0, "GPUs");
+	slices->gpus[slices->gpu_count++] = added;
+	timeline_name(slices->timeline, TIMELINE_GPUS, (int)slices->gpu_count, added.id);
+	return &slices->gpus[slices->gpu_count - 1];
+}
+
+/* Without the switch that ends it, a context is only known to have started. */
+static void end_context(struct timeline_slices *slices, struct gpu *gpu, bool seen)
+{
+	char name[32];
+
+	if (gpu->context == UNKNOWN)
+		return;
+	snprintf(name, sizeof(name), "context %#" PRIx64, (uint64_t)gpu->context);
+	timeline_open(slices->timeline, 'X', name, TIMELINE_GPUS, (int)(gpu - slices->gpus) + 1,
+	              gpu->since_ns);
+	timeline_write_microseconds(slices->timeline, "dur", seen ? slices->now_ns - gpu->since_ns : 0);
+	fprintf(slices->timeline->out, ",\"cat\":\"%s\"}", seen ? "gpu_switch" : "unfinished");
+	gpu->context = UNKNOWN;
+}
+
+static void add_gpu_switch(struct timeline_slices *slices, struct json_object *event)
+{
+	struct gpu *gpu = gpu_of(slices, event);
+
+	if (!gpu)
+		return;
+	end_context(slices, gpu, true);
+	gpu->context = field_integer(event, "context", UNKNOWN);
+	gpu->since_ns = slices->now_ns;
+	slices->tally.gpu_switches++;
+}
+
+static void add_gpu_loss(struct timeline_slices *slices, struct json_object *event)
+{
+	struct gpu *gpu = gpu_of(slices, event);
+
+	if (!gpu)
+		return;
+	end_context(slices, gpu, false);
+	timeline_open(slices->timeline, 'i', "reports lost", TIMELINE_GPUS, (int)(gpu - slices->gpus) + 1,
+	              slices->now_ns);
+	fputs(",\"cat\":\"lost\",\"s\":\"t\"}", slices->timeline->out);
+	slices->tally.losses++;
+}
+
+static const struct {
+	const char *type;
+	void (*add)(struct timeline_slices *slices, struct json_object *event);
+} handlers[] = {
+	{ "switch", add_switch },       { "wakeup", add_wakeup },   { "lost", add_loss },
+	{ "throttled", add_throttled }, { "resumed", add_resumed }, { "gpu_switch", add_gpu_switch },
+	{ "gpu_lost", add_gpu_loss },
+};
+
+void timeline_slices_add(struct timeline_slices *slices, struct json_object *page)
+{
+	struct json_object *events = field_array(page, "events");
+	int64_t base = field_integer(page, "base", 0) - slices->timeline->origin;
+
+	if (base < -SPAN_SECONDS_MAX || base > SPAN_SECONDS_MAX)
+		return;
+	for (size_t i = 0; i < field_count(events); i++) {
+		struct json_object *event = field_at(events, i);
+		const char *type = field_string(event, "type", "");
+		int64_t ns = base * 1000000000 + field_integer(event, "ns", 0);
+
+		/* Slices on one track must not overlap, whatever the file or the clock did. */
+		if (ns > slices->now_ns)
+			slices->now_ns = ns;
+		if (isnan(slices->tally.first_time))
+			slices->tally.first_time = (double)slices->timeline->origin + (double)ns / 1e9;
+		for (size_t j = 0; j < ARRAY_SIZE(handlers); j++)
+			if (strcmp(type, handlers[j].type) == 0)
+				handlers[j].add(slices, event);
+	}
+}
+
+struct timeline_tally timeline_slices_finish(struct timeline_slices *slices)
+{
+	for (size_t i = 0; i < slices->cpu_count; i++) {
+		/* No switch came, so the task was still there at the last event of any CPU. */
+		slices->cpus[i].last_ns = slices->now_ns;
+		lose_track(slices, &slices->cpus[i]);
+	}
+	for (size_t i = 0; i < slices->gpu_count; i++)
+		end_context(slices, &slices->gpus[i], false);
+	return slices->tally;
+}

@@ -1,0 +1,112 @@
+#include <string.h>
+
+#include "base/table.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "verbs/output.h"
+
+#define LINE_COLUMNS 100
+#define INDENT 4
+
+static const char usage[] = "Usage: hwmonctl describe [OPTION...] [PATTERN...]\n"
+			    "Lists the metrics, or explains those that match a glob pattern.\n\n"
+			    "  --events        list the hardware events that the settings can name\n"
+			    "  --json          print the daemon's answer\n";
+
+static struct short_text join_labels(struct json_object *description)
+{
+	struct json_object *labels = field_array(description, "labels");
+	struct short_text joined = { "" };
+
+	for (size_t i = 0; i < field_count(labels); i++) {
+		size_t used = strlen(joined.text);
+
+		if (json_object_is_type(field_at(labels, i), json_type_string))
+			snprintf(joined.text + used, sizeof(joined.text) - used, "%s%s", used ? " " : "",
+			         json_object_get_string(field_at(labels, i)));
+	}
+	return joined;
+}
+
+static void print_list(struct json_object *result)
+{
+	AUTO(table_free) struct table *table = table_new("lllrll");
+
+	table_add_titles(table, "METRIC|SOURCE|KIND|SERIES|LABELS|");
+	for (struct member metric = { 0 }; field_next(field_object(result, "metrics"), &metric);) {
+		bool sensitive = field_is_true(metric.value, "sensitive");
+		bool estimate = field_string(metric.value, "estimate", NULL);
+
+		table_add(table, metric.key);
+		table_add(table, field_string(metric.value, "source", "-"));
+		table_add(table, field_string(metric.value, "kind", "-"));
+		table_add(table, units_format(field_number(metric.value, "series"), UNITS_COUNT).text);
+		table_add(table, join_labels(metric.value).text);
+		table_addf(table, "%s%s%s", sensitive ? "sensitive" : "", sensitive && estimate ? ", " : "",
+		           estimate ? "estimate" : "");
+	}
+	table_print(table, stdout);
+}
+
+static void print_paragraph(const char *lead, const char *text)
+{
+	AUTO_FREE char *words = must(strdup(text));
+	size_t column = (size_t)printf("%*s%s", INDENT - 1 + (*lead != '\0'), "", lead);
+
+	for (char *rest = words, *word; (word = strsep(&rest, " "));) {
+		if (column + 1 + text_columns(word) > LINE_COLUMNS)
+			column = (size_t)printf("\n%*s", INDENT - 1, "") - 1;
+		putchar(' ');
+		text_print(stdout, word);
+		column += 1 + text_columns(word);
+	}
+	putchar('\n');
+}
+
+static void print_details(struct json_object *result)
+{
+	const char *gap = "";
+
+	for (struct member metric = { 0 }; field_next(field_object(result, "metrics"), &metric); gap = "\n") {
+		struct json_object *about = metric.value;
+		char facts[512];
+
+		fputs(gap, stdout);
+		text_print(stdout, metric.key);
+		putchar('\n');
+		print_paragraph("", field_string(about, "help", "-"));
+		snprintf(facts, sizeof(facts), "Unit: %s. Kind: %s. Scope: %s. Source: %s. Series now: %s.",
+		         field_string(about, "unit", "-"), field_string(about, "kind", "-"),
+		         field_string(about, "scope", "-"), field_string(about, "source", "-"),
+		         units_format(field_number(about, "series"), UNITS_COUNT).text);
+		print_paragraph("", facts);
+		if (*join_labels(about).text)
+			print_paragraph("Labels:", join_labels(about).text);
+		if (field_is_true(about, "sensitive"))
+			print_paragraph("Sensitive:", "the public tier gets it at a coarser step.");
+		if (field_string(about, "estimate", NULL))
+			print_paragraph("Estimate:", field_string(about, "estimate", ""));
+	}
+}
+
+int verb_describe(struct invocation *invocation)
+{
+	static const struct option options[] = { { "json", no_argument, NULL, 'j' },
+		                                 { "events", no_argument, NULL, 'e' },
+		                                 { 0 } };
+	AUTO(session_free) struct session *session = NULL;
+	AUTO_JSON struct json_object *params = NULL;
+	bool json = false;
+	int r;
+
+	while ((r = verb_option(invocation, "j", options, usage)) != -1) {
+		if (r == 'e')
+			return verb_exec_helper(invocation, "events");
+		json = true;
+	}
+	params = output_add_patterns(NULL, invocation);
+	r = session_open(&invocation->origin, &session);
+	if (r != 0)
+		return r;
+	return output_call(session, "describe", params, json ? NULL : params ? print_details : print_list);
+}

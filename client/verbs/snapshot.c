@@ -1,0 +1,77 @@
+#include "verbs/snapshot.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/series.h"
+#include "base/table.h"
+#include "base/when.h"
+#include "verbs/output.h"
+
+static const char usage[] = "Usage: hwmonctl snapshot [OPTION...] [PATTERN...]\n"
+			    "Prints the latest value of each metric that matches a glob pattern.\n\n"
+			    "  --totals        add each rate's total since the daemon started\n"
+			    "  --json          print the daemon's answer\n";
+
+static void add_notes(struct table *table, const struct series_walk *walk)
+{
+	double coverage = field_number(walk->entry, "coverage"), total = field_number(walk->entry, "total");
+	double interval = field_number(walk->entry, "interval");
+	AUTO_FREE char *notes = NULL;
+	size_t size;
+	FILE *out = must(open_memstream(&notes, &size));
+
+	if (isnan(field_number(walk->entry, "value")))
+		fprintf(out, ", %s", field_string(walk->entry, "reason", "unknown"));
+	if (field_is_true(walk->entry, "estimate"))
+		fputs(", estimate", out);
+	if (!isnan(coverage))
+		fprintf(out, ", measured %.0f%% of the time", coverage * 100);
+	if (!isnan(interval))
+		fprintf(out, ", over %s", units_format(interval, UNITS_SECONDS).text);
+	if (!isnan(total))
+		fprintf(out, ", total %s",
+		        units_format(total, units_of(walk->metric) == UNITS_BYTES_PER_SECOND ? UNITS_BYTES
+		                                                                             : UNITS_COUNT)
+		                .text);
+	fclose(out);
+	table_add(table, size > 0 ? notes + 2 : "");
+}
+
+void snapshot_print_table(struct json_object *snapshot)
+{
+	AUTO(table_free) struct table *table = table_new("llrl");
+	double interval = field_number(snapshot, "interval");
+
+	printf("%s, over %s\n", when_format(field_number(snapshot, "time"), interval < 1).text,
+	       units_format(interval, UNITS_SECONDS).text);
+	table_add_titles(table, "METRIC|LABELS|VALUE|");
+	for (struct series_walk walk = { snapshot }; series_next(&walk);) {
+		table_add(table, walk.metric);
+		table_add(table, series_labels(&walk).text);
+		table_add(table, units_format(field_number(walk.entry, "value"), units_of(walk.metric)).text);
+		add_notes(table, &walk);
+	}
+	table_print(table, stdout);
+}
+
+int verb_snapshot(struct invocation *invocation)
+{
+	static const struct option options[] = { { "json", no_argument, NULL, 'j' },
+		                                 { "totals", no_argument, NULL, 't' },
+		                                 { 0 } };
+	AUTO(session_free) struct session *session = NULL;
+	AUTO_JSON struct json_object *params = NULL;
+	bool json = false;
+	int r;
+
+	while ((r = verb_option(invocation, "j", options, usage)) != -1) {
+		if (r == 'j')
+			json = true;
+		else
+			params = field_set_bool(params, "totals", true);
+	}
+	params = output_add_patterns(params, invocation);
+	r = session_open(&invocation->origin, &session);
+	return r != 0 ? r : output_call(session, "snapshot", params, json ? NULL : snapshot_print_table);
+}

@@ -1,0 +1,126 @@
+#include <limits.h>
+#include <math.h>
+#include <pwd.h>
+
+#include "base/table.h"
+#include "base/when.h"
+#include "verbs/output.h"
+
+static const char usage[] = "Usage: hwmonctl tasks [OPTION...]\n"
+			    "Lists the processes that you may see, the busiest first.\n\n"
+			    "  -p, --pid PID     only this process\n"
+			    "  -t, --threads     a row for each thread\n"
+			    "  -s, --sort KEY    cpu, wait, switches, preempted, rss, gpu, pid or name\n"
+			    "  -n, --limit N     at most N rows\n"
+			    "  --time TIME       the busiest at a past time\n"
+			    "  --json            print the daemon's answer\n";
+
+static const struct {
+	const char *title, *field;
+	bool optional; /* Left out unless some row has it. */
+} figures[] = {
+	{ "CPU", "cpu_seconds_per_second" },   { "WAIT", "wait_seconds_per_second" },
+	{ "SWITCHES", "switches_per_second" }, { "RSS", "rss_bytes" },
+	{ "GPU", "gpu_busy_ratio", true },     { "GPU MEM", "gpu_memory_bytes", true },
+};
+
+static bool any_has(struct json_object *tasks, const char *field)
+{
+	for (size_t i = 0; i < field_count(tasks); i++)
+		if (field_get(field_at(tasks, i), field))
+			return true;
+	return false;
+}
+
+static void add_id(struct table *table, struct json_object *task, const char *field)
+{
+	table_add(table, isnan(field_number(task, field)) ? "" : units_exact(field_number(task, field)).text);
+}
+
+/* `names` remembers the answers, since each may be a trip to a directory server. */
+static void add_user(struct table *table, struct json_object *task, struct json_object *names)
+{
+	int64_t uid = field_integer(task, "uid", -1);
+	struct short_text number = units_exact((double)uid);
+
+	if (!field_get(names, number.text)) {
+		const struct passwd *user = uid >= 0 && uid < UINT32_MAX ? getpwuid((uid_t)uid) : NULL;
+
+		field_set_string(names, number.text, user ? user->pw_name : uid >= 0 ? number.text : "");
+	}
+	table_add(table, field_string(names, number.text, ""));
+}
+
+static void print_table(struct json_object *result)
+{
+	struct json_object *tasks = field_array(result, "tasks"), *others = field_object(result, "others");
+	AUTO_JSON struct json_object *names = must(json_object_new_object());
+	AUTO(table_free) struct table *table = table_new("rrlrrrrrrl");
+	bool shown[ARRAY_SIZE(figures)];
+
+	table_add_titles(table, any_has(tasks, "tid") ? "PID|TID|USER" : "PID||USER");
+	for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
+		shown[i] = !figures[i].optional || any_has(tasks, figures[i].field);
+		table_add(table, shown[i] ? figures[i].title : "");
+	}
+	table_add(table, "NAME");
+	for (size_t row = 0; row < field_count(tasks) + (field_number(others, "processes") > 0); row++) {
+		struct json_object *task = row < field_count(tasks) ? field_at(tasks, row) : others;
+
+		add_id(table, task, "pid");
+		add_id(table, task, "tid");
+		add_user(table, task, names);
+		for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
+			table_add(table, shown[i] ? units_format(field_number(task, figures[i].field),
+			                                         units_of(figures[i].field))
+			                                    .text
+			                          : "");
+		if (row < field_count(tasks))
+			table_add(table, field_string(task, "name", "-"));
+		else
+			table_addf(table, "(%.0f others)", field_number(others, "processes"));
+	}
+	table_print(table, stdout);
+}
+
+int verb_tasks(struct invocation *invocation)
+{
+	static const struct option options[] = {
+		{ "pid", required_argument, NULL, 'p' },
+		{ "threads", no_argument, NULL, 't' },
+		{ "sort", required_argument, NULL, 's' },
+		{ "limit", required_argument, NULL, 'n' },
+		{ "time", required_argument, NULL, 'T' },
+		{ "json", no_argument, NULL, 'j' },
+		{ 0 },
+	};
+	AUTO(session_free) struct session *session = NULL;
+	AUTO_JSON struct json_object *params = NULL;
+	const char *time = NULL;
+	bool json = false;
+	int r;
+
+	while ((r = verb_option(invocation, "p:ts:n:j", options, usage)) != -1) {
+		if (r == 'p')
+			params = field_set_number(params, "pid",
+			                          (double)verb_integer("--pid", optarg, 1, INT_MAX));
+		else if (r == 'n')
+			params = field_set_number(params, "limit",
+			                          (double)verb_integer("--limit", optarg, 1, INT_MAX));
+		else if (r == 't')
+			params = field_set_bool(params, "threads", true);
+		else if (r == 's')
+			params = field_set_string(params, "sort", optarg);
+		else if (r == 'T')
+			time = optarg;
+		else
+			json = true;
+	}
+	output_refuse_operands(invocation);
+	r = session_open(&invocation->origin, &session);
+	if (r != 0)
+		return r;
+	if (time)
+		params = field_set_number(params, "time", verb_time("--time", time, session_now(session)));
+	return output_call(session, "tasks", params, json ? NULL : print_table);
+}

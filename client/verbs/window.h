@@ -1,0 +1,35 @@
+/* A stretch of the past, and ways to read all of it however long it is. */
+#pragma once
+
+#include "base/series.h"
+#include "session/session.h"
+
+struct window {
+	double since, until;
+};
+
+/*
+ * From the values of --since and --until, either of which may be NULL. Without --since it is `length` seconds
+ * long, or starts with the recording. Exits with EXIT_USAGE if the times are wrong.
+ */
+struct window window_parse(const struct session *session, const char *since, const char *until,
+                           double length);
+
+struct json_object *window_add_to(struct json_object *params, struct window window);
+
+/* Steps `first` and later of `history` are new. Returns 0, or a positive exit status that ends the walk. */
+typedef int window_history_visitor(void *context, struct json_object *history, const struct series_axis *axis,
+                                   size_t first);
+typedef int window_events_visitor(void *context, struct json_object *page);
+
+/*
+ * These fetch the window in pieces that the daemon's limits allow, in order of time. They return 0, the
+ * visitor's status, or the session's negative error. `params` has history's other parameters, and is changed.
+ */
+int window_walk_history(struct session *session, struct window window, struct json_object *params,
+                        window_history_visitor *visit, void *context);
+int window_walk_events(struct session *session, struct window window, window_events_visitor *visit,
+                       void *context);
+
+/* Waits, for a few seconds at most, until the daemon has sampled up to `time`. */
+void window_await(struct session *session, double time);
