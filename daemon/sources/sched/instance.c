@@ -55,6 +55,8 @@ void trace_instances_remove_unused(int root_fd)
 	AUTO_CLOSE int tracefs_fd = open_tracefs(root_fd);
 	AUTO(closedir) DIR *dir = tracefs_fd >= 0 ? file_list(tracefs_fd, "instances") : NULL;
 
+	if (!dir)
+		return;
 	FOREACH_DIRENT(entry, dir)
 		if (strncmp(entry->d_name, NAME_PREFIX, strlen(NAME_PREFIX)) == 0)
 			unlinkat(dirfd(dir), entry->d_name, AT_REMOVEDIR);

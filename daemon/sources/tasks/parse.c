@@ -214,9 +214,11 @@ int proc_parse_schedstat(const char *text, struct proc_schedstat *ret)
 /* Finds the item that starts with `prefix` in a list with commas, and returns what follows the prefix. */
 static const char *find_item(const char *list, const char *end, const char *prefix)
 {
-	for (const char *item = list; item && item < end; item = strchr(item, ','), item += item != NULL)
+	for (const char *item = list; item < end; item++) {
 		if (starts_with(item, prefix))
 			return item + strlen(prefix);
+		item = strchrnul(item, ',');
+	}
 	return NULL;
 }
 
@@ -235,7 +237,7 @@ int proc_parse_mount(const char *line, struct proc_mount *ret)
 	const char *options = skip_words(type, 4), *hidepid, *gid;
 	uint64_t major, minor, exempt_gid;
 
-	if (!point || !options || !starts_with(type, " - proc ") ||
+	if (!type || !device || !point || !options || !starts_with(type, " - proc ") ||
 	    !take_number(&device, UINT32_MAX, &major) || *device++ != ':' ||
 	    !take_number(&device, UINT32_MAX, &minor))
 		return -EINVAL;

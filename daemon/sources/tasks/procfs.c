@@ -138,7 +138,7 @@ bool procfs_is_owned(const struct procfs *procfs, const struct thread_files *fil
 int procfs_find_process(struct procfs *procfs, int32_t tid)
 {
 	AUTO_CLOSE int fd = open_below_thread(procfs, tid, tid, "status", O_RDONLY);
-	struct proc_status status;
+	struct proc_status status = { 0 };
 	int r = read_text(procfs, fd);
 
 	if (r == 0)
