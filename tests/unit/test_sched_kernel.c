@@ -62,7 +62,8 @@ static void start_tracing(struct game *game)
 	proc_view_probe(game->root_fd, &view);
 	if (!view.global_pids)
 		skip();
-	game->instance = trace_instance_new(game->root_fd, BUFFER_BYTES, &problem);
+	game->instance =
+		trace_instance_new(game->root_fd, (struct trace_buffer_size){ BUFFER_BYTES }, &problem);
 	if (!game->instance) {
 		print_message("%s\n", problem.detail);
 		assert_true(problem.state == STATE_ABSENT || problem.state == STATE_DENIED);

@@ -221,9 +221,10 @@ static void activity_lists_who_ran_and_where(void **state)
 
 static void add_wakeup(const struct bench *bench, int64_t time_ns, int pid, int name)
 {
-	struct trace_event event = { time_ns, TRACEPOINT_WAKING, .next_pid = pid };
+	struct trace_event event = { time_ns, TRACEPOINT_WAKING, .next_pid = pid,
+		                     .next_name = event.spare[0] };
 
-	snprintf(event.next_name, sizeof(event.next_name), "n%d", name);
+	snprintf(event.spare[0], TRACE_NAME_SIZE, "n%d", name);
 	tracker_add(bench->tracker, 0, &event);
 }
 

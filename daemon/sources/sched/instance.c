@@ -14,9 +14,6 @@
 
 #define NAME_PREFIX "hwmond-"
 #define CREATE_ATTEMPTS 8
-
-/* The reader is woken when a CPU has this much: enough to make the wake-up cheap, and still in the cache. */
-#define WATERMARK_BYTES (256 * 1024)
 #define WATERMARK_PERCENT_MAX 25
 
 DEFINE_CLEANUP(struct tracefs_instance *, tracefs_instance_free)
@@ -94,11 +91,11 @@ static int create_pinned(struct trace_instance *instance, struct tracefs_instanc
 	return instance->pin_fd;
 }
 
-static int configure(struct tracefs_instance *directory, size_t buffer_bytes)
+static int configure(struct tracefs_instance *directory, struct trace_buffer_size size)
 {
 	/* An instance starts with the global options, and these would make events dear or polling useless. */
 	static const char *const options[] = { "nostacktrace", "nouserstacktrace", "noblock", "overwrite" };
-	size_t percent = (size_t)WATERMARK_BYTES * 100 / buffer_bytes;
+	size_t percent = size.watermark_bytes * 100 / size.bytes;
 	char text[24];
 
 	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
@@ -108,8 +105,7 @@ static int configure(struct tracefs_instance *directory, size_t buffer_bytes)
 	tracefs_instance_file_write(directory, "buffer_percent", text);
 	if (tracefs_instance_file_write(directory, "trace_clock", "mono") < 0)
 		return -EOPNOTSUPP;
-	return tracefs_instance_set_buffer_size(directory, (buffer_bytes + 1023) / 1024, -1) < 0 ? -ENOMEM
-	                                                                                         : 0;
+	return tracefs_instance_set_buffer_size(directory, (size.bytes + 1023) / 1024, -1) < 0 ? -ENOMEM : 0;
 }
 
 static int open_tracepoints(struct trace_instance *instance, struct tracefs_instance *directory)
@@ -173,7 +169,7 @@ static int64_t read_clock_offset_ns(void)
 	return seconds * NS_PER_S + strtoll(end, NULL, 10);
 }
 
-static int set_up(struct trace_instance *instance, int tracefs_fd, size_t buffer_bytes)
+static int set_up(struct trace_instance *instance, int tracefs_fd, struct trace_buffer_size size)
 {
 	AUTO(tracefs_instance_free) struct tracefs_instance *directory = NULL;
 	char path[32];
@@ -186,7 +182,7 @@ static int set_up(struct trace_instance *instance, int tracefs_fd, size_t buffer
 	tracefs_set_loglevel(TEP_LOG_NONE);
 	r = create_pinned(instance, &directory);
 	if (r == 0)
-		r = configure(directory, buffer_bytes);
+		r = configure(directory, size);
 	if (r == 0)
 		r = open_tracepoints(instance, directory);
 	if (r == 0)
@@ -221,7 +217,8 @@ static void explain(int error, bool mounted, struct trace_problem *problem)
 	}
 }
 
-struct trace_instance *trace_instance_new(int root_fd, size_t buffer_bytes, struct trace_problem *problem)
+struct trace_instance *trace_instance_new(int root_fd, struct trace_buffer_size size,
+                                          struct trace_problem *problem)
 {
 	AUTO(trace_instance_free) struct trace_instance *instance = calloc(1, sizeof(*instance));
 	AUTO_CLOSE int tracefs_fd = open_tracefs(root_fd);
@@ -229,7 +226,7 @@ struct trace_instance *trace_instance_new(int root_fd, size_t buffer_bytes, stru
 
 	if (instance) {
 		*instance = (struct trace_instance){ .pin_fd = -1, .enable_fds = { -1, -1, -1 } };
-		r = tracefs_fd < 0 ? tracefs_fd : set_up(instance, tracefs_fd, buffer_bytes);
+		r = tracefs_fd < 0 ? tracefs_fd : set_up(instance, tracefs_fd, size);
 	}
 	if (r == 0)
 		return TAKE(instance);

@@ -25,9 +25,15 @@ struct trace_problem {
 	char detail[160];
 };
 
-/* Makes an instance with buffer_bytes for each CPU and no tracepoint enabled, or returns NULL and says why.
- */
-struct trace_instance *trace_instance_new(int root_fd, size_t buffer_bytes, struct trace_problem *problem);
+/* For each CPU. */
+struct trace_buffer_size {
+	size_t bytes;
+	size_t watermark_bytes; /* poll wakes the reader at about this much */
+};
+
+/* Makes an instance with no tracepoint enabled, or returns NULL and says why. */
+struct trace_instance *trace_instance_new(int root_fd, struct trace_buffer_size size,
+                                          struct trace_problem *problem);
 
 /* Closes the files. The instance stays in the kernel until trace_instances_remove_unused(). */
 void trace_instance_free(struct trace_instance *instance);

@@ -24,13 +24,15 @@ struct record_header {
 	uint32_t type : 5, delta_ns : RECORD_DELTA_BITS;
 };
 
+/* Each name has TRACE_NAME_SIZE bytes, arbitrary after a terminator. It lies in the page, or in `spare`. */
 struct trace_event {
 	int64_t time_ns;
 	enum tracepoint tracepoint;
-	int32_t pid, next_pid;      /* as in struct event_layout */
-	uint8_t state;              /* switches only: 0 if `pid` could have run on, else a TASK_REPORT bit */
-	char name[TRACE_NAME_SIZE]; /* switches only */
-	char next_name[TRACE_NAME_SIZE]; /* bytes after a terminator are arbitrary */
+	int32_t pid, next_pid; /* as in struct event_layout */
+	uint8_t state;         /* switches only: 0 if `pid` could have run on, else a TASK_REPORT bit */
+	const char *name;      /* switches only */
+	const char *next_name;
+	char spare[2][TRACE_NAME_SIZE];
 };
 
 /* A zeroed cursor is at the end of a page. */
@@ -85,20 +87,20 @@ static inline struct page_cursor page_open(const struct trace_layout *layout, co
 	};
 }
 
-static inline void page_copy_name(const uint8_t *event, size_t size, struct name_field field, char *ret)
+static inline const char *page_find_name(const uint8_t *event, size_t size, struct name_field field,
+                                         char spare[static TRACE_NAME_SIZE])
 {
 	uint32_t location, offset, length;
 
-	if (!field.indirect) {
-		memcpy(ret, event + field.offset, TRACE_NAME_SIZE);
-		return;
-	}
+	if (!field.indirect)
+		return (const char *)event + field.offset;
 	location = page_load_u32(event + field.offset);
 	offset = location & 0xffff;
 	length = location >> 16;
-	memset(ret, 0, TRACE_NAME_SIZE);
+	memset(spare, 0, TRACE_NAME_SIZE);
 	if (offset + length <= size)
-		memcpy(ret, event + offset, length < TRACE_NAME_SIZE ? length : TRACE_NAME_SIZE);
+		memcpy(spare, event + offset, length < TRACE_NAME_SIZE ? length : TRACE_NAME_SIZE);
+	return spare;
 }
 
 static inline bool page_decode(const struct trace_layout *layout, const uint8_t *event, size_t size,
@@ -117,11 +119,11 @@ static inline bool page_decode(const struct trace_layout *layout, const uint8_t 
 		return false;
 	ret->pid = (int32_t)page_load_u32(event + fields->pid);
 	ret->next_pid = (int32_t)page_load_u32(event + fields->next_pid);
-	page_copy_name(event, size, fields->next_name, ret->next_name);
+	ret->next_name = page_find_name(event, size, fields->next_name, ret->spare[0]);
 	if (ret->tracepoint == TRACEPOINT_SWITCH) {
 		/* The bit above these eight marks preemption inside the kernel. */
 		ret->state = (uint8_t)page_load_long(event + fields->state, fields->state_size);
-		page_copy_name(event, size, fields->name, ret->name);
+		ret->name = page_find_name(event, size, fields->name, ret->spare[1]);
 	}
 	return true;
 }

@@ -3,8 +3,6 @@
 #include <linux/capability.h>
 #include <sys/resource.h>
 
-#define BUFFER_BYTES (1 << 20)
-#define BUFFER_BYTES_UNTHROTTLED (8 << 20)
 #define BUFFER_BYTES_MIN (16 << 10)
 
 enum {
@@ -12,11 +10,18 @@ enum {
 	TASKS
 };
 
-static size_t buffer_bytes(const struct sched_settings *settings)
+/* A budget is checked when the reader wakes, so that must be soon. Without one, fewer wake-ups are cheaper.
+ */
+static struct trace_buffer_size buffer_size(const struct sched_settings *settings)
 {
-	if (settings->buffer_bytes == 0)
-		return settings->overhead_budget > 0 ? BUFFER_BYTES : BUFFER_BYTES_UNTHROTTLED;
-	return settings->buffer_bytes < BUFFER_BYTES_MIN ? BUFFER_BYTES_MIN : settings->buffer_bytes;
+	static const struct trace_buffer_size budgeted = { 1 << 20, 256 << 10 },
+					      unlimited = { 8 << 20, 1 << 20 };
+	struct trace_buffer_size size = settings->overhead_budget > 0 ? budgeted : unlimited;
+
+	if (settings->buffer_bytes > 0)
+		size.bytes =
+			settings->buffer_bytes < BUFFER_BYTES_MIN ? BUFFER_BYTES_MIN : settings->buffer_bytes;
+	return size;
 }
 
 /* Each possible CPU takes two descriptors, and each busy thread three. Returns the limit. */
@@ -38,8 +43,8 @@ static void *prepare(const struct role_context *context, struct privileges *priv
 	if (!shared)
 		return NULL;
 	if (context->settings[SCHED])
-		shared->instance = trace_instance_new(
-			context->root_fd, buffer_bytes(context->settings[SCHED]), &shared->problem);
+		shared->instance = trace_instance_new(context->root_fd, buffer_size(context->settings[SCHED]),
+		                                      &shared->problem);
 	if (context->settings[TASKS]) {
 		proc_view_probe(context->root_fd, &shared->view);
 		shared->view.spare_descriptors = descriptors / 4;

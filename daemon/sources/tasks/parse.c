@@ -251,8 +251,8 @@ int proc_parse_mount(const char *line, struct proc_mount *ret)
 		.exempt_gid = (uint32_t)-1,
 	};
 	/* The strictest mode exempts no group. */
-	if (ret->hidden && !starts_with(hidepid, "4") && !starts_with(hidepid, "ptraceable") && gid &&
-	    read_number(gid, UINT32_MAX, &exempt_gid))
+	if (hidepid && ret->hidden && !starts_with(hidepid, "4") && !starts_with(hidepid, "ptraceable") &&
+	    gid && read_number(gid, UINT32_MAX, &exempt_gid))
 		ret->exempt_gid = exempt_gid;
 	return 0;
 }
