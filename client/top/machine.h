@@ -6,6 +6,9 @@
 /* From these shares of its capacity on, a resource counts as near its limit. */
 #define LIMIT_BANDWIDTH 0.7 /* DRAM, socket links and PCIe: queues grow long before the wire is full */
 #define LIMIT_BUSY 0.9      /* CPUs and GPUs */
+/* Likewise for the share of the time in which some task is stalled. */
+#define LIMIT_IO_STALL 0.2
+#define LIMIT_MEMORY_STALL 0.1
 
 #define SOCKETS_MAX 16
 #define GPUS_MAX 16

@@ -92,7 +92,8 @@ static void build_memory(const struct frame *frame, struct panel *panel)
 		gauge = panel_add(frame, panel, "swap", PICK("swap_used_bytes"), LIMIT_BUSY);
 		gauge->share = gauge->reading.value / swap.value;
 	}
-	panel_add(frame, panel, "stall", PICK("pressure_stall_ratio", FOLD_MAX, "resource", "memory"), 0.1);
+	panel_add(frame, panel, "stall", PICK("pressure_stall_ratio", FOLD_MAX, "resource", "memory"),
+	          LIMIT_MEMORY_STALL);
 }
 
 static void build_sched(const struct frame *frame, struct panel *panel)
@@ -221,7 +222,8 @@ static void build_io(const struct frame *frame, struct panel *panel)
 	          PICK("network_bytes_per_second", FOLD_MAX, "direction", "receive"), 0);
 	panel_add(frame, panel, "top net out",
 	          PICK("network_bytes_per_second", FOLD_MAX, "direction", "transmit"), 0);
-	panel_add(frame, panel, "stall", PICK("pressure_stall_ratio", FOLD_MAX, "resource", "io"), 0.2);
+	panel_add(frame, panel, "stall", PICK("pressure_stall_ratio", FOLD_MAX, "resource", "io"),
+	          LIMIT_IO_STALL);
 }
 
 bool panel_build(const struct frame *frame, enum panel_kind kind, struct panel *ret)

@@ -4,8 +4,6 @@
 
 #include "top/machine.h"
 
-#define LIMIT_IO_STALL 0.2
-#define LIMIT_MEMORY_STALL 0.1
 #define LIMIT_STEAL 0.1
 #define LIMIT_WAITING 0.25 /* waiting threads for each CPU */
 
