@@ -137,7 +137,8 @@ export function devicePart(device, stack) {
  * @param {Topology} topology
  */
 export function endpoints(topology) {
-  return topology.pcie.filter(one => DEVICE_KINDS.has((one.class || '').slice(0, 2)) && one.id.endsWith('.0'));
+  return topology.pcie
+    .filter(one => DEVICE_KINDS.has((one.class || '').slice(0, 2)) && one.id.endsWith('.0'));
 }
 
 /** @param {string} device */
