@@ -5,6 +5,7 @@ type Labels = Record<string, string>;
 interface Hello {
   host: string;
   tier: string;
+  started: number;
   step: number;
   tasks: string;
 }
@@ -154,6 +155,8 @@ interface TimeRange {
 }
 
 declare class Dygraph {
+  static PLUGINS: unknown[];
+  static Plugins: Record<string, unknown>;
   constructor(element: HTMLElement, data: unknown[], options: object);
   updateOptions(options: object): void;
   resize(): void;

@@ -73,7 +73,7 @@ export class Diagram {
   devices(topology, test, stack) {
     const gpus = topology.gpus.filter(gpu => test(gpu.id));
     const others = parts.endpoints(topology).filter(({ id }) => test(id) && !gpus.some(gpu => gpu.id === id));
-    return [...gpus.map(parts.gpuPart), ...others.map(one => parts.devicePart(one, stack))]
+    return [...gpus.map(parts.gpuPart), ...others.map(one => parts.devicePart(topology, one, stack))]
       .map(part => this.button(part));
   }
 

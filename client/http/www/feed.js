@@ -7,10 +7,12 @@ const STEPS = [100, 200, 500, 1e3, 2e3, 5e3, 1e4, 2e4, 3e4, 6e4, 12e4, 3e5, 6e5,
 const STEPS_ON_SCREEN = 450;
 const POINTS_PER_REQUEST = 400000; // below the daemon's limit
 const REFRESH_MS = 10000;
-const PLAY_TICK_MS = 250;
 
 /** @typedef {TimeRange & {metrics: string[], interval: number, following: boolean}} Need */
 /** @typedef {TimeRange & {metrics: string[], step: number, extremes: boolean}} Load */
+
+/** @param {Playback} playback */
+const playTick = playback => Math.min(toMs(playback.step) || 1000, 1000);
 
 /**
  * Splits the request until the daemon takes it, and as a last resort makes it coarser.
@@ -61,7 +63,7 @@ export class Feed {
     this.stream = { key: '', close() {} };
     this.fill = oneAtATime(() => this.load(), 50);
     setInterval(() => this.refreshMachine(), REFRESH_MS);
-    if (playback) setInterval(() => this.play(playback), PLAY_TICK_MS);
+    if (playback) setInterval(() => this.play(playback), playTick(playback));
   }
 
   /** The times that can be shown. The daemon decides how far back its ring reaches. */
@@ -141,7 +143,7 @@ export class Feed {
   /** @param {Playback} playback */
   play(playback) {
     if (!this.need || !this.need.following || document.hidden || this.now >= toMs(playback.end)) return;
-    this.now = Math.min(this.now + PLAY_TICK_MS, toMs(playback.end));
+    this.now = Math.min(this.now + playTick(playback), toMs(playback.end));
     this.onChange();
   }
 

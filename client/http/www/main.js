@@ -14,14 +14,18 @@ async function start() {
   let answers;
   try {
     // The snapshot waits for the daemon's first tick, and so for its devices.
-    const snapshot = await call('snapshot', { metrics: 'memory_total_bytes' });
-    answers = { now: toMs(snapshot.time), machine: await fetchMachine(), playback: await call('playback') };
+    answers = await Promise.all([await call('snapshot'), fetchMachine(), call('playback')]);
   } catch (error) {
     showText(byId('problem'), `Reconnecting: ${/** @type {Error} */ (error).message}`);
     setTimeout(start, 2000);
     return;
   }
-  page = new Page(answers.machine, answers.playback, answers.now);
+  const [snapshot, machine, playback] = answers;
+  // A recording may hold fewer metrics than the machine had.
+  for (const [name, about] of playback ? Object.entries(machine.metrics) : []) {
+    about.series = (snapshot.metrics[name] || []).length;
+  }
+  page = new Page(machine, playback, toMs(snapshot.time));
   page.schedule();
   watchSources();
 }

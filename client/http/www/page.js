@@ -12,7 +12,6 @@ import { theme } from './theme.js';
 import { Timeline } from './timeline.js';
 import { SPAN_MAX, SPAN_MIN, formatView, hasMetric, parseView, viewCharts } from './view.js';
 
-const DEFAULT_SPAN = 60000;
 const ADDRESS_DELAY_MS = 150; // browsers limit how often it may be replaced
 
 /** @typedef {import('./view.js').View} View */
@@ -32,7 +31,10 @@ export class Page {
    */
   constructor(machine, playback, now) {
     this.feed = new Feed(machine, playback, () => this.schedule());
-    this.view = parseView(location.hash, DEFAULT_SPAN);
+    const age = playback ? toMs(playback.end - playback.start) : now - toMs(machine.hello.started);
+    const defaultSpan = age > 120e3 ? 300e3 : 60e3;
+    this.view = parseView(location.hash, defaultSpan);
+    this.view.span = playback ? this.fit(this.view.span) : this.view.span;
     this.feed.now = playback ? toMs(playback.at || 0) || this.playStart() : now;
     this.controls = new Controls(this);
     this.timeline = new Timeline(this);
@@ -43,7 +45,7 @@ export class Page {
     this.lanesKey = '';
     this.frame = 0;
     this.addressTimer = 0;
-    addEventListener('hashchange', () => this.change(parseView(location.hash, DEFAULT_SPAN)));
+    addEventListener('hashchange', () => this.change(parseView(location.hash, defaultSpan)));
     addEventListener('scroll', () => this.schedule());
     document.addEventListener('visibilitychange', () => this.feed.listen());
     new ResizeObserver(() => this.schedule()).observe(byId('lanes'));
@@ -70,9 +72,16 @@ export class Page {
     return this.feed.loaded ? this.feed.loaded.step : this.interval;
   }
 
+  /** @param {number} span */
+  fit(span) {
+    const { from, until } = this.feed.bounds;
+    return clamp(Math.min(span, until - from), SPAN_MIN, SPAN_MAX);
+  }
+
   /** @param {Partial<View>} changes */
   change(changes) {
     this.view = { ...this.view, ...changes };
+    this.view.span = this.fit(this.view.span);
     clearTimeout(this.addressTimer);
     this.addressTimer = setTimeout(() => this.writeAddress(), ADDRESS_DELAY_MS);
     this.schedule();
@@ -101,8 +110,8 @@ export class Page {
 
   /** @param {TimeRange} range */
   show(range) {
-    const span = clamp(range.until - range.from, SPAN_MIN, SPAN_MAX), { from, until } = this.feed.bounds;
-    this.change({ span, end: clamp((range.from + range.until + span) / 2, from + SPAN_MIN, until) });
+    const span = this.fit(range.until - range.from), { from, until } = this.feed.bounds;
+    this.change({ span, end: clamp((range.from + range.until + span) / 2, from + span, until) });
   }
 
   /**
@@ -110,7 +119,7 @@ export class Page {
    * @param {number | null} [around] By default the pinned cursor; else the present, or the middle.
    */
   zoom(factor, around = this.view.pinned) {
-    const { from, until } = this.range, span = clamp(this.view.span * factor, SPAN_MIN, SPAN_MAX);
+    const { from, until } = this.range, span = this.fit(this.view.span * factor);
     const centre = around !== null && around >= from && around <= until ? around : null;
     if (centre === null && this.view.end === null) return this.change({ span });
     const fixed = centre === null ? (from + until) / 2 : centre;
@@ -168,6 +177,7 @@ export class Page {
     const remover = index => () => this.navigate({ custom: this.view.custom.filter((_, i) => i !== index) });
     const custom = view.name === 'custom';
     this.lanes = charts.map((chart, i) => new Lane(chart, feed.machine, custom ? remover(i) : null));
+    byId('lanes').style.setProperty('--count', String(charts.length));
     byId('lanes').replaceChildren(...this.lanes.map(lane => lane.root));
     showText(byId('empty'), charts.length ? '' : custom
       ? 'Choose metrics, or click a part of the machine.' : 'Nothing here is measured. Sources says why.');

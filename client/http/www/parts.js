@@ -114,20 +114,24 @@ export function gpuPart(gpu) {
 }
 
 /**
- * Its load is its port's traffic, where the stack's counters tell ports apart.
+ * Its load is its port's traffic where the counters tell ports apart, or its stack's if it is alone there.
+ * @param {Topology} topology
  * @param {PciDevice} device
  * @param {Stack | undefined} stack
  * @returns {Part}
  */
-export function devicePart(device, stack) {
+export function devicePart(topology, device, stack) {
   const port = stack && (stack.ports || []).find(one => one.devices.includes(device.id));
-  const label = device.driver || DEVICE_KINDS.get((device.class || '').slice(0, 2)) || 'Device';
-  const detail = [device.id, device.name].filter(Boolean).join(' ');
+  const label = device.name || DEVICE_KINDS.get((device.class || '').slice(0, 2)) || 'Device';
+  const detail = [device.id, device.driver].filter(Boolean).join(' ');
   const link = part('device', label, detail, { device: device.id },
     ['pcie_link_capacity_ratio', 'pcie_link_lanes', 'pcie_errors']);
-  if (!stack || !port) return { ...link, gauge: null };
-  const made = part('device', label, detail, { socket: stack.socket, stack: stack.stack, port: port.port },
-    ['pcie_port_bytes_per_second']);
+  const alone = endpoints(topology).filter(one => stack && (stack.devices || []).includes(one.id)).length < 2;
+  if (!stack || !(port || alone)) return { ...link, gauge: null };
+  const labels = { socket: stack.socket, stack: stack.stack };
+  const made = port && !alone
+    ? part('device', label, detail, { ...labels, port: port.port }, ['pcie_port_bytes_per_second'])
+    : part('device', label, detail, labels, ['pcie_bytes_per_second']);
   made.gauge.full = linkCapacity(device) || undefined;
   return { ...made, charts: made.charts.concat(link.charts) };
 }

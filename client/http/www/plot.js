@@ -102,6 +102,8 @@ export class LinePlot {
       this.graph.updateOptions({ ...options, file: data });
       return;
     }
+    // Its own legend sets a style attribute, which the content security policy forbids.
+    Dygraph.PLUGINS = [Dygraph.Plugins.Axes, Dygraph.Plugins.Grid];
     this.graph = new Dygraph(this.host, data, {
       ...options,
       customBars: true,
@@ -113,8 +115,6 @@ export class LinePlot {
       axisLabelFontSize: 10,
       axisTickSize: 0,
       rightGap: 0,
-      legend: 'never',
-      showLabelsOnHighlight: false,
       interactionModel: {},
     });
   }
