@@ -24,3 +24,15 @@ static inline int64_t clock_wall_ms(void)
 {
 	return clock_now_ns(CLOCK_REALTIME) / NS_PER_MS;
 }
+
+/* Wall time minus CLOCK_MONOTONIC. It changes only when the clock is set or the machine sleeps. */
+static inline int64_t clock_wall_offset_ns(void)
+{
+	for (;;) {
+		int64_t before = clock_now_ns(CLOCK_MONOTONIC), wall = clock_now_ns(CLOCK_REALTIME);
+
+		/* Being preempted between the readings would pass for a clock step. */
+		if (clock_now_ns(CLOCK_MONOTONIC) - before < NS_PER_MS)
+			return wall - before;
+	}
+}

@@ -66,3 +66,10 @@ static inline double histogram_bin_start_seconds(unsigned bin)
 {
 	return bin == 0 ? 0 : ldexp(bin % 2 ? 1e-9 : 1.5e-9, 8 + (int)(bin - 1) / 2);
 }
+
+static inline const char *metric_kind_name(enum metric_kind kind)
+{
+	static const char *const names[] = { "gauge", "rate", "ratio", "peak", "histogram", "quantile" };
+
+	return names[kind];
+}
