@@ -1,0 +1,46 @@
+/* A worker's side of output.h: the socket to the server, and what the worker does around a sampler's calls.
+ */
+#pragma once
+
+#include "model/record.h"
+#include "model/source.h"
+#include "sources/output.h"
+
+struct channel {
+	int fd;     /* blocking: a slow server holds the worker up, and nothing is lost */
+	int error;  /* once set, the server is gone */
+	bool begun; /* messages of an unfinished batch are out */
+	size_t used;
+	struct record_header *values; /* the last record, if it is a RECORD_VALUES that can grow */
+	_Alignas(8) unsigned char buffer[MESSAGE_MAX];
+};
+
+struct output {
+	struct channel *channel;
+	const struct source *source;
+	uint16_t sampler;
+
+	enum state state;
+	enum phase phase;
+	bool state_set; /* by output_state(), since the worker last cleared this */
+	char detail[STATE_TEXT_MAX], remedy[STATE_TEXT_MAX];
+	int64_t last_tick_ms;
+
+	double tick_seconds; /* 0 outside `sample` */
+	uint64_t used_ids[SAMPLER_SERIES_MAX / 64];
+
+	unsigned event_count;
+	int64_t last_event_ns, refused_event_ns;
+};
+
+void channel_put(struct channel *channel, enum record_type type, unsigned sampler, const void *body,
+                 size_t size);
+
+/* Ends the batch, if there is one. Returns channel->error. */
+int channel_flush(struct channel *channel);
+
+void output_set_phase(struct output *out, enum phase phase);
+void output_begin(struct output *out, const struct record_tick *tick, double seconds);
+void output_commit(struct output *out, const struct record_tick *tick);
+void output_events_begin(struct output *out, int64_t until_ns);
+void output_events_end(struct output *out, uint64_t request);

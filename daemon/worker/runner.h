@@ -1,0 +1,31 @@
+/* One sampler's life in a worker: open, sample, close, and when to try again. */
+#pragma once
+
+#include "sources/channel.h"
+#include "sources/sampler.h"
+
+struct runner {
+	const struct sampler *sampler;
+	struct sampler_context context;
+	struct output out;
+	void *state;
+	bool open, paused;
+	bool sampled; /* since it was opened */
+	bool rescan_due;
+	int64_t sampled_ns;  /* when it was last sampled or opened */
+	int64_t retry_at_ms; /* CLOCK_MONOTONIC; 0 for never */
+	int64_t back_off_ms;
+};
+
+void runner_open(struct runner *runner);
+void runner_close(struct runner *runner);
+void runner_set_paused(struct runner *runner, bool paused);
+void runner_rescan(struct runner *runner);
+
+/* Samples for the tick that ends at `time_ms`. With a `reason` other than running, the values are dropped. */
+void runner_tick(struct runner *runner, int64_t time_ms, uint32_t period_ms, enum state reason);
+
+static inline bool runner_ticks(const struct runner *runner)
+{
+	return runner->open && runner->sampler->sample;
+}

@@ -1,0 +1,33 @@
+#include "worker/uevent.h"
+
+#include <hwmond/cleanup.h>
+#include <linux/netlink.h>
+#include <string.h>
+#include <sys/socket.h>
+
+int uevent_open(void)
+{
+	struct sockaddr_nl kernel_group = { .nl_family = AF_NETLINK, .nl_groups = 1 };
+	AUTO_CLOSE int fd =
+		socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_KOBJECT_UEVENT);
+
+	if (fd < 0 || bind(fd, (struct sockaddr *)&kernel_group, sizeof(kernel_group)) < 0)
+		return -errno;
+	return take_fd(&fd);
+}
+
+const char *uevent_next(int fd, char buffer[static UEVENT_MAX])
+{
+	struct sockaddr_nl sender = { 0 };
+	socklen_t sender_size = sizeof(sender);
+	ssize_t size = recvfrom(fd, buffer, UEVENT_MAX - 1, 0, (struct sockaddr *)&sender, &sender_size);
+
+	if (size < 0)
+		return errno == ENOBUFS ? "*" : NULL;
+	buffer[size] = '\0';
+	for (const char *field = buffer; sender.nl_pid == 0 && field < buffer + size;
+	     field += strlen(field) + 1)
+		if (strncmp(field, "SUBSYSTEM=", strlen("SUBSYSTEM=")) == 0)
+			return field + strlen("SUBSYSTEM=");
+	return "";
+}
