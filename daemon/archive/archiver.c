@@ -1,0 +1,173 @@
+#include "archive/archiver.h"
+
+#include "archive/format.h"
+#include "base/array.h"
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <zstd.h>
+
+#define UNFINISHED_FILE "recent.tmp"
+
+struct archiver {
+	int link_fd, directory_fd, file_fd;
+	int error;     /* what cost the open file */
+	bool new_name; /* the folder has an entry that is not on disk yet */
+	ZSTD_CCtx *compressor;
+	char *plain, *packed;
+	size_t plain_capacity, packed_capacity;
+};
+
+static void fail(struct archiver *archiver)
+{
+	archiver->error = archiver->error ?: errno;
+	close_fd(&archiver->file_fd);
+}
+
+static void append(struct archiver *archiver, const void *bytes, size_t size)
+{
+	for (size_t done = 0; archiver->file_fd >= 0 && done < size;) {
+		ssize_t written = write(archiver->file_fd, (const char *)bytes + done, size - done);
+
+		if (written < 0)
+			fail(archiver);
+		else
+			done += written;
+	}
+}
+
+static void open_file(struct archiver *archiver, const char *name)
+{
+	struct file_header header = { .version = HISTORY_VERSION, .byte_order = 1 };
+
+	memcpy(header.magic, HISTORY_MAGIC, sizeof(header.magic));
+	close_fd(&archiver->file_fd);
+	archiver->error = 0;
+	archiver->new_name = true;
+	/* The folder keeps others out. Its files stay readable for the day that the daemon's uid changes. */
+	archiver->file_fd =
+		openat(archiver->directory_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	if (archiver->file_fd < 0)
+		fail(archiver);
+	append(archiver, &header, sizeof(header));
+}
+
+/* A file from `first` on can only be there if the clock was set back for good. */
+static void open_minutes(struct archiver *archiver, int64_t first, int64_t expired)
+{
+	AUTO(closedir) DIR *dir = file_list(archiver->directory_fd, ".");
+	char name[48];
+
+	FOREACH_DIRENT(entry, dir) {
+		int64_t bucket = minutes_file_bucket(entry->d_name);
+
+		if (bucket >= 0 && (bucket >= first || bucket + MINUTES_PER_FILE <= expired))
+			unlinkat(archiver->directory_fd, entry->d_name, 0);
+	}
+	snprintf(name, sizeof(name), MINUTES_FILE, (long long)first);
+	open_file(archiver, name);
+}
+
+static void append_chunk(struct archiver *archiver, size_t size)
+{
+	struct chunk_frame frame;
+	size_t packed = 0;
+
+	if (ARRAY_RESERVE(archiver->packed, archiver->packed_capacity,
+	                  sizeof(frame) + ZSTD_compressBound(size)) < 0 ||
+	    ZSTD_isError(packed = ZSTD_compress2(archiver->compressor, archiver->packed + sizeof(frame),
+	                                         ZSTD_compressBound(size), archiver->plain, size))) {
+		errno = ENOMEM;
+		fail(archiver);
+		return;
+	}
+	frame = (struct chunk_frame){ packed, ~(uint32_t)packed };
+	memcpy(archiver->packed, &frame, sizeof(frame));
+	append(archiver, archiver->packed, sizeof(frame) + packed);
+}
+
+static void sync_file(struct archiver *archiver)
+{
+	if (archiver->file_fd >= 0 &&
+	    (fdatasync(archiver->file_fd) < 0 || (archiver->new_name && fsync(archiver->directory_fd) < 0)))
+		fail(archiver);
+	archiver->new_name = false;
+}
+
+/* The old recent file is replaced only by a whole new one. */
+static void finish_recent(struct archiver *archiver)
+{
+	sync_file(archiver);
+	if (!archiver->error &&
+	    renameat(archiver->directory_fd, UNFINISHED_FILE, archiver->directory_fd, RECENT_FILE) < 0)
+		fail(archiver);
+	if (archiver->error)
+		unlinkat(archiver->directory_fd, UNFINISHED_FILE, 0);
+	archiver->new_name = true;
+}
+
+static void handle(struct archiver *archiver, const struct chunk *chunk)
+{
+	int64_t expired = 0;
+	int32_t answer;
+
+	switch (chunk->type) {
+	case CHUNK_OPEN_RECENT:
+		unlinkat(archiver->directory_fd, UNFINISHED_FILE, 0);
+		open_file(archiver, UNFINISHED_FILE);
+		break;
+	case CHUNK_OPEN_MINUTES:
+		if (chunk->size == sizeof(expired))
+			memcpy(&expired, archiver->plain + sizeof(*chunk), sizeof(expired));
+		open_minutes(archiver, chunk->bucket, expired);
+		break;
+	case CHUNK_SYNC:
+		sync_file(archiver);
+		answer = archiver->error;
+		send(archiver->link_fd, &answer, sizeof(answer), MSG_NOSIGNAL | MSG_DONTWAIT);
+		break;
+	default:
+		append_chunk(archiver, sizeof(*chunk) + chunk->size);
+		if (chunk->type == CHUNK_END)
+			finish_recent(archiver);
+	}
+}
+
+static bool receive(int fd, void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t got = read(fd, (char *)bytes + done, size - done);
+
+		if (got <= 0 && (got == 0 || errno != EINTR))
+			return false;
+		done += got > 0 ? got : 0;
+	}
+	return true;
+}
+
+int archiver_run(int link_fd, int directory_fd)
+{
+	struct archiver archiver = { link_fd, directory_fd, .file_fd = -1, .compressor = ZSTD_createCCtx() };
+	struct chunk chunk;
+	int r = archiver.compressor ? 0 : -ENOMEM;
+
+	if (r == 0) {
+		ZSTD_CCtx_setParameter(archiver.compressor, ZSTD_c_compressionLevel, 1);
+		ZSTD_CCtx_setParameter(archiver.compressor, ZSTD_c_checksumFlag, 1);
+	}
+	while (r == 0 && receive(link_fd, &chunk, sizeof(chunk))) {
+		r = chunk.size > CHUNK_MAX ? -EBADMSG
+		                           : ARRAY_RESERVE(archiver.plain, archiver.plain_capacity,
+		                                           sizeof(chunk) + chunk.size);
+		if (r < 0 || !receive(link_fd, mempcpy(archiver.plain, &chunk, sizeof(chunk)), chunk.size))
+			break;
+		handle(&archiver, &chunk);
+	}
+	close_fd(&archiver.file_fd);
+	ZSTD_freeCCtx(archiver.compressor);
+	free(archiver.plain);
+	free(archiver.packed);
+	return r;
+}

@@ -1,0 +1,63 @@
+#include "archive/directory.h"
+
+#include "archive/format.h"
+#include "base/file.h"
+#include "base/log.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+int64_t minutes_file_bucket(const char *name)
+{
+	char expected[48];
+	long long bucket = strncmp(name, "minutes-", 8) == 0 ? strtoll(name + 8, NULL, 10) : -1;
+
+	snprintf(expected, sizeof(expected), MINUTES_FILE, bucket);
+	return bucket >= 0 && bucket < INT32_MAX && strcmp(name, expected) == 0 ? bucket : -1;
+}
+
+/* The processes of a daemon that was killed hold the lock until they have saved what they had. */
+static int lock(int fd)
+{
+	for (int tries = 0; flock(fd, LOCK_EX | LOCK_NB) < 0; tries++) {
+		if (errno != EWOULDBLOCK || tries == 100)
+			return -errno;
+		usleep(50000);
+	}
+	return 0;
+}
+
+static int open_locked(const char *parent, const char *path, uid_t owner)
+{
+	AUTO_CLOSE int fd = -1;
+	int r;
+
+	mkdir(parent, 0755);
+	if (mkdir(path, 0700) < 0 && errno != EEXIST)
+		return -errno;
+	fd = file_open(AT_FDCWD, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, "%s", path);
+	r = fd < 0 ? fd : lock(fd);
+	if (r < 0)
+		return r;
+	/* Without CAP_FOWNER this fails on a folder that is already the owner's, and as closed as it should
+	 * be. */
+	fchmod(fd, 0700);
+	return fchown(fd, owner, (gid_t)-1) < 0 ? -errno : take_fd(&fd);
+}
+
+void archive_directory_open(const char *parent, uid_t owner, struct archive_directory *ret)
+{
+	*ret = (struct archive_directory){ .fd = -1 };
+	if (!*parent)
+		return;
+	snprintf(ret->path, sizeof(ret->path), "%s/history", parent);
+	ret->fd = open_locked(parent, ret->path, owner);
+	if (ret->fd >= 0)
+		return;
+	ret->error = -ret->fd;
+	log_error("history is kept in memory only, since %s cannot be used: %s", ret->path,
+	          ret->error == EWOULDBLOCK ? "another hwmond keeps its history there"
+	                                    : strerror(ret->error));
+}

@@ -1,0 +1,232 @@
+#include "archive/saver.h"
+
+#include "archive/format.h"
+#include "base/array.h"
+#include "base/log.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+
+#define QUEUE_MAX (32u << 20)
+#define SERIES_CHUNK_BYTES 65536
+#define PATIENCE_MS 20000
+
+/* Returns the place of the body, or NULL, after which the open file is given up. */
+static char *begin_chunk(struct saver *saver, enum chunk_type type, enum level level, int64_t bucket,
+                         size_t size)
+{
+	struct chunk chunk = { type, level, size, bucket };
+
+	if (ARRAY_RESERVE(saver->queue, saver->capacity, saver->queued + sizeof(chunk) + size) < 0) {
+		saver->error = ENOMEM;
+		saver->saved_minute = 0;
+		return NULL;
+	}
+	saver->queued += sizeof(chunk) + size;
+	return mempcpy(saver->queue + saver->queued - size - sizeof(chunk), &chunk, sizeof(chunk));
+}
+
+static void put_chunk(struct saver *saver, enum chunk_type type, enum level level, int64_t bucket,
+                      const void *body, size_t size)
+{
+	char *place = begin_chunk(saver, type, level, bucket, size);
+
+	if (place && size > 0)
+		memcpy(place, body, size);
+	saver->unanswered += place && type == CHUNK_SYNC;
+}
+
+static char *describe_series(const struct series *series, char *at)
+{
+	const struct family *family = series->family;
+	struct stored_series stored = { series->column, .kind = family->metric->kind };
+	char *text = at + sizeof(stored), *end = stpcpy(text, family->metric->name) + 1;
+	const char *value = series->labels;
+
+	for (const char *const *label = family->metric->labels; *label; label++, value += strlen(value) + 1)
+		end = stpcpy(stpcpy(end, *label) + 1, value) + 1;
+	while (stored.kind == METRIC_HISTOGRAM && family->series[stored.bin] != series)
+		stored.bin++;
+	stored.text_size = end - text;
+	memcpy(at, &stored, sizeof(stored));
+	return end;
+}
+
+/* Names the columns that the open file does not know. In a minutes file, only those that have a slot in
+ * `row`. */
+static void put_series(struct saver *saver, int row)
+{
+	const struct store *store = saver->store;
+	char body[SERIES_CHUNK_BYTES + 2048], *end = body;
+
+	for (const struct family *family = store->families; family < store->families + store->family_count;
+	     family++)
+		for (size_t i = 0; i < family->count; i++) {
+			struct series *series = family->series[i];
+
+			if (series->column < 0 || series->saved_in == saver->file_number ||
+			    (row >= 0 && !ring_slot(&store->ring, row, series->column)->flags))
+				continue;
+			series->saved_in = saver->file_number;
+			end = describe_series(series, end);
+			if (end - body >= SERIES_CHUNK_BYTES) {
+				put_chunk(saver, CHUNK_SERIES, 0, 0, body, end - body);
+				end = body;
+			}
+		}
+	if (end > body)
+		put_chunk(saver, CHUNK_SERIES, 0, 0, body, end - body);
+}
+
+static void put_bucket(struct saver *saver, enum level level, int64_t bucket)
+{
+	const size_t block_bytes = RING_BLOCK_COLUMNS * sizeof(struct slot);
+	const struct frame *frame = task_history_get(saver->tasks, level, bucket);
+	const struct ring *ring = &saver->store->ring;
+	int row = ring_find_row(ring, level, bucket);
+	char *place =
+		row >= 0 ? begin_chunk(saver, CHUNK_ROW, level, bucket, ring->block_end * block_bytes) : NULL;
+
+	for (size_t b = 0; place && b < ring->block_end; b++, place += block_bytes)
+		if (ring->blocks[b].slots)
+			memcpy(place, ring_slot(ring, row, b * RING_BLOCK_COLUMNS), block_bytes);
+		else
+			memset(place, 0, block_bytes);
+	if (frame)
+		put_chunk(saver, CHUNK_TASKS, level, bucket, frame, frame_size(frame));
+}
+
+static void note_result(struct saver *saver, int error)
+{
+	if (error && error != saver->error)
+		log_error("history cannot be saved, and sampling goes on: %s", strerror(error));
+	else if (!error && saver->error)
+		log_info("history is being saved again");
+	saver->error = error;
+	if (error)
+		saver->saved_minute = 0;
+}
+
+/* Sends and receives what can be without waiting. False if the archiver is gone. */
+static bool exchange(struct saver *saver)
+{
+	int32_t answer;
+	ssize_t size;
+
+	while (saver->sent < saver->queued &&
+	       (size = send(saver->fd, saver->queue + saver->sent, saver->queued - saver->sent,
+	                    MSG_DONTWAIT | MSG_NOSIGNAL)) > 0)
+		saver->sent += size;
+	if (saver->sent == saver->queued) {
+		free(TAKE(saver->queue));
+		saver->sent = saver->queued = saver->capacity = 0;
+	}
+	while ((size = recv(saver->fd, &answer, sizeof(answer), MSG_DONTWAIT)) == sizeof(answer)) {
+		saver->unanswered -= saver->unanswered > 0;
+		note_result(saver, answer);
+	}
+	sd_event_source_set_io_events(saver->io, EPOLLIN | (saver->queued ? EPOLLOUT : 0));
+	return size < 0 && errno == EAGAIN;
+}
+
+static int on_io(sd_event_source *source, int fd, uint32_t events, void *user)
+{
+	if (!exchange(user))
+		saver_detach(user);
+	return 0;
+}
+
+void saver_detach(struct saver *saver)
+{
+	saver->io = sd_event_source_disable_unref(saver->io);
+	close_fd(&saver->fd);
+	free(TAKE(saver->queue));
+	saver->sent = saver->queued = saver->capacity = 0;
+	saver->unanswered = 0;
+	saver->saved_minute = 0;
+}
+
+int saver_attach(struct saver *saver, sd_event *event, int fd)
+{
+	int r;
+
+	saver_detach(saver);
+	saver->fd = fd;
+	r = sd_event_add_io(event, &saver->io, fd, EPOLLIN, on_io, saver);
+	if (r < 0)
+		saver_detach(saver);
+	return r;
+}
+
+void saver_save_minute(struct saver *saver, int64_t bucket)
+{
+	const struct ring *ring = &saver->store->ring;
+	int64_t expired = bucket - ring->limits.rows[LEVEL_MINUTES];
+
+	if (saver->fd < 0)
+		return;
+	if (saver->queued > QUEUE_MAX) {
+		note_result(saver, ETIMEDOUT);
+		return;
+	}
+	if (bucket <= saver->saved_minute || !saver->saved_minute ||
+	    bucket / MINUTES_PER_FILE != saver->saved_minute / MINUTES_PER_FILE) {
+		saver->file_number++;
+		put_chunk(saver, CHUNK_OPEN_MINUTES, LEVEL_MINUTES, bucket, &expired, sizeof(expired));
+	}
+	saver->saved_minute = bucket;
+	put_series(saver, ring_find_row(ring, LEVEL_MINUTES, bucket));
+	put_bucket(saver, LEVEL_MINUTES, bucket);
+	put_chunk(saver, CHUNK_SYNC, 0, 0, NULL, 0);
+	sd_event_source_set_io_events(saver->io, EPOLLIN | EPOLLOUT);
+}
+
+/* Waits until the queue is sent, and with `answers` until the archiver has given them all. */
+static int drain(struct saver *saver, bool answers)
+{
+	while (exchange(saver)) {
+		struct pollfd wanted = { saver->fd, POLLIN | (saver->queued ? POLLOUT : 0) };
+
+		if (!saver->queued && !(answers && saver->unanswered))
+			return 0;
+		if (poll(&wanted, 1, PATIENCE_MS) == 0)
+			return -ETIMEDOUT;
+	}
+	return -EPIPE;
+}
+
+int saver_save_recent(struct saver *saver)
+{
+	const struct ring *ring = &saver->store->ring;
+	const struct frame *unfinished;
+	int r = 0;
+
+	if (saver->fd < 0)
+		return -EPIPE;
+	saver->file_number++;
+	put_chunk(saver, CHUNK_OPEN_RECENT, 0, 0, NULL, 0);
+	put_series(saver, -1);
+	for (enum level level = LEVEL_FINE; level < LEVEL_MINUTES; level++)
+		for (int64_t bucket = MAX(ring->newest[level] - ring->rows[level] + 1, 0);
+		     r == 0 && bucket <= ring->newest[level]; bucket++) {
+			put_bucket(saver, level, bucket);
+			r = saver->queued > 0 ? drain(saver, false) : 0;
+		}
+	/* The series' unfinished buckets are summed again from the finer rows. Frames cannot be. */
+	for (enum level level = LEVEL_TENS; level < LEVEL_COUNT; level++) {
+		int64_t bucket = ring->newest[LEVEL_SECONDS] * 1000 / level_step_ms(level);
+
+		if (bucket <= ring->newest[level])
+			continue;
+		task_history_close(saver->tasks, level, bucket);
+		if ((unfinished = task_history_get(saver->tasks, level, bucket)))
+			put_chunk(saver, CHUNK_TASKS, level, bucket, unfinished, frame_size(unfinished));
+	}
+	put_chunk(saver, CHUNK_END, 0, 0, NULL, 0);
+	put_chunk(saver, CHUNK_SYNC, 0, 0, NULL, 0);
+	if (r == 0)
+		r = drain(saver, true);
+	return r < 0 ? r : -saver->error;
+}
