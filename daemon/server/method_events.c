@@ -1,0 +1,158 @@
+/* events: workers keep the single events, and hand over a page when asked. One request is served at a time.
+ */
+#include "base/clock.h"
+#include "base/pci.h"
+#include "server/rpc.h"
+#include "server/state.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#define PATIENCE_MS 10000
+#define CURSOR_FORMAT "%lld:%lld:%lld"
+#define NS_MAX (INT64_MAX / 2)
+
+void events_release(struct server *server, const struct connection *connection)
+{
+	struct event_fetch *fetch = &server->fetch;
+
+	if (fetch->owner != connection)
+		return;
+	free(fetch->events);
+	*fetch = (struct event_fetch){ .request = fetch->request };
+	clients_wake(server);
+}
+
+static int64_t param_monotonic_ns(const struct call *call, const char *name, double fallback,
+                                  int64_t offset_ns)
+{
+	int64_t wall_ms = MIN(param_time_ms(call, name, fallback), clock_wall_ms());
+
+	return MAX(wall_ms * NS_PER_MS - offset_ns, 0);
+}
+
+/* The cursor carries the clocks' offset too, so that the pages fit together to the nanosecond. */
+static int parse_window(struct call *call, struct event_fetch *ret)
+{
+	const char *cursor = param_string(call, "cursor");
+	int64_t *fields[] = { &ret->since_ns, &ret->until_ns, &ret->wall_offset_ns };
+
+	if (!cursor) {
+		ret->wall_offset_ns = clock_wall_offset_ns();
+		ret->since_ns = param_monotonic_ns(call, "since", -10, ret->wall_offset_ns);
+		ret->until_ns = param_monotonic_ns(call, "until", 0, ret->wall_offset_ns);
+		return ret->since_ns <= ret->until_ns
+		               ? 0
+		               : call_fail(call, ERROR_PARAMS, "\"since\" is later than \"until\"");
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+		char *end;
+
+		*fields[i] = strtoll(cursor, &end, 10);
+		if (end == cursor || *end != (i < 2 ? ':' : '\0') || *fields[i] > NS_MAX ||
+		    *fields[i] < (i < 2 ? 0 : -NS_MAX))
+			return call_fail(call, ERROR_PARAMS, "\"cursor\" is the one from the previous page");
+		cursor = end + 1;
+	}
+	return 0;
+}
+
+static bool all_have_answered(struct server *server)
+{
+	FOREACH_LINK(link, server)
+		if (link->fd >= 0 && link->desired.events_request == server->fetch.request &&
+		    link->acknowledged != link->desired.generation &&
+		    link_silence_ms(link, clock_monotonic_ms()) < PATIENCE_MS / 2)
+			return false;
+	return true;
+}
+
+/* Events of one instant keep the order in which they came. */
+static int compare_events(const void *a, const void *b)
+{
+	const struct event *x = *(const struct event *const *)a, *y = *(const struct event *const *)b;
+
+	return x->time_ns != y->time_ns ? (x->time_ns > y->time_ns) - (x->time_ns < y->time_ns)
+	                                : (x > y) - (x < y);
+}
+
+static void write_event(struct json_out *out, const struct event *event, int64_t ns)
+{
+	static const char *const types[EVENT_KIND_COUNT] = { "switch",  "wakeup",     "lost",    "throttled",
+		                                             "resumed", "gpu_switch", "gpu_lost" };
+	enum event_kind kind = event->kind;
+	char gpu[PCI_ADDRESS_TEXT_MAX];
+
+	json_open(out, NULL, '{');
+	json_integer(out, "ns", (double)ns);
+	json_string(out, "type", types[kind]);
+	if (kind == EVENT_SWITCH || kind == EVENT_WAKEUP || kind == EVENT_LOST)
+		json_integer(out, "cpu", event->cpu);
+	if (kind == EVENT_SWITCH || kind == EVENT_WAKEUP) {
+		json_integer(out, "pid", event->pid);
+		json_integer(out, "next_pid", event->next_pid);
+		json_string_sized(out, "next_name", event->next_name,
+		                  strnlen(event->next_name, sizeof(event->next_name)));
+	}
+	if (kind == EVENT_SWITCH) {
+		json_string_sized(out, "name", event->name, strnlen(event->name, sizeof(event->name)));
+		json_string_sized(out, "state", &event->state, event->state != '\0');
+	}
+	if (kind == EVENT_LOST)
+		json_integer(out, "count", event->number ? (double)event->number : NAN);
+	if (kind == EVENT_GPU_SWITCH || kind == EVENT_GPU_LOST) {
+		pci_address_format(event->gpu, gpu);
+		json_string(out, "gpu", gpu);
+	}
+	if (kind == EVENT_GPU_SWITCH)
+		json_integer(out, "context", event->number != UINT32_MAX ? (double)event->number : NAN);
+	json_close(out, '}');
+}
+
+static int write_page(struct call *call, const struct event_fetch *fetch)
+{
+	AUTO_FREE const struct event **sorted = calloc(fetch->count + 1, sizeof(*sorted));
+	int64_t base_ns;
+	char cursor[72];
+
+	if (!sorted)
+		return call_fail(call, ERROR_INTERNAL, "the server is out of memory; try again later");
+	for (size_t i = 0; i < fetch->count; i++)
+		sorted[i] = &fetch->events[i];
+	qsort(sorted, fetch->count, sizeof(*sorted), compare_events);
+	base_ns = time_floor((fetch->count ? sorted[0]->time_ns : fetch->since_ns) + fetch->wall_offset_ns,
+	                     NS_PER_S);
+	json_seconds(call->out, "base", base_ns / NS_PER_MS);
+	json_open(call->out, "events", '[');
+	for (size_t i = 0; i < fetch->count && sorted[i]->time_ns < fetch->complete_until_ns; i++)
+		write_event(call->out, sorted[i], sorted[i]->time_ns + fetch->wall_offset_ns - base_ns);
+	json_close(call->out, ']');
+	snprintf(cursor, sizeof(cursor), CURSOR_FORMAT, (long long)fetch->complete_until_ns,
+	         (long long)fetch->until_ns, (long long)fetch->wall_offset_ns);
+	json_string(call->out, "cursor", fetch->complete_until_ns < fetch->until_ns ? cursor : NULL);
+	return 0;
+}
+
+int method_events(struct call *call)
+{
+	struct server *server = call->server;
+	struct event_fetch wanted = { call->connection, server->fetch.request + 1 };
+	int r = parse_window(call, &wanted);
+
+	if (r < 0)
+		return r;
+	if (!server->fetch.owner && server->ticker.ready) {
+		server->fetch = wanted;
+		server->fetch.complete_until_ns = wanted.until_ns;
+		desire_update(server);
+	}
+	if (server->fetch.owner == call->connection && all_have_answered(server))
+		r = write_page(call, &server->fetch);
+	else if (call->waited_ms < PATIENCE_MS)
+		return CALL_WAIT;
+	else
+		r = call_fail(call, ERROR_UNAVAILABLE,
+		              "the workers did not hand over their events in time; try again");
+	events_release(server, call->connection);
+	return r;
+}

@@ -1,0 +1,22 @@
+/* The process without privilege: it keeps the data, and is the only one that sees a client's bytes. */
+#pragma once
+
+#include "archive/directory.h"
+#include "settings/settings.h"
+
+struct server_setup {
+	const struct general_settings *settings;
+	int control_fd, main_fd, container_fd; /* the server owns them; negative for none */
+	struct archive_directory history;
+	uid_t admin_uid, unmapped_uid;
+	int64_t health_interval_ms;
+};
+
+struct server;
+
+/* Does all that needs files, such as reading the stored history. */
+int server_new(const struct server_setup *setup, struct server **ret);
+
+/* Serves until SIGTERM or the supervisor's end, then saves the history. */
+int server_run(struct server *server);
+void server_free(struct server *server);
