@@ -5,8 +5,7 @@
 
 #define COMPRESSION_FUNCTIONS(X)                                                                             \
 	X(createCCtx)                                                                                        \
-	X(freeCCtx) X(CCtx_setParameter) X(compress2) X(createDCtx) X(freeDCtx) X(decompressStream)          \
-		X(isError)
+	X(freeCCtx) X(CCtx_setParameter) X(compress2) X(createDCtx) X(freeDCtx) X(decompressStream) X(isError)
 
 struct compression {
 #define X(name) __typeof__(ZSTD_##name) *name; /* NOLINT(bugprone-macro-parentheses) */

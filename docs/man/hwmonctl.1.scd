@@ -1,0 +1,227 @@
+hwmonctl(1)
+
+# NAME
+
+hwmonctl - read, record and trace what hwmond measures
+
+# SYNOPSIS
+
+*hwmonctl* [_OPTION_...] _VERB_ [_ARGUMENT_...]
+
+# DESCRIPTION
+
+*hwmonctl* is the client of *hwmond*(8). It needs no privilege; how much detail
+you get depends on your access tier (see *hwmond-protocol*(7)).
+
+Tables are for people, and show an unknown value as "-". *--json* prints the
+method's result unchanged, one line for each sample. A _PATTERN_ is a glob for
+metric names, such as 'dram\_\*'; without one, all metrics are meant.
+
+# OPTIONS
+
+These go before or after the verb.
+
+*--socket* _PATH_
+	The daemon's socket. The default is *$HWMOND_SOCKET*, or else
+	_/run/hwmond/hwmond.sock_.
+
+*--replay* _FILE_
+	Read a recording, or standard input for "-", in place of the daemon.
+
+*--at* _TIME_
+	Set the recording's clock, which otherwise stands at its end. Verbs that
+	play the recording start from here, or else from its start.
+
+*--help*
+	List the verbs, or the options of a verb.
+
+*--version*
+	Print the version. It takes no verb.
+
+# VERBS
+
+*top*, *doctor*, *stat*, *web*, *prometheus* and *intel-gpu-top* have pages of
+their own; see the end of this one.
+
+## snapshot [--totals] [--json] [PATTERN...]
+
+Prints the latest value of each series. *--totals* adds each rate's total since
+the daemon started.
+
+## watch [-i DURATION] [-n COUNT] [--totals] [--json | --csv] [PATTERN...]
+
+Prints a sample every *--interval* (*-i*, default 1s), up to *--count* (*-n*) of
+them. Up to 12 series get a column each; more get a table for each sample. If
+the daemon goes away, it waits for it to return.
+
+CSV has the column _time_, the end of the interval in Unix seconds, and a column
+for each series, in base units. An unknown value is empty. When a new series
+appears, it is added at the right and the header is printed again.
+
+## history [OPTION...] [PATTERN...]
+
+Prints past values. In the table and in CSV, a row's time is the end of its
+step, and a series with a coarser step repeats its value.
+
+*--since* _TIME_, *--until* _TIME_
+	The default is the last minute, or all of a recording.
+
+*--step* _DURATION_
+	The default is the finest that is kept for the whole window.
+
+*--extremes*
+	Add the minimum and maximum within each step.
+
+*--summary*
+	One row for each series, with the least, mean and largest of its steps
+	and a trend. This is the default beyond 12 series.
+
+*--json*, *--csv*
+	CSV is as for *watch*.
+
+## tasks [OPTION...]
+
+Lists the processes that you may see, and one row for all others. CPU and WAIT
+(for a CPU, on the run queue) are shares of one CPU.
+
+*-p*, *--pid* _PID_
+	Only this process.
+
+*-t*, *--threads*
+	A row for each thread.
+
+*-s*, *--sort* _KEY_
+	*cpu* (the default), *wait*, *switches*, *preempted*, *rss*, *gpu*,
+	*pid* or *name*.
+
+*-n*, *--limit* _COUNT_
+	At most this many rows.
+
+*--time* _TIME_
+	The busiest processes at a past time.
+
+*--json*
+	Also shows cgroups, affinity and totals.
+
+## topology [--cpus] [--json]
+
+Shows sockets, NUMA nodes, memory channels, socket links, PCIe stacks and
+devices, and GPUs. *--cpus* adds each CPU with its core.
+
+## describe [--events] [--json] [PATTERN...]
+
+Lists the metrics, or explains those that match. With *--events* it lists the
+hardware events that *hwmond.conf*(5) can name instead; that needs no daemon.
+
+## pause [-s LIST] [-d DURATION] [--] [COMMAND...]
+
+Has the daemon close its counters and OA streams, runs the command once they are
+free, and returns its status. The pause ends when *hwmonctl* does, even if it is
+killed, and is taken again if the daemon restarts. Without a command it lasts
+until Ctrl-C or for *--duration* (*-d*). *--sources* (*-s*) replaces the default
+of core,uncore,power,oa. It needs the monitor or admin tier.
+
+## record [OPTION...] FILE [-- COMMAND...]
+
+Saves samples, tasks, topology and the metrics' descriptions as zstd-compressed
+JSON lines: until Ctrl-C, or while the command runs. _FILE_ may be "-".
+_recordings.md_ in the documentation has the format and the trigger grammar.
+
+*-d*, *--duration* _DURATION_
+	Stop after this long.
+
+*--since* _TIME_, *--until* _TIME_
+	Save a past window, by default up to now. With *--duration* or a
+	command, *--since* puts the past in front of the live samples.
+
+*--when* _EXPRESSION_, *--before* _DURATION_, *--after* _DURATION_
+	Wait for a condition such as 'upi_utilization_ratio > 80% for 5s', then
+	save the minute before it and the 30 s after, or as much as given.
+
+*-i*, *--interval* _DURATION_
+	The default is 1s, and for a past window the finest step that is kept.
+
+*-m*, *--metrics* _PATTERN_[,...]
+	Only these metrics.
+
+*--tasks* _COUNT_, *--threads*
+	Keep this many of the busiest processes each second (default 50; 0 for
+	none), and as many threads.
+
+*--events*
+	For root: add the single switches that the daemon holds at the end.
+
+*-f*, *--force*
+	Replace _FILE_ if it has content.
+
+*-q*, *--quiet*
+	Show no progress.
+
+## trace [OPTION...] [FILE] [-- COMMAND...]
+
+Writes Chrome trace JSON for Perfetto, to _FILE_ or standard output: a counter
+track for each series and, for root, each context switch, wake-up and GPU
+context switch. It covers the last 10 s, all of a recording, or the command's
+run. *--since*, *--until* and *--step* are as for *history*; *--metrics*,
+*--force* and *--quiet* as for *record*. *--no-events* keeps to the counters.
+
+## call [--json | --table] METHOD [JSON | NAME=VALUE...]
+
+Calls any method of *hwmond-protocol*(7). A _VALUE_ that is not JSON is a
+string. The result is a table on a terminal, and JSON elsewhere.
+
+# TIMES
+
+A _DURATION_ is seconds, or numbers with the units ms, s, m, h, d and w, such as
+1h30m. A _TIME_ is one of these, in the local zone unless it names another:
+
+|[ *Form*
+:[ *Meaning*
+|  10m, -10m, 10m ago, now
+:  Before now, or before a recording's clock
+|  03:12, 03:12:30.5, 3:12pm
+:  The latest such time of day
+|  today, yesterday 03:12
+:  On that date; midnight without a time
+|  2025-03-01, 2025-03-01 03:12
+:  As written
+|  2025-03-01T03:12:00+01:00
+:  ISO 8601; Z and UTC are zones too
+|  1740795120, @1740795120
+:  Unix seconds
+
+What could mean two things is refused with the reason: a small bare number, a
+date such as 03/04/2025, a zone's abbreviation, and a local time that came twice
+or never because the clocks changed.
+
+# ENVIRONMENT
+
+*HWMOND_SOCKET*
+	The default for *--socket*.
+
+*HWMOND_TRUST_UID*
+	*hwmonctl* talks only to a socket on which root or you are listening.
+	This numeric uid is accepted too, for another user's private daemon.
+
+# EXIT STATUS
+
+0 on success, 1 on failure, 2 for wrong usage, 3 if the daemon is unreachable
+and 4 if it denies the request. With a command, *stat*, *pause*, *record* and
+*trace* return its status: 128 + _N_ after signal _N_, 127 if it is not found
+and 126 if it cannot run.
+
+# EXAMPLES
+
+```
+hwmonctl watch --csv 'dram_*' >dram.csv
+hwmonctl history --since 03:00 --until 03:30 'sched_wait_*'
+hwmonctl pause -- perf stat -a sleep 5
+hwmonctl record stall.zst --when 'sched_wait_p99_seconds > 5ms'
+hwmonctl top --replay stall.zst
+```
+
+# SEE ALSO
+
+*hwmonctl-top*(1), *hwmonctl-doctor*(1), *hwmonctl-stat*(1), *hwmonctl-web*(1),
+*hwmonctl-prometheus*(1), *hwmonctl-intel-gpu-top*(1), *libhwmond*(3),
+*hwmond.conf*(5), *hwmond-protocol*(7), *hwmond*(8)
