@@ -110,6 +110,19 @@ static int add_core(struct oa_device *device, size_t core)
 	return add_subslice(device, core / share, core % share);
 }
 
+static int finish_topology(struct oa_device *device)
+{
+	uint8_t *slices = device->subslices;
+
+	/* DG2-G11 has just two slices, and its definitions call them 2 and 3 wherever a mask puts them. */
+	if (device->chip->chipset && strcmp(device->chip->chipset, "acmgt1") == 0 && !slices[2] &&
+	    !slices[3]) {
+		memcpy(slices + 2, slices, 2);
+		memset(slices, 0, 2);
+	}
+	return device->eu_count > 0 ? 0 : -EBADMSG;
+}
+
 static bool i915_topology_fits(const struct drm_i915_query_topology_info *info, size_t size)
 {
 	size_t slices = info->max_slices;
@@ -149,7 +162,7 @@ int oa_device_parse_i915_topology(struct oa_device *device, const uint8_t *bytes
 				count_bits(masks + info.eu_offset + core * info.eu_stride, info.eu_stride);
 		}
 	}
-	return device->eu_count > 0 ? 0 : -EBADMSG;
+	return finish_topology(device);
 }
 
 static int add_cores(struct oa_device *device, const uint8_t *mask, size_t size)
@@ -174,7 +187,7 @@ int oa_device_parse_xe_topology(struct oa_device *device, const uint8_t *bytes, 
 
 	memset(device->subslices, 0, sizeof(device->subslices));
 	for (size_t at = 0; at < size;) {
-		struct xe_topology_mask head;
+		struct xe_query_topology_mask head;
 		const uint8_t *mask;
 
 		if (size - at < sizeof(head))
@@ -198,7 +211,7 @@ int oa_device_parse_xe_topology(struct oa_device *device, const uint8_t *bytes, 
 			return -EBADMSG;
 	}
 	device->eu_count = eus_per_core * count_bits(device->subslices, sizeof(device->subslices));
-	return device->eu_count > 0 ? 0 : -EBADMSG;
+	return finish_topology(device);
 }
 
 /* Moves past `prefix` and the number after it, if both are there. */

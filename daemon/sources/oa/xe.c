@@ -102,7 +102,7 @@ static const struct question {
 } questions[] = {
 	{ XE_DEVICE_QUERY_OA_UNITS, sizeof(struct xe_query_oa_units), take_units },
 	{ XE_DEVICE_QUERY_CONFIG, sizeof(struct xe_query_config), take_config },
-	{ XE_DEVICE_QUERY_GT_TOPOLOGY, sizeof(struct xe_topology_mask), take_topology },
+	{ XE_DEVICE_QUERY_GT_TOPOLOGY, sizeof(struct xe_query_topology_mask), take_topology },
 	{ XE_DEVICE_QUERY_ENGINES, sizeof(struct xe_query_engines), take_engines },
 	{ XE_DEVICE_QUERY_GT_LIST, sizeof(struct xe_query_gt_list), take_gts },
 };

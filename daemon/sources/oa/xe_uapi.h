@@ -107,7 +107,7 @@ struct xe_query_gt_list {
 };
 
 /* Followed by the mask, with no alignment. */
-struct xe_topology_mask {
+struct xe_query_topology_mask {
 	uint16_t gt_id;
 	uint16_t type;
 	uint32_t num_bytes;

@@ -1,0 +1,156 @@
+"""OA through the test i915 driver: one Skylake, and what users and profilers do around it."""
+import shutil
+
+import pytest
+from harness import find, wait_for
+from oa_bed import (CLOCK_HZ, FAST, GPUS, TIME_AND_CLOCKS, assert_load, assert_no_spike,
+                    assert_switches_are_dated, events_of, loaded, now, share, survive_losses)
+from oa_recording import definitions
+
+GPU = GPUS[0]
+NODE = f"/dev/dri/by-path/pci-{GPU}-render"
+RENDER_LOAD = "/sys/module/fake_gpu_pmu/parameters/render_percent"
+IN_RENDER_GROUP = ["setpriv", "--reuid=alice", "--regid=alice", "--groups=render"]
+RECORD = ["timeout", "--preserve-status", "-s", "INT", "2", "i915-perf-recorder", "-m", "RenderBasic",
+          "-p", "0.01", "-o", "/tmp/oa.record"]
+SETS = definitions({
+    "RenderBasic": ({**TIME_AND_CLOCKS, "GpuBusy": ("percent", "A 0 READ 100 UMUL $GpuCoreClocks FDIV"),
+                     "EuActive": share("A 7"), "EuStall": share("A 8"),
+                     "GtiReadThroughput": ("bytes", "C 6 READ 64 UMUL")},
+                    {"NOA": [(0x9888, 1)], "OA": [(0x2740, 0)], "FLEX": [(0xe458, 0x5004)]}),
+    "TestOa": ({**TIME_AND_CLOCKS, **{f"Counter{n}": ("events", f"B {n} READ") for n in range(8)}},
+               {"OA": [(0x2798, 0x100082)]}),
+    "Forbidden": (TIME_AND_CLOCKS, {"NOA": [(0x2358, 0)]}),
+})
+SETTINGS = {**FAST, "access.sensitive_step": "2s"}
+
+
+@pytest.fixture(scope="module")
+def i915(service):
+    guest = service.guest
+    guest.load("fake_gpu_pmu")
+    guest.write("/tmp/oa-sklgt2.xml", SETS)
+    guest.run("mkdir /tmp/mesa; mv /tmp/oa-sklgt2.xml /tmp/mesa; hwmond-install-oa /tmp/mesa")
+    with loaded(service, "fake_i915", 0x1912) as driver:
+        service.restart(["gpu", "oa"], SETTINGS)
+        yield driver
+    guest.unload("fake_gpu_pmu")
+    guest.run("rm -rf /tmp/mesa /tmp/oa.record /etc/hwmond/oa")
+
+
+@pytest.fixture
+def working(service, i915):
+    """The render engine has work, so the stream is open."""
+    service.guest.write(RENDER_LOAD, 80)
+    service.wait_state("oa")
+
+
+def probe(guest, prefix=()):
+    return dict(map(str.split, guest.output([*prefix, guest.program("oa_probe"), "try", NODE]).splitlines()))
+
+
+def test_idle_gpu_has_no_stream_until_a_monitor_watches(service, i915):
+    service.wait_state("oa", "idle")
+    with service.public() as client:
+        client.call("subscribe", metrics=["gpu_eu_*"])
+        wait_for(lambda: find(client.sample(), "gpu_eu_active_ratio")[0].get("reason") == "idle", "a sample")
+        assert i915.streams() == 0
+    with service.monitor() as client:
+        client.call("subscribe", metrics=["gpu_eu_*"], interval=0.1)
+        wait_for(lambda: find(client.sample(), "gpu_eu_active_ratio")[0]["value"], "a value")
+        assert i915.streams() == 1
+    i915.wait_streams(0)
+
+
+def test_the_driver_checks_what_the_kernel_checks(guest, i915):
+    i915.wait_streams(0)
+    results = probe(guest)
+    assert {results.pop(name) for name in list(results) if name.startswith("bad-")} == {"EINVAL"}
+    assert results == {"config": "ok", "config-twice": "EADDRINUSE", "stream": "ok", "stream-twice": "EBUSY"}
+
+
+def test_stream_held_by_a_profiler_is_busy_then_taken(service, i915):
+    guest = service.guest
+    with guest.spawn([guest.program("oa_probe"), "hold", NODE]) as profiler:
+        assert profiler.read_line().split() == ["stream", "ok"]
+        guest.write(RENDER_LOAD, 80)
+        assert "another program" in service.wait_state("oa", "busy")["detail"]
+        profiler.wait()
+    service.wait_state("oa")
+
+
+def test_user_is_refused_the_stream_but_reads_eu_activity(service, working):
+    results = probe(service.guest, IN_RENDER_GROUP)
+    assert (results["config"], results["stream"]) == ("EACCES", "EACCES")
+    assert service.guest.read("/proc/sys/dev/i915/perf_stream_paranoid") == "1"
+
+    with service.public() as client:
+        def entry():
+            found = find(client.call("snapshot"), "gpu_eu_active_ratio", gpu=GPU)[0]
+            return found["value"] and found
+        found = wait_for(entry, "a whole step")
+    assert (found["value"], found["interval"]) == (0.4, 2)
+
+
+def test_counters_and_switches_are_as_programmed(service, working):
+    assert_load(service, GPU, gpu_memory_bytes_per_second=CLOCK_HZ / 10 * 64)
+    assert service.wait_values("gpu_oa_value", set="RenderBasic", counter="GtiReadThroughput")[0]["unit"] == \
+        "bytes_per_second"
+    assert_switches_are_dated(service, GPU)
+    rates = find(service.call("history", metrics=["gpu_context_*"], since=-3, step=1),
+                 "gpu_context_switches_per_second")[0]["values"]
+    assert [rate for rate in rates if rate][-1] == pytest.approx(50, rel=0.2)
+
+
+def test_losses_are_counted_and_cause_no_spike(service, i915, working):
+    survive_losses(service, i915, GPU)
+    assert "gpu_lost" in [event["type"] for event in events_of(service, GPU)]
+
+
+@pytest.mark.skipif(not shutil.which("i915-perf-recorder"), reason="needs intel-gpu-tools")
+def test_recorder_is_locked_out_except_under_pause(service, working):
+    refused = service.guest.run(RECORD, check=False)
+    assert refused.returncode != 0 and "busy" in refused.stderr, refused
+    lent = service.ctl("pause", "--", *RECORD)
+    assert lent.returncode == 0, lent
+    service.wait_state("oa")
+
+    # A real recorder's file, through the live decoder.
+    lines = service.guest.output("hwmond --decode-oa /tmp/oa.record | grep -o '\"EuActive\":[0-9.]*'").split()
+    assert lines and [float(line.split(":")[1]) for line in lines] == pytest.approx([40] * len(lines), abs=1)
+
+
+def test_root_changes_the_set_and_a_refused_one_says_so(service, working):
+    service.call("oa_select", gpu=GPU, set="Forbidden")
+    assert "set's registers to the kernel: Invalid argument" in service.wait_state("oa", "failed")["detail"]
+    service.call("oa_select", gpu=GPU, set=None)
+    assert_load(service, GPU)
+
+
+def test_self_test_passes(service, working):
+    done = service.ctl("doctor", "--self-test")
+    assert done.returncode == 0 and "TestOa" in done.stdout, done
+    wait_for(lambda: service.call("topology")["gpus"][0]["oa"]["set"] == "RenderBasic", "the set to be back")
+
+
+def test_reset_is_survived(service, i915, working):
+    assert_load(service, GPU)
+    since = now(service)
+    i915.set("inject", "stop")
+    wait_for(lambda: "fell silent" in service.log, "the silence to be noticed")
+    assert_no_spike(service, GPU, since)
+
+
+def test_removal_is_survived(service, i915, working):
+    worker = service.children()["oa"]
+    service.guest.write("/sys/bus/pci/drivers/i915/unbind", GPU)
+    service.wait_state("oa", "absent")
+    assert i915.streams() == 0
+    service.guest.write("/sys/bus/pci/drivers/i915/bind", GPU)
+    assert_load(service, GPU)
+    assert service.children()["oa"] == worker
+
+
+def test_stream_closes_when_the_work_ends(service, i915, working):
+    service.guest.write(RENDER_LOAD, 0)
+    i915.wait_streams(0)
