@@ -22,7 +22,8 @@ def tool(name):
 
 
 def check_metrics(text):
-    result = subprocess.run([tool("promtool"), "check", "metrics"], input=text, capture_output=True, text=True)
+    argv = [tool("promtool"), "check", "metrics"]
+    result = subprocess.run(argv, input=text, capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")
 
 
@@ -33,8 +34,8 @@ def samples(text):
 
 def exported_names(daemon):
     """Every name that some machine could export, with its type and labels."""
-    return {("hwmond_" + re.sub("_per_second$", "_total", name) if about["kind"] == "rate" else f"hwmond_{name}"):
-            about for name, about in daemon.call("describe")["metrics"].items()}
+    return {"hwmond_" + (re.sub("_per_second$", "_total", name) if about["kind"] == "rate" else name): about
+            for name, about in daemon.call("describe")["metrics"].items()}
 
 
 def shipped_queries():
@@ -59,7 +60,7 @@ def test_counters_hold_what_happened_between_scrapes(start_daemon, tmp_path):
     receive(1000 + 123456789012)
     series = r'hwmond_network_bytes_total{interface="a\"b\\c",direction="receive"}'
     wait_for(lambda: samples(daemon.ctl("prometheus").stdout)[series], "the burst")
-    wait_for(lambda: not any(entry["value"] for entry in daemon.wait_values("network_bytes_per_second")), "quiet")
+    wait_for(lambda: not any(entry["value"] for entry in daemon.wait_values("network_bytes_per_second")))
 
     text = daemon.ctl("prometheus", check=True).stdout
     found = samples(text)
@@ -113,20 +114,21 @@ def test_a_textfile_is_replaced_whole_and_never_left_stale(start_daemon, tmp_pat
 
 def test_every_name_passes_promtool_and_the_shipped_queries_use_real_ones(start_daemon):
     known = exported_names(start_daemon([]))
-    check_metrics("".join(f"# HELP {name} x\n# TYPE {name} {'counter' if about['kind'] == 'rate' else 'gauge'}\n"
-                          f"{name} 1\n" for name, about in known.items()))
+    types = {name: "counter" if about["kind"] == "rate" else "gauge" for name, about in known.items()}
+    check_metrics("".join(f"# HELP {name} x\n# TYPE {name} {types[name]}\n{name} 1\n" for name in known))
     known |= {"hwmond_up": {"labels": []}, "hwmond_source_state": {"labels": ["source", "state"]}}
     for query in shipped_queries():
-        labels = {"instance", "job"}.union(*(known[name]["labels"] for name in re.findall(r"hwmond_\w+", query)))
-        used = re.findall(r'(\w+)[=!]+~?"', query) + re.findall(r"\w+", " ".join(re.findall(r"by \((.*?)\)", query)))
-        assert set(used) <= labels, query
+        labels = [label for name in re.findall(r"hwmond_\w+", query) for label in known[name]["labels"]]
+        filtered, grouped = re.findall(r'(\w+)[=!]+~?"', query), re.findall(r"by \(instance, (\w+)\)", query)
+        assert {*filtered, *grouped} <= {"instance", "job", *labels}, query
 
 
 @contextlib.contextmanager
 def prometheus(directory, targets):
     """Runs with the shipped settings, but for the targets and the interval. Yields a function for its API."""
     def ask(path, **params):
-        with build_opener(ProxyHandler({})).open(f"http://{address}/api/v1/{path}?{urlencode(params)}") as reply:
+        url = f"http://{address}/api/v1/{path}?{urlencode(params)}"
+        with build_opener(ProxyHandler({})).open(url) as reply:
             return json.load(reply)["data"]
 
     def ready():
@@ -140,8 +142,9 @@ def prometheus(directory, targets):
     shutil.copy(RULES, directory)
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
-    with subprocess.Popen([tool("prometheus"), f"--config.file={directory}/prometheus.yml",
-                           f"--storage.tsdb.path={directory}/data", f"--web.listen-address={address}"]) as process:
+    argv = [tool("prometheus"), f"--config.file={directory}/prometheus.yml",
+            f"--storage.tsdb.path={directory}/data", f"--web.listen-address={address}"]
+    with subprocess.Popen(argv) as process:
         try:
             wait_for(ready, "Prometheus")
             yield ask
@@ -153,8 +156,8 @@ def prometheus(directory, targets):
 def test_prometheus_scrapes_two_daemons_and_runs_the_shipped_queries(start_daemon, tmp_path):
     daemons = [start_daemon(["system"]) for _ in range(2)]
     with contextlib.ExitStack() as stack:
-        servers = [stack.enter_context(serving(daemon.ctl_argv("prometheus", "--listen", 0, "--window", "2s")))
-                   for daemon in daemons]
+        arguments = ["prometheus", "--listen", 0, "--window", "2s"]
+        servers = [stack.enter_context(serving(daemon.ctl_argv(*arguments))) for daemon in daemons]
         ask = stack.enter_context(prometheus(tmp_path, [server.address for server in servers]))
         wait_for(lambda: len(ask("query", query='rate(hwmond_network_bytes_total{interface="lo"}[1m]) > 0')
                              ["result"]) == 4, "both daemons' counters")

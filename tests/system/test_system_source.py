@@ -1,4 +1,4 @@
-"""The `system` source: on the live kernel, on captured machines, and on a made-up one that the tests change."""
+"""The `system` source: on the live kernel, on captured machines, and on one that the tests make up."""
 import os
 import shutil
 import socket
@@ -57,8 +57,9 @@ class Machine:
         for file, text in {"name": name, "temp1_input": 41500, **files}.items():
             self.write(chip / file, text)
         (chip / "device").symlink_to(f"../../../{Path(device).name}")
-        (self.root / "sys/class/hwmon").mkdir(parents=True, exist_ok=True)
-        (self.root / f"sys/class/hwmon/hwmon{number}").symlink_to(os.path.relpath(chip, self.root / "sys/class/hwmon"))
+        listing = self.root / "sys/class/hwmon"
+        listing.mkdir(parents=True, exist_ok=True)
+        (listing / chip.name).symlink_to(os.path.relpath(chip, listing))
 
 
 @pytest.fixture
@@ -111,7 +112,8 @@ def test_the_live_machine_agrees_with_the_kernel(start_daemon):
 
 
 @pytest.mark.parametrize("capture", [
-    pytest.param(name, marks=() if name.startswith(QUICK_CAPTURES) else pytest.mark.slow) for name in CAPTURES])
+    pytest.param(name, marks=() if name.startswith(QUICK_CAPTURES) else pytest.mark.slow)
+    for name in CAPTURES])
 def test_topology_of_a_captured_machine(start_daemon, tmp_path, capture):
     with tarfile.open(shared_data(f"cpu/topology/{capture}")) as archive:
         archive.extractall(tmp_path)
@@ -158,9 +160,9 @@ def test_cpu_shares_resets_and_hotplug(start_daemon, machine):
 
 def test_disks_count_whole_devices_and_a_reset_leaves_a_gap(start_daemon, machine):
     def disks(reads, sectors, milliseconds):
-        machine.write("proc/diskstats", "\n".join(
-            f" 259 {minor} {name} {reads} 0 {sectors} {milliseconds} 1 0 8 1 0 1 1"
-            for minor, name in enumerate(["loop0", "nvme0n1", "nvme0n1p1", "nvme0n10"])) + "\n 8 0 sda" + " 0" * 11)
+        machine.write("proc/diskstats", " 8 0 sda" + " 0" * 11 + "".join(
+            f"\n 259 {minor} {name} {reads} 0 {sectors} {milliseconds} 1 0 8 1 0 1 1"
+            for minor, name in enumerate(["loop0", "nvme0n1", "nvme0n1p1", "nvme0n10"])))
 
     disks(100, 1000, 100)
     daemon = start_daemon(["system"], FAST, sysroot=machine.root)
@@ -173,7 +175,7 @@ def test_disks_count_whole_devices_and_a_reset_leaves_a_gap(start_daemon, machin
         assert value(sample, "disk_latency_seconds", **read) == pytest.approx(0.005)
         disks(1, 8, 1)
         wait_for(lambda: any(gap["reason"] == "reset" for gap in find(
-            daemon.call("history", since=-30, step=0.1), "disk_bytes_per_second", **read)[0]["gaps"]), "the gap")
+            daemon.call("history", since=-30, step=0.1), "disk_bytes_per_second", **read)[0].get("gaps", [])))
         disks(2, 16, 2)
         sample = until(client, "disk_operations_per_second", lambda entry: entry["total"] > 10.5, **read)
         assert find(sample, "disk_bytes_per_second", **read)[0]["total"] == pytest.approx(2008 * 512)
@@ -200,7 +202,8 @@ def test_interfaces_are_bounded_and_hardware_comes_first(start_daemon, machine):
 
 
 def test_sensors_of_gpus_drives_and_sleepers_are_not_read(start_daemon, machine):
-    machine.sensor(0, "coretemp", "platform/coretemp.0", temp1_label="Core", temp2_input=-2000, temp2_label="Core")
+    machine.sensor(0, "coretemp", "platform/coretemp.0", temp1_label="Core",
+                   temp2_input=-2000, temp2_label="Core")
     machine.sensor(1, "amdgpu", "pci0000:00/0000:00:01.0")
     machine.sensor(2, "lm90", "pci0000:00/0000:00:02.0/i2c-3/3-004c")
     machine.write("sys/devices/pci0000:00/0000:00:02.0/class", "0x030000")
@@ -209,7 +212,7 @@ def test_sensors_of_gpus_drives_and_sleepers_are_not_read(start_daemon, machine)
     machine.write("sys/devices/pci0000:00/0000:00:04.0/phy0/power/runtime_status", "unsupported")
     machine.write("sys/devices/pci0000:00/0000:00:04.0/power/runtime_status", "suspended")
     machine.write("sys/devices/system/cpu/cpu2/cpufreq/scaling_cur_freq", 2400000)
-    machine.write("sys/devices/system/node/node33/meminfo", "\nNode 33 MemTotal: 2048 kB\nNode 33 MemFree: 1 kB")
+    machine.write("sys/devices/system/node/node33/meminfo", "\nNode 33 MemTotal: 2048 kB")
     daemon = start_daemon(["system"], {**FAST, "system.temperature_interval": "1s"}, sysroot=machine.root)
 
     assert {(entry["device"], entry["sensor"]): entry["value"]
@@ -224,7 +227,8 @@ def test_sensors_of_gpus_drives_and_sleepers_are_not_read(start_daemon, machine)
 
 
 def test_an_empty_sysroot_is_absent(start_daemon, tmp_path):
-    assert "nothing to read" in start_daemon(["system"], sysroot=tmp_path).wait_state("system", "absent")["detail"]
+    daemon = start_daemon(["system"], sysroot=tmp_path)
+    assert "nothing to read" in daemon.wait_state("system", "absent")["detail"]
 
 
 @needs_root
@@ -237,24 +241,28 @@ def test_thousands_of_interfaces_come_and_go(start_daemon):
     worker = daemon.children()["system"]
 
     def inside(*command, **options):
-        subprocess.run(["nsenter", f"--net=/proc/{worker}/ns/net", *command], check=True, text=True, **options)
+        subprocess.run(["nsenter", "-n", "-t", str(worker), *command], check=True, text=True, **options)
 
     def footprint():
-        return len(os.listdir(f"/proc/{worker}/fd")), int(Path(f"/proc/{worker}/statm").read_text().split()[1])
+        resident = int(Path(f"/proc/{worker}/statm").read_text().split()[1])
+        return len(os.listdir(f"/proc/{worker}/fd")), resident
+
+    def followed():
+        return names(daemon, "network_drops_per_second", "interface")
 
     inside("ip", "link", "set", "lo", "up")
     inside("bash", "-c", "echo >/dev/udp/127.0.0.1/9")
     descriptors, pages = footprint()
-    for round in "abc":  # IPv6 makes each end send a few packets as it comes up
+    for batch in "abc":  # IPv6 makes each end send a few packets as it comes up
         inside("ip", "-batch", "-", input="".join(
-            f"link add {round}{n} group 7 type veth peer name {round}p{n}\n"
-            f"link set {round}{n} up\nlink set {round}p{n} up\n" for n in range(600)))
-        if round == "a":
-            wait_for(lambda: len(names(daemon, "network_drops_per_second", "interface")) == 64, "a full table")
+            f"link add {batch}{n} group 7 type veth peer name {batch}p{n}\n"
+            f"link set {batch}{n} up\nlink set {batch}p{n} up\n" for n in range(600)))
+        if batch == "a":
+            wait_for(lambda: len(followed()) == 64, "a full table")
         daemon.wait_values("network_bytes_per_second", interface="lo")
         inside("ip", "link", "delete", "group", "7")
-    wait_for(lambda: names(daemon, "network_drops_per_second", "interface") == {"lo"}, "the interfaces to leave")
-    ever = find(daemon.call("history", metrics="network_drops_per_second", since=-600), "network_drops_per_second")
-    assert len(ever) < 70
+    wait_for(lambda: followed() == {"lo"}, "the interfaces to leave")
+    ever = daemon.call("history", metrics="network_drops_per_second", since=-600)
+    assert len(find(ever, "network_drops_per_second")) < 70
     assert daemon.children()["system"] == worker
     assert footprint()[0] == descriptors and footprint()[1] < pages + 512

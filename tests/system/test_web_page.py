@@ -99,7 +99,8 @@ def test_the_demo_recording():
         browser.open(web.url)
         browser.wait_text("#origin", "simulated")
         sees_charts_advance(browser)
-        assert [len(browser.texts(f".part.{kind}")) for kind in ("socket", "channel", "link", "gpu")] == [2, 16, 6, 1]
+        for kind, count in {"socket": 2, "channel": 16, "link": 6, "stack": 4, "device": 3, "gpu": 1}.items():
+            assert len(browser.texts(f".part.{kind}")) == count
         assert zooms_by_dragging(browser) == pytest.approx(300 / 4, rel=0.05)
 
         # By keyboard: the cursor, which the diagram and the process table follow, then pan and zoom.
@@ -107,7 +108,7 @@ def test_the_demo_recording():
         timeline.send_keys(LEFT * 10)
         wait_for(lambda: number(browser, "cursor") == pytest.approx(end - 9.5, abs=0.01), "the cursor")
         second = int(number(browser, "cursor")) + 1
-        browser.wait_text("#tasks-time", f":{second % 60:02}")
+        browser.wait_text("#tasks-time", f":{(second - 1) % 60:02}")
         gpu = subprocess.check_output([*demo, "--at", str(second), "prometheus", "gpu_busy_ratio"], text=True)
         shown = float(browser.texts(".part.gpu b")[0].rstrip("%"))
         assert shown == pytest.approx(100 * float(gpu.split()[-1]), abs=0.51)
@@ -118,7 +119,7 @@ def test_the_demo_recording():
         browser.wait_text("#lanes h3", "gpu_eu_active_ratio")
         timeline.send_keys("-" * 4)
         browser.wait_text("#day", "steps of 2 s")
-        wait_for(lambda: re.search("from .*% to .*%", browser.find("#lanes .legend div").get_attribute("title")),
+        wait_for(lambda: re.search("from .*% to .*%", browser.find(".legend div").get_attribute("title")),
                  "a band from minimum to maximum")
         restores_a_custom_view(browser, "dram_bytes_per_second")
 

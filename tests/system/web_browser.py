@@ -29,10 +29,11 @@ class Browser:
         return self.driver.execute_script(script, *args)
 
     def texts(self, selector):
-        return self.run("return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector)
+        script = "return [...document.querySelectorAll(arguments[0])].map(found => found.textContent)"
+        return self.run(script, selector)
 
     def wait_text(self, selector, part):
-        return wait_for(lambda: [text for text in self.texts(selector) if part in text], f"{part} in {selector}")
+        wait_for(lambda: any(part in text for text in self.texts(selector)), f"{part} in {selector}")
 
     def find(self, selector):
         return wait_for(lambda: self.driver.find_elements("css selector", selector), selector)[0]

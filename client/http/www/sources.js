@@ -10,11 +10,9 @@ const REFRESH_MS = 3000;
  * @param {SourceState} source
  */
 function entry(name, source) {
-  const running = source.state === 'running';
   const state = element('dd', '', element('b', `state-${source.state}`, source.state));
-  state.title = source.detail || '';
-  if (!running && source.detail) state.append(` ${source.detail}`);
-  if (!running && source.remedy) state.append(element('code', '', source.remedy));
+  if (source.detail) state.append(` ${source.detail}`);
+  if (source.remedy) state.append(element('code', '', source.remedy));
   return [element('dt', '', name), state];
 }
 

@@ -68,11 +68,11 @@ export class TaskTable {
       const result = await call('tasks', { sort: this.sort, limit: ROWS, time: past ? second : undefined });
       const notes = [own && 'You see your own processes.', past && "History keeps each user's busiest."];
       this.body.replaceChildren(...result.tasks.concat(result.others || []).map(row));
-      setText(byId('tasks-time'), formatClock(result.time * 1000, 1000));
+      setText(byId('tasks-time'), formatClock(result.time * 1000 - 1, 1000));
       showText(byId('tasks-note'), notes.filter(Boolean).join(' '));
     } catch (error) {
       this.body.replaceChildren();
-      setText(byId('tasks-time'), formatClock(second * 1000, 1000));
+      setText(byId('tasks-time'), formatClock(second * 1000 - 1, 1000));
       showText(byId('tasks-note'), /** @type {Error} */ (error).message);
     }
   }
