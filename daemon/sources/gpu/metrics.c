@@ -102,8 +102,8 @@ const struct metric gpu_metrics[GPU_METRIC_COUNT] = {
 		.help = "How hard a fan is driven, as a share of its full speed.",
 	},
 	[GPU_THROTTLED] = {
-		.name = "gpu_throttled_ratio", .unit = "ratio", OF_GPU, .labels = { "gpu", "reason" },
-		.help = "Share of the samples in which the clock was held down, by reason: power, current, "
+		.name = "gpu_throttled_ratio", .unit = "ratio", OF_GPU, .labels = { "gpu", "cause" },
+		.help = "Share of the samples in which the clock was held down, by cause: power, current, "
 		        "thermal or other. Several can hold at once.",
 	},
 	[GPU_PCIE_SPEED] = {
@@ -142,7 +142,7 @@ static const struct setting settings[] = {
 		SETTING_FIELD(struct gpu_settings, processes),
 		.fallback = "yes",
 		.help = "Find out which processes use each GPU. Without it the worker gives up the right to "
-		        "look into other processes, and xe and unknown drivers report no load.",
+			"look into other processes, and xe and unknown drivers report no load.",
 	},
 	{
 		.key = "nvml_library",
@@ -150,7 +150,7 @@ static const struct setting settings[] = {
 		SETTING_FIELD(struct gpu_settings, nvml_library),
 		.fallback = "libnvidia-ml.so.1",
 		.help = "NVIDIA's management library, as a file name or an absolute path. If it is empty or "
-		        "not installed, the NVML worker does not run.",
+			"not installed, the NVML worker does not run.",
 		.check = check_library,
 	},
 };
@@ -158,7 +158,7 @@ static const struct setting settings[] = {
 const struct source source_gpu = {
 	.name = "gpu",
 	.help = "Load, clocks, memory, power and temperature of Intel, AMD, NVIDIA and other GPUs, and "
-	        "which processes use them.",
+		"which processes use them.",
 	.metrics = gpu_metrics,
 	.metric_count = GPU_METRIC_COUNT,
 	.settings = settings,

@@ -47,3 +47,27 @@ void pace_note_reading(struct pace *pace, int64_t now_ns, double load, int64_t d
 	else
 		pace->rest_until_ns = now_ns + (delay_ms + REST_MARGIN_MS) * NS_PER_MS;
 }
+
+static bool connector_lit(int card_fd, const char *name)
+{
+	char enabled[16], dpms[16];
+
+	return file_read_text(card_fd, enabled, sizeof(enabled), "%s/enabled", name) > 0 &&
+	       strcmp(enabled, "enabled") == 0 &&
+	       file_read_text(card_fd, dpms, sizeof(dpms), "%s/dpms", name) > 0 && strcmp(dpms, "On") == 0;
+}
+
+bool device_drives_display(int device_fd)
+{
+	AUTO(closedir) DIR *nodes = file_list(device_fd, "drm");
+
+	FOREACH_DIRENT(node, nodes) {
+		AUTO(closedir) DIR *card = file_list(dirfd(nodes), "%s", node->d_name);
+
+		FOREACH_DIRENT(entry, card)
+			if (strncmp(entry->d_name, "card", 4) == 0 &&
+			    connector_lit(dirfd(card), entry->d_name))
+				return true;
+	}
+	return false;
+}

@@ -1,6 +1,6 @@
 /*
  * Lets GPUs sleep. Most readings take a runtime-PM reference, which wakes a suspended device and restarts the
- * autosuspend timer of an idle one. The files read here belong to the driver core and do neither.
+ * autosuspend timer of an idle one. The files read here belong to the driver core or DRM, and do neither.
  */
 #pragma once
 
@@ -10,9 +10,12 @@
 /* Below this load a GPU counts as idle: asking for the load can itself cause a little. */
 #define IDLE_BELOW_RATIO 0.02
 
-/* Both take the device's directory in sysfs. */
+/* These take the device's directory in sysfs. */
 bool device_asleep(int device_fd);
 bool device_may_suspend(int device_fd);
+
+/* A lit display keeps the device awake, so reading it then costs nothing. */
+bool device_drives_display(int device_fd);
 
 /* The autosuspend delay, or -1 if the device does not suspend or has no timer that a reading restarts. */
 int64_t device_suspend_delay_ms(int device_fd);

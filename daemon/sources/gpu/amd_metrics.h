@@ -1,0 +1,32 @@
+/* Decodes amdgpu's binary file gpu_metrics, versions 1.0 to 1.5, 2.0 to 2.4 and 3.0. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define AMD_METRICS_SIZE_MAX 4096
+
+enum amd_value {
+	AMD_BUSY_RATIO,
+	AMD_MEMORY_BUSY_RATIO,
+	AMD_POWER_WATTS,
+	AMD_FREQUENCY_HERTZ,
+	AMD_MEMORY_FREQUENCY_HERTZ,
+	AMD_EDGE_CELSIUS,
+	AMD_HOTSPOT_CELSIUS,
+	AMD_MEMORY_CELSIUS,
+	AMD_VALUE_COUNT,
+};
+
+struct amd_metrics {
+	double values[AMD_VALUE_COUNT]; /* NAN where this version or this chip has none */
+	bool has_throttles;
+	unsigned throttles; /* enum gpu_throttle */
+	/* Version 3 instead counts up while it throttles, in units of its own. */
+	bool has_throttle_counts;
+	uint32_t power_throttle_count, thermal_throttle_count;
+};
+
+/* -EINVAL if the table is cut short, -EOPNOTSUPP for an unknown version. */
+int amd_metrics_decode(const uint8_t *table, size_t size, struct amd_metrics *ret);

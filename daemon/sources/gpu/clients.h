@@ -1,0 +1,43 @@
+/*
+ * The clients of one DRM card: what each open of the device has used, by its fdinfo. A client that several
+ * descriptors or processes share counts once, for the youngest process, since descriptors pass from logind,
+ * display servers and parents to those who do the work.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "sources/gpu/fdinfo.h"
+
+#define GPU_CLIENTS_MAX 4096 /* for each card */
+
+struct gpu_engine {
+	char name[FDINFO_NAME_MAX];
+	enum engine_class class;
+	double load; /* the sum over the clients, or NAN */
+};
+
+/* A zeroed one is empty. */
+struct gpu_clients {
+	bool omits_unused_engines; /* the driver lists an engine only once the client has used it */
+	bool shares_memory;        /* the GPU is integrated, so system memory counts as its own */
+
+	struct map by_id;
+	uint32_t round;
+	size_t engine_count;
+	struct gpu_engine engines[FDINFO_ENGINES_MAX];
+	size_t use_count, use_capacity;
+	struct task_gpu *uses; /* one for each process, without the name of the GPU */
+};
+
+/* Makes an engine known before any client has shown it. Returns its position, or -1. */
+int gpu_clients_add_engine(struct gpu_clients *clients, const char *name);
+
+/* A round is a call for each descriptor that leads to the card, and then one to finish. */
+void gpu_clients_take(struct gpu_clients *clients, const struct fdinfo *info, int32_t pid,
+                      uint64_t start_ticks, int64_t now_ns);
+void gpu_clients_finish(struct gpu_clients *clients);
+
+/* The card is suspended: its processes keep their memory, use nothing, and start from new baselines. */
+void gpu_clients_suspend(struct gpu_clients *clients);
+
+void gpu_clients_clear(struct gpu_clients *clients);
