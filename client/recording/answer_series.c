@@ -1,6 +1,5 @@
 /* Snapshots and history from the recorded points. */
 #include <math.h>
-#include <string.h>
 
 #include "base/report.h"
 #include "recording/answer.h"
@@ -65,7 +64,7 @@ static struct merged merge(const struct recorded_metric *metric, const struct re
 		merged.value = sum / measured_ms;
 	if (known > 1 && metric->merging == MERGING_QUANTILE)
 		merged.estimate = true;
-	merged.coverage = fmin(measured_ms / (double)step_ms, 1);
+	merged.coverage = known > 0 ? fmin(measured_ms / (double)step_ms, 1) : NAN;
 	return merged;
 }
 
@@ -245,7 +244,7 @@ static void write_list(FILE *out, const char *key, const struct merged *merged, 
 
 		if (i > 0)
 			fputc(',', out);
-		if (offset == offsetof(struct merged, coverage))
+		if (offset == offsetof(struct merged, coverage) && !isnan(number))
 			fprintf(out, "%.6g", number);
 		else
 			fputs(units_exact(number).text, out);
@@ -256,8 +255,9 @@ static void write_list(FILE *out, const char *key, const struct merged *merged, 
 static void write_gaps(const struct question *question, const struct merged *merged,
                        const struct steps *steps)
 {
-	const char *before = ",\"gaps\":[";
+	const char *before = "";
 
+	fputs(",\"gaps\":[", question->out);
 	for (int64_t from = 0, until; from < steps->count; from = until) {
 		until = from + 1;
 		if (isfinite(merged[from].value))
@@ -271,8 +271,7 @@ static void write_gaps(const struct question *question, const struct merged *mer
 		        question->recording->reasons[merged[from].reason]);
 		before = ",";
 	}
-	if (strcmp(before, ",") == 0)
-		fputc(']', question->out);
+	fputc(']', question->out);
 }
 
 static void write_values(struct listing *listing, const struct steps *steps, bool own_steps)

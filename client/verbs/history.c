@@ -13,7 +13,7 @@ static const char usage[] =
 	"Prints past values of the metrics that match a glob pattern.\n\n"
 	"  --since TIME      10m, 03:12, 'yesterday 03:12' or ISO 8601 (default: a minute before --until)\n"
 	"  --until TIME      default: now\n"
-	"  --step DURATION   default: the finest that is kept\n"
+	"  --step DURATION   default: 1s, or more if the window reaches further back\n"
 	"  --extremes        add the minimum and maximum of each step\n"
 	"  --summary         one row for each series; the default beyond 12 series\n"
 	"  --json, --csv\n";

@@ -39,16 +39,27 @@ struct json_object *window_add_to(struct json_object *params, struct window wind
 	return field_set_number(field_set_number(params, "since", window.since), "until", window.until);
 }
 
+/* The daemon's own default is 1 s, even where it samples faster. */
+static double finest_step(struct session *session)
+{
+	AUTO_JSON struct json_object *hello = NULL;
+
+	if (session_playback(session) || session_call(session, "hello", NULL, &hello) < 0)
+		return NAN;
+	return fmax(field_number(hello, "period"), field_number(hello, "step"));
+}
+
 /* A question about no metric costs nothing, and shows the step and how much of the window is kept. */
 static int probe(struct session *session, struct window window, struct json_object *params,
                  struct series_axis *ret)
 {
 	struct json_object *question = window_add_to(field_append_string(NULL, "metrics", "-"), window);
 	AUTO_JSON struct json_object *history = NULL;
+	double step = field_get(params, "step") ? field_number(params, "step") : finest_step(session);
 	int r;
 
-	if (field_get(params, "step"))
-		field_set_number(question, "step", field_number(params, "step"));
+	if (!isnan(step))
+		field_set_number(question, "step", step);
 	r = session_call(session, "history", question, &history);
 	return r < 0 ? r : series_axis_of(history, ret);
 }

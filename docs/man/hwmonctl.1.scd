@@ -67,7 +67,8 @@ step, and a series with a coarser step repeats its value.
 	The default is the last minute, or all of a recording.
 
 *--step* _DURATION_
-	The default is the finest that is kept for the whole window.
+	The default is 1s, or the step of a recording. It is raised to the
+	finest that is kept for the whole window.
 
 *--extremes*
 	Add the minimum and maximum within each step.
@@ -162,8 +163,9 @@ _recordings.md_ in the documentation has the format and the trigger grammar.
 Writes Chrome trace JSON for Perfetto, to _FILE_ or standard output: a counter
 track for each series and, for root, each context switch, wake-up and GPU
 context switch. It covers the last 10 s, all of a recording, or the command's
-run. *--since*, *--until* and *--step* are as for *history*; *--metrics*,
-*--force* and *--quiet* as for *record*. *--no-events* keeps to the counters.
+run. *--since* and *--until* are as for *history*; *--metrics*, *--force* and
+*--quiet* as for *record*. The counters have the finest step that is kept, or
+*--step*. *--no-events* leaves the single switches out.
 
 ## call [--json | --table] METHOD [JSON | NAME=VALUE...]
 

@@ -38,7 +38,7 @@ def test_history_keeps_gaps_coverage_extremes_and_coarser_steps():
     assert (history["start"], history["step"], history["count"]) == (T0, 1, 4)
     assert find(history, DRAM) == [{
         "socket": "0", "values": [1e9, 2e9, None, 4e9], "min": [1e9, 1e9, None, 4e9],
-        "max": [1e9, 5e9, None, 4e9], "coverage": [1, 0.5, 0, 1],
+        "max": [1e9, 5e9, None, 4e9], "coverage": [1, 0.5, None, 1],
         "gaps": [{"from": T0 + 2, "until": T0 + 3, "reason": "paused"}]}]
     (power,) = find(history, "power_watts")
     assert (power["start"], power["step"], power["values"]) == (T0, 2, [101, 102])
@@ -48,7 +48,7 @@ def test_a_longer_step_weighs_by_coverage_and_owns_up_to_estimates():
     history = result(replay("history", "--json", "--step", "2s"))
     assert find(history, DRAM)[0]["values"] == pytest.approx([(1e9 + 2e9 * 0.5) / 1.5, 4e9])
     assert find(history, DRAM)[0]["coverage"] == [0.75, 0.5]
-    assert find(history, "sched_wait_p99_seconds") == [{"values": [0.002, 0.004], "estimate": True}]
+    assert find(history, "sched_wait_p99_seconds") == [{"values": [0.002, 0.004], "gaps": [], "estimate": True}]
 
 
 def test_tasks_and_status_follow_the_clock():
