@@ -256,6 +256,9 @@ static int tasks_open(const struct sampler_context *context, void **ret_state)
 	tasks->shared = context->shared;
 	r = task_table_init(&tasks->table, context->root_fd, &tasks->shared->view);
 	hidepid_open(&tasks->hidepid, tasks->table.procfs.fd);
+	if (r == -EACCES)
+		return output_fail(out, STATE_DENIED, "let every user enter the --sysroot directory",
+		                   "cannot open /proc: %s", strerror(-r));
 	if (r < 0)
 		return output_fail(out, r == -ENOENT ? STATE_ABSENT : STATE_FAILED, NULL,
 		                   "cannot open /proc: %s", strerror(-r));
