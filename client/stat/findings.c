@@ -14,10 +14,8 @@
 static const struct {
 	const char *name, *what, *of, *meaning;
 } limits[] = {
-	{ "dram", "DRAM of socket", "of its peak",
-	  "more threads there will not help; fewer bytes per operation will" },
-	{ "upi", "A link from socket", "of its capacity",
-	  "memory is used from the wrong socket; check NUMA placement" },
+	{ "dram", "DRAM of socket", "of its peak", "more threads there will not help" },
+	{ "upi", "A link from socket", "of its capacity", "check NUMA placement" },
 	{ "pcie", "PCIe stack", "of its capacity", "its devices cannot be fed much faster" },
 	{ "gpu", "GPU", "busy", "the GPU sets the pace" },
 	{ "cpu_logical", "CPUs", "busy", "the machine has no CPU to spare" },

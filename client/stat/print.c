@@ -66,7 +66,7 @@ static void add_value(struct table *table, struct json_object *row, const char *
 	char suffix[24] = "";
 
 	if (!isnan(share) && units != UNITS_RATIO && field_get(row, "near_limit_ratio"))
-		snprintf(suffix, sizeof(suffix), " %3.0f%%", fmin(100 * share, 999));
+		snprintf(suffix, sizeof(suffix), " (%.0f%%)", fmin(100 * share, 999));
 	table_addf(table, "%s%s%s", !isnan(value) && field_is_true(row, "estimate") ? "~" : "",
 	           units_format(value, units).text, suffix);
 }
@@ -88,9 +88,10 @@ static void add_row(struct table *table, struct json_object *row)
 		char energy[64] = "", part[32] = "";
 
 		if (field_get(row, "energy_joules"))
-			snprintf(energy, sizeof(energy), "energy %s ", figure(row, "energy_joules").text);
+			snprintf(energy, sizeof(energy), "energy %s", figure(row, "energy_joules").text);
 		if (coverage < 0.95)
-			snprintf(part, sizeof(part), "(%.0f%% measured)", 100 * coverage);
+			snprintf(part, sizeof(part), "%s(%.0f%% measured)", *energy ? " " : "",
+			         100 * coverage);
 		table_addf(table, "%s%s", energy, part);
 	}
 }
@@ -104,7 +105,7 @@ static void print_shared(FILE *out, struct json_object *summary)
 		return;
 	fprintf(out, "\nThe machine, shared with all else that ran (steps of %s)\n",
 	        units_format(field_number(summary, "step"), UNITS_SECONDS).text);
-	table_add_titles(table, "|MEAN|PEAK|NEAR LIMIT|");
+	table_add_titles(table, "|MEAN|PEAK|TIME NEAR LIMIT|");
 	for (size_t i = 0; i < field_count(rows); i++)
 		add_row(table, field_at(rows, i));
 	table_print(table, out);

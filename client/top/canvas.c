@@ -185,6 +185,19 @@ int area_text_right(struct area area, int end, int y, enum ink ink, const char *
 	return x;
 }
 
+void area_path(struct area area, int x, int y, enum ink ink, const char *path)
+{
+	int excess = canvas_text_width(area.canvas, path) - (area.width - x);
+	uint32_t code;
+
+	if (excess > 0) {
+		area_put(area, x++, y, ink, L'…');
+		while (excess >= 0 && *path)
+			excess -= next_character(area.canvas, &path, &code);
+	}
+	area_text(area, x, y, ink, path);
+}
+
 int area_paragraph(struct area area, int x, int y, enum ink ink, const char *text)
 {
 	int at = x;

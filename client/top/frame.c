@@ -5,15 +5,15 @@
 #include "top/verdict.h"
 
 static const struct {
-	const char *name, *tab;
+	const char *name, *tab, *short_tab;
 	void (*draw)(const struct frame *frame, struct area area);
 } views[VIEW_COUNT] = {
-	[VIEW_OVERVIEW] = { "overview", "Overview", view_overview },
-	[VIEW_CPUS] = { "cpus", "CPUs", view_cpus },
-	[VIEW_PLATFORM] = { "platform", "Platform", view_platform },
-	[VIEW_GPU] = { "gpu", "GPU", view_gpu },
-	[VIEW_SCHED] = { "scheduler", "Scheduler", view_sched },
-	[VIEW_TASKS] = { "processes", "Processes", view_tasks },
+	[VIEW_OVERVIEW] = { "overview", "Overview", "All", view_overview },
+	[VIEW_CPUS] = { "cpus", "CPUs", "CPUs", view_cpus },
+	[VIEW_PLATFORM] = { "platform", "Platform", "Platform", view_platform },
+	[VIEW_GPU] = { "gpu", "GPU", "GPU", view_gpu },
+	[VIEW_SCHED] = { "scheduler", "Scheduler", "Sched", view_sched },
+	[VIEW_TASKS] = { "processes", "Processes", "Procs", view_tasks },
 };
 
 const char *view_name(enum view view)
@@ -60,10 +60,9 @@ static void draw_tabs(const struct frame *frame, struct area line)
 		} else if (line.width >= needed + 1) {
 			x = area_printf(line, x, 0, INK_KEY, " %d", view + 1);
 			x = area_printf(line, x, 0, INK_DIM, " %s", views[view].tab);
-		} else if (line.width >= 54) {
+		} else if (line.width >= 56) {
 			x = area_printf(line, x, 0, INK_KEY, " %d", view + 1);
-			x = area_printf(line, x, 0, INK_DIM, " %.*s", view == VIEW_GPU ? 3 : 4,
-			                views[view].tab);
+			x = area_printf(line, x, 0, INK_DIM, " %s", views[view].short_tab);
 		} else if (line.width >= 24) {
 			x = area_printf(line, x, 0, INK_KEY, " %d", view + 1);
 		}

@@ -6,7 +6,7 @@
 #define METER_CPUS_MAX 32
 #define METER_WIDTH 20
 #define LABEL_WIDTH 8 /* "S0  128 " */
-#define NUMBERED_CELL 5
+#define NUMBERED_CELL 4
 
 static int cpu_of(const struct series *series)
 {
@@ -156,12 +156,13 @@ static int rows_needed(const struct cpu *cpus, int count, struct grid grid, bool
 }
 
 /* The largest cells that fit, 8 or a multiple of 16 to a row so that a CPU's number can be worked out. */
-static struct grid choose_grid(const struct cpu *cpus, int count, struct area area, bool by_socket)
+static struct grid choose_grid(const struct cpu *cpus, int count, struct area area, bool by_socket,
+                               bool numbered)
 {
 	static const int widths[] = { NUMBERED_CELL, 3, 2, 1 };
 	struct grid grid = { .cpus_per_cell = 1 };
 
-	for (size_t i = 0; i < ARRAY_SIZE(widths); i++) {
+	for (size_t i = !numbered; i < ARRAY_SIZE(widths); i++) {
 		int room = area.width / widths[i];
 
 		grid.cell_width = widths[i];
@@ -201,7 +202,7 @@ static struct heat_scale draw_cells(struct area area, const struct cpu *cpus, co
 	struct area labels = area_take_left(&area, area.width >= 16 + LABEL_WIDTH ? LABEL_WIDTH : 0);
 	struct grid coarsest = { 1, 1, CPUS_MAX };
 	bool by_socket = rows_needed(cpus, count, coarsest, true) <= area.height;
-	struct grid grid = choose_grid(cpus, count, area, by_socket);
+	struct grid grid = choose_grid(cpus, count, area, by_socket, top == 1);
 	int y = 0;
 
 	for (int first = 0, end; first < count; first = end, y++) {

@@ -217,12 +217,12 @@ static void build_power(const struct frame *frame, struct panel *panel)
 static void build_io(const struct frame *frame, struct panel *panel)
 {
 	panel_start(frame, panel, "Disks", HUE_PCIE, PICK("disk_bytes_per_second"));
-	panel_add(frame, panel, "busiest", PICK("disk_busy_ratio", FOLD_MAX), LIMIT_BUSY);
-	panel_add(frame, panel, "top net in",
+	panel_add(frame, panel, "busiest disk", PICK("disk_busy_ratio", FOLD_MAX), LIMIT_BUSY);
+	panel_add(frame, panel, "network in",
 	          PICK("network_bytes_per_second", FOLD_MAX, "direction", "receive"), 0);
-	panel_add(frame, panel, "top net out",
+	panel_add(frame, panel, "network out",
 	          PICK("network_bytes_per_second", FOLD_MAX, "direction", "transmit"), 0);
-	panel_add(frame, panel, "stall", PICK("pressure_stall_ratio", FOLD_MAX, "resource", "io"),
+	panel_add(frame, panel, "I/O stall", PICK("pressure_stall_ratio", FOLD_MAX, "resource", "io"),
 	          LIMIT_IO_STALL);
 }
 
@@ -244,7 +244,7 @@ void panel_draw(const struct frame *frame, struct area area, const struct panel 
 	struct gauge gauges[PANEL_GAUGES_MAX];
 
 	if (inside.width >= SIDE_BY_SIDE_WIDTH &&
-	    (panel->heat_map || (panel->gauge_count && inside.height < 10))) {
+	    (panel->heat_map || panel->gauge_count > inside.height / 2 + 1)) {
 		side = area_take_right(&inside,
 		                       panel->heat_map ? heat_map_width(frame, inside) + 2 : GAUGES_WIDTH);
 	} else {

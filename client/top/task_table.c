@@ -11,6 +11,7 @@ enum shape {
 	SHAPE_PERCENT,
 	SHAPE_METER,
 	SHAPE_TEXT,
+	SHAPE_PATH,
 	SHAPE_USER,
 	SHAPE_NAME,
 	SHAPE_ENGINES,
@@ -67,9 +68,9 @@ static const struct column {
 	[GPU_METER] = { "", "gpu_busy_ratio", 10, SHAPE_METER },
 	[GPU_MEMORY] = { "GPU MEM", "gpu_memory_bytes", 9, SHAPE_NUMBER },
 	[ENGINES] = { "ENGINES", "gpus", 24, SHAPE_ENGINES },
-	[AFFINITY] = { "AFFINITY", "affinity", 12, SHAPE_TEXT },
+	[AFFINITY] = { "AFFINITY", "affinity", 13, SHAPE_TEXT },
 	[CPUS] = { "RAN ON", "cpus", 12, SHAPE_TEXT },
-	[CGROUP] = { "CGROUP", "cgroup", 20, SHAPE_TEXT },
+	[CGROUP] = { "CGROUP", "cgroup", 24, SHAPE_PATH },
 };
 
 /* The columns of each layout, the most needed first. */
@@ -78,9 +79,10 @@ static const struct layout {
 	enum ink hue;
 	int wanted[COLUMNS_MAX + 1];
 } layouts[] = {
-	[TASKS_GENERAL] = { NULL, HUE_CPU, { CPU,    TID,      PID,   PROCESSES, RSS,        WAIT,      USER,
-	                                     GPU,    SWITCHES, STATE, THREADS,   PREEMPTED,  CPU_METER, TIME,
-	                                     CGROUP, NICE,     CPUS,  AFFINITY,  GPU_MEMORY, END } },
+	[TASKS_GENERAL] = { NULL, HUE_CPU, { CPU,     TID,        PID,       PROCESSES, RSS,
+	                                     WAIT,    USER,       GPU,       SWITCHES,  STATE,
+	                                     THREADS, PREEMPTED,  CPU_METER, TIME,      CGROUP,
+	                                     NICE,    GPU_MEMORY, AFFINITY,  CPUS,      END } },
 	[TASKS_WAITING] = { "Who waits",
 	                    HUE_SCHED,
 	                    { WAIT, TID, CPU, AFFINITY, CPUS, PID, USER, SWITCHES, END } },
@@ -129,7 +131,13 @@ static void choose_columns(struct table *table, const struct layout *layout, int
 			offer(table, index, &room);
 	for (const int *index = layout->wanted; *index != END; index++)
 		offer(table, *index, &room);
-	table->widths[table->widths[CGROUP] ? CGROUP : NAME] += room;
+	/* What is left goes to text that can be long. */
+	for (int index = END - 1; index >= ENGINES && !long_names; index--)
+		if (table->widths[index]) {
+			table->widths[index] += room;
+			return;
+		}
+	table->widths[NAME] += room;
 }
 
 static void draw_engines(const struct table *table, struct area cell, struct json_object *gpus)
@@ -186,12 +194,18 @@ static void draw_cell(const struct table *table, struct area cell, int index, co
 		                         : INK_DIM,
 		          text);
 		break;
+	case SHAPE_PATH:
+		area_path(cell, 0, 0, INK_DIM, text);
+		break;
 	case SHAPE_USER:
 		area_text(cell, 0, 0, INK_DIM, task_user(table->frame->model, row->task));
 		break;
 	case SHAPE_NAME:
 		area_put(cell, indent - 2, 0, INK_FRAME, L'└');
-		area_text(cell, indent, 0, INK_TEXT, text);
+		if (table->query.rows == ROWS_CGROUPS)
+			area_path(cell, 0, 0, INK_TEXT, text);
+		else
+			area_text(cell, indent, 0, INK_TEXT, text);
 		break;
 	case SHAPE_ENGINES:
 		draw_engines(table, cell, field_array(row->task, column->field));
@@ -213,6 +227,8 @@ static void draw_row(const struct table *table, struct area line, const struct t
 		if (cell.width == 0)
 			continue;
 		area_take_left(&line, 1);
+		if (index >= ENGINES)
+			area_take_left(&cell, 1);
 		if (row) {
 			draw_cell(table, cell, index, row);
 			continue;
@@ -315,8 +331,9 @@ void task_table_draw(const struct frame *frame, struct area area, enum task_layo
 	if (which == TASKS_GENERAL && reply)
 		describe_list(&table, reply, headline, sizeof(headline));
 	describe_others(frame, reply, note, sizeof(note));
-	area = draw_box(area, layout->hue, layout->title ? layout->title : titles[table.query.rows], headline,
-	                note);
+	if (area.height > 3)
+		area = draw_box(area, layout->hue, layout->title ? layout->title : titles[table.query.rows],
+		                headline, note);
 	area = area_part(area, 0, 0, area.width - 1, area.height);
 	choose_columns(&table, layout, area.width);
 	if (list.count == 0)

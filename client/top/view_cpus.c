@@ -65,7 +65,8 @@ static void draw_table(const struct frame *frame, struct area area)
 		area_printf(places, 0, i + 1, INK_TEXT, "%5d", cpu->id);
 		if (cpu->socket >= 0)
 			area_printf(places, 5, i + 1, INK_DIM, "%5d%5d", cpu->socket, cpu->core);
-		draw_plot(frame, area_part(area, 0, i + 1, area.width, 1), HUE_CPU, (struct plot){ pick });
+		draw_plot(frame, area_part(area, 0, i + 1, area.width, 1), HUE_CPU,
+		          (struct plot){ pick, .limit = LIMIT_BUSY });
 	}
 }
 

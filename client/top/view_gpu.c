@@ -37,8 +37,14 @@ static void list_engines(const struct frame *frame, struct gauges *gauges, const
 	int count = timeline_labels(frame->timeline, pick, "engine", engines, PARTS_MAX);
 
 	for (int i = 0; i < count; i++) {
+		const char *class = "";
+		char label[40];
+
 		pick.value2 = engines[i];
-		add(frame, gauges, engines[i], pick, LIMIT_BUSY);
+		timeline_labels(frame->timeline, pick, "class", &class, 1);
+		snprintf(label, sizeof(label), "%s %s", engines[i],
+		         strcmp(class, engines[i]) == 0 ? "" : class);
+		add(frame, gauges, label, pick, LIMIT_BUSY);
 	}
 }
 
@@ -53,7 +59,7 @@ static void list_state(const struct frame *frame, struct gauges *gauges, const c
 	struct gauge *idle = add(frame, gauges, "EU idle", stall->past, 0);
 
 	idle->share = idle->reading.value = rest < 0 ? 0 : rest;
-	idle->past.metric = NULL;
+	idle->past.metric = ""; /* no graph, but in line with those that have one */
 	add(frame, gauges, "occupancy", PICK("gpu_eu_occupancy_ratio", FOLD_MAX, "gpu", gpu), 0);
 	add_share(frame, gauges, "clock", "gpu_frequency_hertz", "gpu_frequency_limit_hertz", gpu);
 	add_share(frame, gauges, "memory", "gpu_memory_used_bytes", "gpu_memory_total_bytes", gpu);
@@ -132,6 +138,18 @@ static void draw_load(const struct frame *frame, struct area area, const char *g
 	panel_draw(frame, area, &panel);
 }
 
+static void draw_execution_units(const struct frame *frame, struct area *area, const char *gpu, int height)
+{
+	struct pick active = { "gpu_eu_active_ratio", FOLD_MAX, "gpu", gpu };
+	struct panel panels[2];
+
+	if (height < 5 || frame_read(frame, active).parts == 0)
+		return;
+	panel_start(frame, &panels[0], "EU active", HUE_GPU, active);
+	panel_start(frame, &panels[1], "EU stall", HUE_GPU, PICK("gpu_eu_stall_ratio", FOLD_MAX, "gpu", gpu));
+	panel_draw_row(frame, area_take_top(area, height), panels, 2);
+}
+
 static int list_gpus(const struct frame *frame, const char *ret[static GPUS_MAX])
 {
 	struct json_object *known = field_array(frame->model->topology, "gpus");
@@ -156,10 +174,11 @@ void view_gpu(const struct frame *frame, struct area window)
 	index = (int)(frame->choices->gpu % count);
 	area = sheet_open(&sheet, window,
 	                  2 * GAUGES_MAX + 32 + (int)timeline_family(frame->timeline, "gpu_oa_value")->count);
-	draw_load(frame, area_take_top(&area, MAX(3, MIN(window.height / 4, 14))), gpus[index], index, count);
+	draw_load(frame, area_take_top(&area, MAX(3, MIN(window.height / 5, 14))), gpus[index], index, count);
 	draw_gauge_boxes(frame, &area, gpus[index]);
 	task_table_draw(frame, area_take_top(&area, MAX(5, MIN(window.height / 5, 12))), TASKS_GPU,
 	                gpus[index]);
 	draw_counters(frame, &area, gpus[index]);
+	draw_execution_units(frame, &area, gpus[index], window.height - area.y);
 	sheet_close(&sheet, area.y, frame->choices);
 }

@@ -57,6 +57,6 @@ void view_overview(const struct frame *frame, struct area area)
 		count += panel_build(frame, kind, &panels[count]);
 	if (count > 0 && !draw_grid(frame, &area, panels, count))
 		draw_lines(frame, &area, panels, count);
-	if (area.height >= 4)
+	if (area.height >= 2)
 		task_table_draw(frame, area, TASKS_GENERAL, NULL);
 }

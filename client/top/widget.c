@@ -124,7 +124,7 @@ void draw_gauges(const struct frame *frame, struct area area, enum ink hue, cons
 /* A round figure, so that the scale does not move with every sample. */
 static double round_top(const float *values, int count)
 {
-	static const double marks[] = { 1, 1.5, 2, 3, 4, 6, 8 };
+	static const double marks[] = { 1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8 };
 	double peak = 0, decade;
 
 	for (int x = 0; x < count; x++)
@@ -140,15 +140,17 @@ static double round_top(const float *values, int count)
 
 static void draw_column(struct area area, int x, enum ink hue, double share, double limit)
 {
+	/* Graphs of one line are stacked, and must not touch. */
+	int full = area.height == 1 ? 6 : 8 * area.height;
 	/* A measured zero keeps a thin line, which a gap lacks. */
-	int eighths = MAX(1, (int)lround(fmax(0, fmin(share, 1)) * area.height * 8));
+	int eighths = MAX(1, (int)lround(fmax(0, fmin(share, 1)) * full));
 
 	for (int row = 0; eighths > 0; row++, eighths -= 8) {
-		enum ink ink = hue + (area.height == 1 ? 2 : (4 * row + 2) / area.height);
+		enum ink ink = hue + (area.height == 1 ? 2 + (share > 0.6) : (4 * row + 2) / area.height);
 
 		if (over(share, limit) && over((row + 1.0) / area.height - 1e-9, limit) && eighths <= 8)
 			ink = INK_BAD;
-		else if (share * area.height * 16 < 1)
+		else if (share * area.height < 0.02)
 			ink = INK_FRAME;
 		area_put(area, x, area.height - 1 - row, ink, L'▁' + MIN(eighths, 8) - 1);
 	}
@@ -190,9 +192,10 @@ void draw_scaled_plot(const struct frame *frame, struct area box, struct area ar
 
 	if (isnan(top))
 		return;
-	snprintf(scale, sizeof(scale), " ▲ %s ", units_format(top, plot.units).text);
+	snprintf(scale, sizeof(scale), " ▲ %s ",
+	         plot.units == UNITS_RATIO && top == 1 ? "100%" : units_format(top, plot.units).text);
 	x = area_text_right(border, border.width, 0, INK_DIM, scale);
-	if (x >= 11)
+	if (x >= 9)
 		area_printf(border, 0, 0, INK_DIM, " ◀ %s ", units_format(span, UNITS_SECONDS).text);
 }
 
