@@ -65,7 +65,7 @@ static void check_daemon(struct json_object *checks, struct json_object *hello, 
 	          units_format(field_number(daemon, "cpu_seconds_per_second"), UNITS_RATIO).text);
 	for (size_t i = 0; i < ARRAY_SIZE(troubles); i++)
 		if (field_number(daemon, troubles[i][0]) > 0)
-			check_add(checks, GRADE_WARN, "daemon", "losses", "journalctl -u hwmond",
+			check_add(checks, GRADE_INFO, "daemon", "losses", "journalctl -u hwmond",
 			          "%s since the start: %s", troubles[i][1],
 			          units_format(field_number(daemon, troubles[i][0]), UNITS_COUNT).text);
 	if (field_object(daemon, "history"))

@@ -10,6 +10,7 @@
 #define MARGIN 32 /* columns fetched on each side of a past window, so that most steps need no request */
 #define STATUS_SECONDS 5
 #define SENSITIVE_SECONDS 20 /* a slow series can lag by two of its steps */
+#define SILENCE_SECONDS 4
 #define FEW_CPUS 16
 #define LEAD_IN_SECONDS 200
 
@@ -164,6 +165,15 @@ static int subscribe(struct feed *feed, uint64_t set)
 	return note(feed, session_subscribe(feed->session, params, &feed->model.interval));
 }
 
+/* A recording starts far enough in to fill the graphs. */
+static void lead_in(struct feed *feed)
+{
+	const struct playback *playback = session_playback(feed->session);
+
+	session_seek(feed->session,
+	             playback->start + fmin((playback->end - playback->start) / 3, LEAD_IN_SECONDS));
+}
+
 int feed_start(struct feed *feed, struct choices *choices, bool placed)
 {
 	const struct playback *playback = session_playback(feed->session);
@@ -172,10 +182,8 @@ int feed_start(struct feed *feed, struct choices *choices, bool placed)
 	feed->model.connected = true;
 	feed->model.replay = playback;
 	feed->model.simulated = playback && playback->simulated;
-	/* Without --at, a recording starts far enough in to fill the graphs. */
 	if (playback && !placed)
-		session_seek(feed->session,
-		             playback->start + fmin((playback->end - playback->start) / 3, LEAD_IN_SECONDS));
+		lead_in(feed);
 	r = greet(feed);
 	if (r == 0)
 		r = subscribe(feed, needs_of(feed, choices->view, false));
@@ -204,7 +212,9 @@ bool feed_receive(struct feed *feed, const struct choices *choices)
 		AUTO_JSON struct json_object *sample = NULL;
 		int r = session_next(feed->session, 0, &sample);
 
-		if (r == -ENODATA)
+		if (r == -ENODATA && model->simulated)
+			lead_in(feed);
+		else if (r == -ENODATA)
 			model->ended = true;
 		else
 			note(feed, r);
@@ -222,6 +232,18 @@ bool feed_receive(struct feed *feed, const struct choices *choices)
 			feed->loaded = VIEW_COUNT;
 		timeline_add_sample(model->timeline, sample);
 	}
+}
+
+double feed_patience(const struct feed *feed)
+{
+	return feed->model.replay || !feed->model.connected ? INFINITY
+	                                                    : 2 * feed->model.interval + SILENCE_SECONDS;
+}
+
+void feed_give_up(struct feed *feed)
+{
+	snprintf(feed->model.problem, sizeof(feed->model.problem), "the daemon has stopped sending samples");
+	feed->model.connected = false;
 }
 
 static void restart_timeline(struct feed *feed, const struct choices *choices, int width)
@@ -330,8 +352,14 @@ static void update_tasks(struct feed *feed, const struct choices *choices, int h
 
 	for (int i = 0; i < TASK_LISTS; i++) {
 		struct task_query query = task_query_of(choices, i, height);
-		AUTO_JSON struct json_object *params = task_query_params(&query);
+		AUTO_JSON struct json_object *params = NULL;
 
+		/* A frozen list is fetched whole, once, so that sorting and scrolling do not thaw it. */
+		if (choices->motion == MOTION_FROZEN && query.limit > 0) {
+			query.sort = SORT_CPU;
+			query.limit = TASK_ROWS_MAX;
+		}
+		params = task_query_params(&query);
 		if (choices->motion == MOTION_PAST)
 			field_set_number(params, "time", choices->time);
 		if (time == feed->tasks_time && feed->asked[i] &&

@@ -28,5 +28,8 @@ void feed_release(struct feed *feed);
 
 /* Takes the samples that have arrived. True if there is something new to draw. */
 bool feed_receive(struct feed *feed, const struct choices *choices);
+/* Seconds of silence after which to call feed_give_up(). That holds until the next sample. */
+double feed_patience(const struct feed *feed);
+void feed_give_up(struct feed *feed);
 /* Fetches what the choices need and the model lacks, and keeps choices->time within what exists. */
 void feed_update(struct feed *feed, struct choices *choices, int width, int height);

@@ -138,19 +138,24 @@ static int watch(struct screen *screen, struct feed *feed, struct choices *choic
 	sigaddset(&resize, SIGWINCH);
 	sigprocmask(SIG_BLOCK, &resize, &waiting);
 	while (!choices->quit) {
+		double patience;
 		int r;
 
 		if (changed) {
 			draw(screen, feed, choices);
 			screen_show(screen);
 		}
-		r = ppoll(polled, ARRAY_SIZE(polled), NULL, &waiting);
+		patience = feed_patience(feed);
+		r = ppoll(polled, ARRAY_SIZE(polled),
+		          isfinite(patience) ? &(struct timespec){ (time_t)patience } : NULL, &waiting);
+		if (r == 0)
+			feed_give_up(feed);
 		if (r < 0 && errno != EINTR)
 			return -errno;
 		if (r > 0 && polled[0].revents & (POLLHUP | POLLERR | POLLNVAL))
 			return -EIO;
 		changed = (r < 0 || polled[0].revents) && read_keys(screen, feed, choices);
-		changed |= r > 0 && polled[1].revents && feed_receive(feed, choices);
+		changed |= r == 0 || (r > 0 && polled[1].revents && feed_receive(feed, choices));
 	}
 	return 0;
 }

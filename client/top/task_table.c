@@ -182,7 +182,7 @@ static void draw_cell(const struct table *table, struct area cell, int index, co
 
 	switch (column->shape) {
 	case SHAPE_METER:
-		if (value >= 0.005)
+		if (value >= 0.05)
 			draw_meter(cell, index == GPU_METER ? HUE_GPU : HUE_CPU,
 			           index == GPU_METER ? value : value / table->most_cpu, 0);
 		break;

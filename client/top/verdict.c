@@ -4,6 +4,7 @@
 
 #include "top/machine.h"
 
+#define LIMIT_ONE_CPU 0.95
 #define LIMIT_STEAL 0.1
 #define LIMIT_WAITING 0.25 /* waiting threads for each CPU */
 
@@ -111,12 +112,18 @@ int verdict_find(const struct frame *frame, struct bottleneck ret[static BOTTLEN
 	struct verdict verdict = { ret };
 	double io = READ(frame, "pressure_stall_ratio", FOLD_MAX, "resource", "io").value;
 	double memory = READ(frame, "pressure_stall_ratio", FOLD_MAX, "resource", "memory").value;
+	const struct series *cpu;
+	double busy;
 
 	consider_cpus(frame, &verdict);
 	consider_platform(frame, &verdict);
 	consider(&verdict, "I/O", io, LIMIT_IO_STALL, "tasks stalled %.0f%% of the time", 100 * io);
 	consider(&verdict, "free memory", memory, LIMIT_MEMORY_STALL, "tasks stalled %.0f%% of the time",
 	         100 * memory);
+	/* The mean hides a single thread that is short of CPU. */
+	if (verdict.count == 0 && (cpu = highest(frame, "cpu_busy_ratio", true, &busy)))
+		consider(&verdict, "one CPU", busy, LIMIT_ONE_CPU, "number %s is %.0f%% busy",
+		         series_label(cpu, "cpu"), 100 * busy);
 	qsort(ret, verdict.count, sizeof(*ret), worst_first);
 	return verdict.count;
 }

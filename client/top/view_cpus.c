@@ -98,11 +98,12 @@ void view_cpus(const struct frame *frame, struct area area)
 	struct reading mean = READ(frame, heat_metric(frame, heat), FOLD_MEAN);
 	struct area inside =
 		area_part(area, 2, 1, area.width - 4, area.height < 14 ? area.height - 2 : area.height / 2);
+	int count = (int)timeline_family(frame->timeline, "cpu_busy_ratio")->count;
 	struct heat_scale scale = { .rows = 1 };
 	struct area box;
 	char headline[64];
 
-	if (!frame_has(frame, "cpu_busy_ratio")) {
+	if (count == 0) {
 		frame_explain_source(frame, area, 0, "system");
 		return;
 	}
@@ -111,14 +112,14 @@ void view_cpus(const struct frame *frame, struct area area)
 	else
 		scale.rows = frame_explain_source(frame, inside, 0, heat == HEAT_SWITCHES ? "sched" : "core");
 	box = area_take_top(&area, MIN(scale.rows, inside.height) + 2);
-	snprintf(headline, sizeof(headline), "%zu by %s",
-	         timeline_family(frame->timeline, "cpu_busy_ratio")->count, heat_name(heat));
+	snprintf(headline, sizeof(headline), "%d by %s", count, heat_name(heat));
 	draw_box(box, HUE_CPU, "CPUs", headline,
 	         field_string(field_at(field_array(frame->model->topology, "sockets"), 0), "model", NULL));
 	heat_map_legend(area_part(box, 1, box.height - 1, box.width - 2, 1), scale,
 	                units_of(heat_metric(frame, heat)));
 	if (area.height >= 16 && frame_has(frame, "cpu_logical_busy_ratio"))
-		draw_sockets(frame, area_take_top(&area, MIN(area.height / 3, 11)));
+		draw_sockets(frame,
+		             area_take_top(&area, MAX(MIN(area.height / 3, 11), area.height - count - 3)));
 	if (area.height >= 4)
 		draw_table(frame, area);
 }
