@@ -262,5 +262,5 @@ void heat_map_legend(struct area line, struct heat_scale scale, enum units units
 		draw_cell(line, x++, 0, 1, level / (HEAT_STEPS - 1.0));
 	x = area_printf(line, x, 0, INK_DIM, " %s ", units_format(scale.top, units).text);
 	if (scale.cpus_per_cell > 1)
-		area_printf(line, x, 0, INK_DIM, "· highest of %d CPUs ", scale.cpus_per_cell);
+		area_printf(line, x, 0, INK_DIM, "· max of %d CPUs ", scale.cpus_per_cell);
 }

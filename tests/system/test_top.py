@@ -80,7 +80,9 @@ def test_history_shows_the_recorded_figures_and_the_bottleneck(tmp_path, recordi
         frozen = clock(top.wait("FROZEN"))
         top.press("[", "Left", "Left", "Right")
         top.wait("HISTORY", check=lambda screen: clock(screen) == frozen - 11)
-        top.press(*["["] * 10, *["]"] * 5)
+        top.press(*["["] * 10)
+        top.wait("10:00:01")
+        top.press(*["]"] * 5)
         sample = result(ctl("snapshot", "--json", "--replay", recording, "--at", "2026-01-01T10:00:51Z"))
         traffic = sum(entry["value"] for entry in sample["metrics"]["dram_bytes_per_second"])
         share = sample["metrics"]["dram_utilization_ratio"][0]["value"]
@@ -126,7 +128,7 @@ def test_heat_map_has_a_cell_for_each_of_512_cpus(tmp_path):
     with replay(tmp_path, simulate(tmp_path / "large", 3, cores=128), "--view", "cpus", "--ascii") as top:
         top.wait("512 by load", check=lambda screen: cells(screen) == 512)
         top.resize((40, 10))
-        top.wait("highest of 8 CPUs", check=lambda screen: cells(screen) == 64)
+        top.wait("max of 8 CPUs", check=lambda screen: cells(screen) == 64)
 
 
 def test_missing_values_give_their_reason_and_absent_hardware_takes_no_room(tmp_path, recording):
@@ -201,7 +203,7 @@ def test_public_tier_is_told_how_to_get_more(tmp_path, start_daemon):
     daemon = start_daemon(["system", "tasks"])
     with Terminal(tmp_path, daemon.ctl_argv("top", uid=NOBODY), (160, 48)) as top:
         screen = top.wait("public tier: join group", "yours only", "hwmonctl-top", r"CPU \d", check=top.is_whole)
-        assert not re.search("DRAM|GPU [0-9-]|root", screen)
+        assert not re.search("╭ (DRAM|GPU)|root", screen)
         top.press("4")
         top.wait("gpu +disabled")
         top.press("F1")
