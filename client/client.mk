@@ -23,8 +23,7 @@ $(CLIENT_ARCHIVE): $(CLIENT_OBJECTS)
 
 $(B)/hwmonctl: $(B)/client/main.o $(CLIENT_ARCHIVE)
 	@echo "LINK $@"
-	@$(LINK) -pie -o $@ $^ $(CLIENT_LIBS) $$(nm -g --defined-only $(CLIENT_ARCHIVE) | \
-		sed -nE 's/.* T (verb_(snapshot|watch|history|tasks|topology|describe|call|pause|record|trace|stat|doctor|prometheus|intel_gpu_top))$$/-u \1/p')
+	@$(LINK) -pie -o $@ $^ $(CLIENT_LIBS)
 
 $(CLIENT_HELPERS): $(B)/hwmonctl-%: $(B)/client/%/main.o $(CLIENT_ARCHIVE)
 	@echo "LINK $@"

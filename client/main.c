@@ -1,20 +1,5 @@
 #include "verb.h"
 
-#pragma weak verb_call
-#pragma weak verb_describe
-#pragma weak verb_doctor
-#pragma weak verb_history
-#pragma weak verb_intel_gpu_top
-#pragma weak verb_pause
-#pragma weak verb_prometheus
-#pragma weak verb_record
-#pragma weak verb_snapshot
-#pragma weak verb_stat
-#pragma weak verb_tasks
-#pragma weak verb_topology
-#pragma weak verb_trace
-#pragma weak verb_watch
-
 static const struct verb verbs[] = {
 	{ "top", "watch the whole machine, live", .helper = "top" },
 	{ "snapshot", "print the latest value of each metric", verb_snapshot },

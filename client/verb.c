@@ -149,8 +149,6 @@ static int run(const struct verb *verbs, size_t count, const char *name, struct 
 			continue;
 		if (verbs[i].helper)
 			return verb_exec_helper(invocation, verbs[i].helper);
-		if (!verbs[i].run)
-			break;
 		snprintf(title, sizeof(title), "hwmonctl %s", name);
 		invocation->argv[0] = title;
 		optind = 0;

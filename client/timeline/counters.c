@@ -14,6 +14,7 @@ struct track {
 	int group;
 	int64_t until_ns; /* The end of the last step written. */
 	double value;     /* Of that step. */
+	bool drawn;
 	char name[];
 };
 
@@ -77,8 +78,9 @@ static struct track *track_of(struct timeline_counters *counters, const struct s
 	return counters->tracks = track;
 }
 
-static void write_value(struct timeline *timeline, const struct track *track, int64_t ns)
+static void write_value(struct timeline *timeline, struct track *track, int64_t ns)
 {
+	track->drawn = true;
 	timeline_open(timeline, 'C', track->name, track->group, 0, ns);
 	fprintf(timeline->out, ",\"cat\":\"metric\",\"args\":{\"value\":%s}}",
 	        units_exact(track->value).text);
@@ -127,8 +129,12 @@ void timeline_counters_add(struct timeline_counters *counters, struct json_objec
 
 size_t timeline_counters_finish(struct timeline_counters *counters)
 {
-	for (const struct track *track = counters->tracks; track; track = track->next)
+	size_t drawn = 0;
+
+	for (struct track *track = counters->tracks; track; track = track->next) {
 		if (!isnan(track->value))
 			write_value(counters->timeline, track, track->until_ns);
-	return (size_t)lh_table_length(counters->index);
+		drawn += track->drawn;
+	}
+	return drawn;
 }

@@ -118,6 +118,17 @@ static void lose_track(struct timeline_slices *slices, struct cpu *cpu)
 	slices->last_break_ns = slices->now_ns;
 }
 
+static void mark_loss(struct timeline_slices *slices, struct cpu *cpu, double count)
+{
+	struct timeline *timeline = slices->timeline;
+
+	lose_track(slices, cpu);
+	timeline_open(timeline, 'i', "events lost", TIMELINE_CPUS, track_of(slices, cpu), slices->now_ns);
+	fprintf(timeline->out, ",\"cat\":\"lost\",\"s\":\"t\",\"args\":{\"count\":%s}}",
+	        units_exact(count).text);
+	slices->tally.losses++;
+}
+
 static struct wakeup *wakeup_slot(struct timeline_slices *slices, int64_t tid)
 {
 	return &slices->wakeups[(uint64_t)tid % WAKEUP_SLOTS];
@@ -140,9 +151,9 @@ static void add_switch(struct timeline_slices *slices, struct json_object *event
 
 	if (!cpu)
 		return;
-	/* If another task leaves than came, a switch is missing. */
+	/* If another task leaves than came, a switch is missing, though the kernel counted no loss. */
 	if (cpu->traced && cpu->tid != UNKNOWN && cpu->tid != tid)
-		lose_track(slices, cpu);
+		mark_loss(slices, cpu, NAN);
 	see(cpu, slices->now_ns);
 	if (tid > 0)
 		write_slice(slices, cpu, tid, field_string(event, "name", "?"),
@@ -190,14 +201,8 @@ static void add_loss(struct timeline_slices *slices, struct json_object *event)
 {
 	struct cpu *cpu = cpu_of(slices, event);
 
-	if (!cpu)
-		return;
-	lose_track(slices, cpu);
-	timeline_open(slices->timeline, 'i', "events lost", TIMELINE_CPUS, track_of(slices, cpu),
-	              slices->now_ns);
-	fprintf(slices->timeline->out, ",\"cat\":\"lost\",\"s\":\"t\",\"args\":{\"count\":%s}}",
-	        units_exact(field_number(event, "count")).text);
-	slices->tally.losses++;
+	if (cpu)
+		mark_loss(slices, cpu, field_number(event, "count"));
 }
 
 static void mark_all_cpus(struct timeline_slices *slices, const char *name)

@@ -112,6 +112,18 @@ def test_the_trace_has_slices_arrows_marks_and_counters():
         (0, 1e9), (1e6, 2e9), (3e6, 4e9), (4e6, 4e9)]
 
 
+def test_a_missing_switch_is_marked_and_not_drawn_over():
+    def switch(ns, pid, next_pid):
+        return {"type": "switch", "cpu": 3, "ns": ns, "pid": pid, "state": "S", "next_pid": next_pid}
+
+    page = {"base": T0, "events": [switch(1000, 0, 5), switch(9000, 6, 0)]}
+    lines = [HEADER, *({"type": kind, "result": {}} for kind in ("hello", "describe")), sample(T0 + 1, 1),
+             {"type": "events", "result": page}, {"type": "end"}]
+    trace = parse_strictly(output(replay("trace", file="-", input=encode_lines(lines).decode())).encode())
+    assert [(event["cat"], event["ts"], event.get("dur")) for event in trace["traceEvents"]
+            if event["ph"] in "Xi"] == [("unfinished", 1, 0), ("lost", 9, None), ("switch", 9, 0)]
+
+
 def test_a_copy_through_record_has_the_same_history_and_trace(tmp_path):
     copy = tmp_path / "copy"
     assert "4 samples" in replay("record", copy, "--events").stderr
