@@ -13,7 +13,7 @@ static const char usage[] =
 	"Usage: hwmonctl describe --events [--json] [PATTERN...]\n"
 	"Lists the events that the settings core.events and uncore.events can name on this machine.\n"
 	"An event is shown if its name or description holds every PATTERN, in any case; * and ? are "
-        "wildcards.\n";
+	"wildcards.\n";
 
 struct search {
 	char **patterns;

@@ -6,8 +6,18 @@
 #include <string.h>
 
 /* intel-rapl-mmio repeats the package, so it is not matched. AMD's zones have this name too. */
-#define ZONE_PREFIX "intel-rapl:"
+#define ZONE_TYPE "intel-rapl"
 #define ZONE_NAME_MAX 64
+#define TOP_ZONES_MAX 64
+#define ZONE_PARTS_MAX 4
+
+struct search {
+	struct powercap *powercap;
+	const struct machine *machine;
+	struct output *out;
+	const struct metric *metric;
+	int error;
+};
 
 int powercap_watts(uint64_t before_uj, uint64_t now_uj, uint64_t range_uj, double seconds, double *ret)
 {
@@ -30,8 +40,7 @@ static int package_of(char *name)
 	return parse_numbered_name(name, "package-");
 }
 
-/* intel-rapl:N is a package or the platform, and intel-rapl:N:M a part of that package. */
-static int identify(int root_fd, const char *entry, int first_socket, struct powercap_zone *zone)
+static const char *domain_of(char *name)
 {
 	static const char *const domains[][2] = {
 		{ "core", "cores" },
@@ -39,18 +48,19 @@ static int identify(int root_fd, const char *entry, int first_socket, struct pow
 		{ "dram", "dram" },
 		{ "psys", "platform" },
 	};
-	int top_length = (int)(strlen(ZONE_PREFIX) + strcspn(entry + strlen(ZONE_PREFIX), ":"));
-	char name[ZONE_NAME_MAX], top[ZONE_NAME_MAX];
 
-	if (file_read_text(root_fd, name, sizeof(name), POWERCAP_DIRECTORY "/%s/name", entry) < 0 ||
-	    file_read_text(root_fd, top, sizeof(top), POWERCAP_DIRECTORY "/%.*s/name", top_length, entry) < 0)
-		return -ENOENT;
-	zone->socket = strcmp(top, "psys") == 0 ? first_socket : package_of(top);
-	zone->domain = package_of(name) >= 0 ? "package" : NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(domains); i++)
 		if (strcmp(name, domains[i][0]) == 0)
-			zone->domain = domains[i][1];
-	return zone->socket >= 0 && zone->domain ? 0 : -ENOENT;
+			return domains[i][1];
+	return package_of(name) >= 0 ? "package" : NULL;
+}
+
+/* The kernel shows a zone both in the class and inside its parent; a copy of sysfs may keep only one. */
+static int open_folder(int root_fd, int parent_fd, const char *name)
+{
+	int fd = file_open(root_fd, O_PATH | O_DIRECTORY, POWERCAP_DIRECTORY "/%s", name);
+
+	return fd >= 0 ? fd : file_open(parent_fd, O_PATH | O_DIRECTORY, "%s", name);
 }
 
 /* The kernel reads a package's registers on its first CPU. */
@@ -62,14 +72,14 @@ static bool is_excluded(const struct cpu_topology *topology, const struct cpuset
 	return false;
 }
 
-static int open_zone(int root_fd, const char *entry, struct powercap_zone *zone)
+static int open_zone(int folder_fd, struct powercap_zone *zone)
 {
-	AUTO_CLOSE int fd = file_open(root_fd, O_RDONLY, POWERCAP_DIRECTORY "/%s/energy_uj", entry);
+	AUTO_CLOSE int fd = file_open(folder_fd, O_RDONLY, "energy_uj");
 	int r = fd < 0 ? fd : file_reread_u64(fd, &zone->energy_uj);
 
 	if (r < 0)
 		return r;
-	(void)file_read_u64(root_fd, &zone->range_uj, POWERCAP_DIRECTORY "/%s/max_energy_range_uj", entry);
+	(void)file_read_u64(folder_fd, &zone->range_uj, "max_energy_range_uj");
 	zone->fd = take_fd(&fd);
 	zone->state = STATE_RUNNING;
 	return 0;
@@ -85,39 +95,71 @@ static const struct powercap_zone *find_twin(const struct powercap *powercap,
 	return NULL;
 }
 
+static void add_zone(struct search *search, int folder_fd, int socket)
+{
+	const struct cpu_topology *topology = search->machine->topology;
+	struct powercap_zone zone = { .fd = -1, .socket = socket, .state = STATE_DISABLED };
+	struct powercap *powercap = search->powercap;
+	const struct powercap_zone *twin;
+	char name[ZONE_NAME_MAX];
+	int r;
+
+	if (powercap->count == POWERCAP_ZONES_MAX ||
+	    file_read_text(folder_fd, name, sizeof(name), "name") < 0)
+		return;
+	zone.domain = domain_of(name);
+	if (!zone.domain)
+		return;
+	twin = find_twin(powercap, &zone);
+	/* Intel's dies have a counter each, whereas AMD's repeat that of the package. */
+	if (twin && topology && topology->identity.vendor == CPU_VENDOR_AMD)
+		return;
+	r = is_excluded(topology, &search->machine->excluded, socket) ? 0 : open_zone(folder_fd, &zone);
+	if (r < 0) {
+		search->error = r;
+		return;
+	}
+	zone.series =
+		twin ? twin->series
+		     : output_series(search->out, search->metric, LABELS(LABEL_NUMBER(socket), zone.domain));
+	powercap->zones[powercap->count++] = zone;
+}
+
+/* intel-rapl:N is a package or the platform, and intel-rapl:N:M a part of it. */
+static void add_top_zone(struct search *search, int root_fd, int type_fd, unsigned number)
+{
+	const struct cpu_topology *topology = search->machine->topology;
+	char name[ZONE_NAME_MAX];
+	AUTO_CLOSE int fd = -1;
+	int socket;
+
+	snprintf(name, sizeof(name), ZONE_TYPE ":%x", number);
+	fd = open_folder(root_fd, type_fd, name);
+	if (fd < 0 || file_read_text(fd, name, sizeof(name), "name") < 0)
+		return;
+	socket = strcmp(name, "psys") != 0 ? package_of(name) : topology ? topology->sockets[0] : 0;
+	if (socket < 0)
+		return;
+	add_zone(search, fd, socket);
+	for (unsigned part = 0; part < ZONE_PARTS_MAX; part++) {
+		AUTO_CLOSE int part_fd = -1;
+
+		snprintf(name, sizeof(name), ZONE_TYPE ":%x:%x", number, part);
+		part_fd = open_folder(root_fd, fd, name);
+		if (part_fd >= 0)
+			add_zone(search, part_fd, socket);
+	}
+}
+
 int powercap_open(struct powercap *powercap, const struct machine *machine, int root_fd, struct output *out,
                   const struct metric *metric)
 {
-	AUTO(closedir) DIR *dir = file_list(root_fd, POWERCAP_DIRECTORY);
-	const struct cpu_topology *topology = machine->topology;
-	bool dies_repeat = topology && topology->identity.vendor == CPU_VENDOR_AMD;
-	int error = -ENOENT;
+	AUTO_CLOSE int type_fd = file_open(root_fd, O_PATH | O_DIRECTORY, POWERCAP_DIRECTORY "/" ZONE_TYPE);
+	struct search search = { powercap, machine, out, metric, .error = -ENOENT };
 
-	FOREACH_DIRENT(entry, dir) {
-		struct powercap_zone zone = { .fd = -1, .state = STATE_DISABLED };
-		const struct powercap_zone *twin;
-		int r;
-
-		if (powercap->count == POWERCAP_ZONES_MAX ||
-		    strncmp(entry->d_name, ZONE_PREFIX, strlen(ZONE_PREFIX)) != 0 ||
-		    identify(root_fd, entry->d_name, topology ? topology->sockets[0] : 0, &zone) < 0)
-			continue;
-		twin = find_twin(powercap, &zone);
-		if (twin && dies_repeat)
-			continue;
-		r = is_excluded(topology, &machine->excluded, zone.socket)
-		            ? 0
-		            : open_zone(root_fd, entry->d_name, &zone);
-		if (r < 0) {
-			error = r;
-			continue;
-		}
-		zone.series =
-			twin ? twin->series
-			     : output_series(out, metric, LABELS(LABEL_NUMBER(zone.socket), zone.domain));
-		powercap->zones[powercap->count++] = zone;
-	}
-	return powercap->count > 0 ? 0 : error;
+	for (unsigned number = 0; number < TOP_ZONES_MAX; number++)
+		add_top_zone(&search, root_fd, type_fd, number);
+	return powercap->count > 0 ? 0 : search.error;
 }
 
 static void read_zone(struct powercap_zone *zone, double seconds)

@@ -26,7 +26,8 @@ bool power_needs_powercap(int root_fd)
 {
 	AUTO(cpu_topology_free) struct cpu_topology *topology = NULL;
 
-	if (file_exists(root_fd, POWERCAP_DIRECTORY "/intel-rapl:0"))
+	if (file_exists(root_fd, POWERCAP_DIRECTORY "/intel-rapl") ||
+	    file_exists(root_fd, POWERCAP_DIRECTORY "/intel-rapl:0"))
 		return !perf_gives_rapl(root_fd);
 	/* On real x86 hardware, the driver may still be loading. */
 	return cpu_topology_read(root_fd, &topology) == 0 && topology->identity.vendor != CPU_VENDOR_OTHER &&

@@ -225,7 +225,7 @@ static const struct setting settings[] = {
 		.choices = (const char *const[]){ "auto", "yes", "no", NULL },
 		.fallback = "auto",
 		.help = "Measures Optane traffic, which takes each memory controller's last two counters. "
-	                "With auto, only where the kernel lists an NVDIMM or a memory-side cache.",
+			"With auto, only where the kernel lists an NVDIMM or a memory-side cache.",
 	},
 	{
 		.key = "dram_peak",
