@@ -1,0 +1,23 @@
+/* The texts that sysfs gives about PCI devices and socket links. */
+#include "fuzz/fuzz.h"
+#include "sources/uncore/fabric.h"
+
+#include <assert.h>
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	AUTO_FREE char *text = strndup((const char *)data, size);
+	double speed = pcie_speed_parse(text);
+	struct pci_place place, again;
+	uint64_t total;
+	int box, die;
+
+	assert(isfinite(speed) && speed >= 0);
+	if (pci_place_parse(text, &place) == 0)
+		assert(pci_place_parse(place.id, &again) == 0 && again.address == place.address);
+	if (fabric_peer_parse(text, &box, &die) == 0)
+		assert(box >= 0 && die >= 0);
+	(void)pcie_errors_parse(text, &total);
+	return 0;
+}
