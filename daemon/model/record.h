@@ -10,7 +10,7 @@
 #define MESSAGE_MAX 32768 /* larger ones fail on a SOCK_SEQPACKET socket with default buffers */
 #define BATCH_MAX (96u << 20)
 #define TOPOLOGY_PART_MAX (8u << 20)
-#define STATE_TEXT_MAX 400
+#define STATE_TEXT_MAX 768
 
 struct message_header {
 	uint64_t more;

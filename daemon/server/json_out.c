@@ -21,9 +21,7 @@ void json_out_free(struct json_out *out)
 /* Returns the end of the text, with room for `size` more bytes, or NULL. */
 static char *reserve(struct json_out *out, size_t size)
 {
-	if (out->size + size > out->capacity &&
-	    (out->size + size > REPLY_MAX ||
-	     ARRAY_RESERVE(out->data, out->capacity, out->size + size + 256) < 0))
+	if (out->size + size > REPLY_MAX || ARRAY_RESERVE(out->data, out->capacity, out->size + size) < 0)
 		out->overflow = true;
 	return out->overflow ? NULL : out->data + out->size;
 }

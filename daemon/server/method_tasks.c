@@ -275,7 +275,8 @@ static int answer_from_table(struct call *call, struct listing *listing, const s
 	struct source_status status;
 
 	source_describe(server, registry_source_named("tasks"), clock_monotonic_ms(), &status);
-	if (status.state == STATE_RUNNING && server->tasks_time_ms == 0 && call->waited_ms < STALLED_AFTER_MS)
+	if ((status.state == STATE_RUNNING || status.state == STATE_PENDING) && server->tasks_time_ms == 0 &&
+	    call->waited_ms < OPENING_STALLED_AFTER_MS)
 		return CALL_WAIT;
 	if (status.state != STATE_RUNNING || server->tasks_time_ms == 0)
 		return call_fail(call, ERROR_UNAVAILABLE, "the source tasks is %s: %.150s (%.150s)",

@@ -13,7 +13,7 @@ static const struct metric own_metrics[] = {
 		.name = "daemon_cpu_seconds_per_second",
 		.unit = "seconds_per_second",
 		.help = "CPU time of hwmond's server and of each worker. The supervisor and the archiver, "
-	                "which sleep "
+			"which sleep "
 			"nearly always, are left out.",
 		.scope = "host",
 		.labels = { "process" },

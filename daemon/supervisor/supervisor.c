@@ -197,15 +197,17 @@ static int64_t advance(struct supervisor *supervisor, struct child *child, int64
 
 	if (child->pid && (!wanted || child->stale || child->signal_sent))
 		escalate(supervisor, child, now_ms);
-	if (child->pid)
-		return child->signal_sent ? child->due_ms : INT64_MAX;
+	/* Cleaning up is safe beside a live worker, and can be slow, so the next worker does not wait for it.
+	 */
 	if (child->dirty && !child->cleaner_pid) {
 		pid_t pid = spawn_cleaner(supervisor->environment, child->role);
 
 		child->cleaner_pid = MAX(pid, 0);
 		child->dirty = false;
 	}
-	if (!wanted || child->cleaner_pid)
+	if (child->pid)
+		return child->signal_sent ? child->due_ms : INT64_MAX;
+	if (!wanted)
 		return INT64_MAX;
 	if (now_ms >= child->due_ms)
 		start(supervisor, child, now_ms);

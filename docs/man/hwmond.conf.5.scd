@@ -83,6 +83,215 @@ What is kept, and where.
 *keep_minutes* = 24h
 	How long steps of 1 minute are kept.
 
+# [system]
+
+CPUs, memory, disks, network, pressure and temperatures, from /proc and /sys.
+
+*enabled* = yes
+	Whether this source runs.
+
+*frequency* = yes
+	Whether to read each CPU's frequency from cpufreq.
+
+*numa* = yes
+	Whether to read the memory of each NUMA node.
+
+*pressure* = yes
+	Whether to read pressure stall information.
+
+*temperatures* = yes
+	Whether to read hwmon temperatures.
+
+*temperature_interval* = 5s
+	How often temperatures are read. Reading a core's sensor interrupts that
+	core. A sensor that is slow to answer is read less often, but at least every
+	30 s or at this interval.
+
+*ignore_sensors* = drivetemp nvme
+	Glob patterns, separated by spaces, for the hwmon chips that are not read.
+	Asking a drive for its temperature can wake it. GPUs are always left to the
+	gpu source.
+
+*ignore_disks* = loop* ram* dm-* md*
+	Glob patterns for the disks that are left out. The default keeps the rates
+	safe to add, by leaving out devices that are stacked on others. Partitions
+	are never shown.
+
+*ignore_interfaces* = veth* cali* lxc* vnet* tap*
+	Glob patterns for the network interfaces that are left out. The default names
+	the host's end of containers and virtual machines.
+
+*max_disks* = 128
+	The most disks to follow. A disk is followed from its first request on.
+
+*max_interfaces* = 64
+	The most network interfaces to follow. An interface is followed from its
+	first packet on, and hardware comes before virtual interfaces.
+
+# [sched]
+
+Context switches, migrations and run-queue waits, from a private ftrace
+instance.
+
+*enabled* = yes
+	Whether this source runs.
+
+*overhead_budget* = 3%
+	The share of the busiest CPU that tracing may cost. Above it, hwmond traces
+	only part of the time and reports the coverage. With off it traces every
+	switch, whatever that costs.
+
+*event_cost_ns* = 300
+	The nanoseconds that the kernel takes to record one switch or wake-up. The
+	budget and the cost in status rest on this figure.
+
+*buffer_size* = 0
+	The kernel's trace buffer for each CPU. 0 means 1M, or 8M when
+	overhead\_budget is off. Raise it if events are lost.
+
+*events_size* = 8M
+	The most memory for the latest single switches and wake-ups, which root can
+	fetch with hwmonctl trace. Each takes 16 bytes. 0 keeps none.
+
+*events_age* = 30s
+	How long single events are kept if events\_size has room. Older ones give
+	their memory back.
+
+# [tasks]
+
+Processes and threads, with CPU, memory, wait, switches, cgroup and affinity.
+
+*enabled* = yes
+	Whether this source runs.
+
+*sweep* = 10m
+	The longest time between readings of a process that does not run. Its memory,
+	nice value, affinity, cgroup and parent can be this old. What runs is read
+	every second.
+
+# [core]
+
+Instructions per cycle, real frequency, cache and branch misses and top-down,
+from each CPU's counters.
+
+*enabled* = yes
+	Whether this source runs.
+
+*topdown* = no
+	Measures top-down level 1. On most cores this takes more counters than are
+	free, so all core counters are then multiplexed.
+
+*events* = (empty)
+	Up to 64 further events to count on each CPU, separated by spaces: libpfm4
+	names such as L2\_RQSTS:MISS, which `hwmonctl describe --events` finds, or
+	perf's form, such as cpu/event=0x24,umask=0x3f/.
+
+*exclude_cpus* = isolated
+	CPUs that are never interrupted to read a counter: a list such as 2-5,8,
+	nothing, or isolated for those in isolcpus= and nohz\_full=. They are left out
+	of each socket's sums.
+
+# [uncore]
+
+Memory bandwidth, socket links, PCIe traffic and the state of PCIe links.
+
+*enabled* = yes
+	Whether this source runs.
+
+*pcie_ports* = no
+	Measures each port of each PCIe stack. The ports take turns on the stack's
+	four counters.
+
+*ddio* = no
+	Measures how often devices miss the last-level cache, on the counters of
+	Intel's caching agents.
+
+*numa* = no
+	Measures local against remote memory traffic, on the counters of Intel's
+	caching agents.
+
+*optane* = auto
+	Measures Optane traffic, which takes each memory controller's last two
+	counters. With auto, only where the kernel lists an NVDIMM or a memory-side
+	cache. One of: auto, yes, no.
+
+*dram_peak* = 0
+	The DRAM bandwidth that one socket can reach, in GB/s. With 0, the busiest
+	second seen stands in for it.
+
+*link_speed* = 0
+	The speed of the UPI links in GT/s, such as 16. With 0, it is worked out from
+	each link's clock.
+
+*events* = (empty)
+	Up to 64 further events, separated by spaces: libpfm4 names such as
+	skx\_unc\_imc0::UNC\_M\_ACT\_COUNT:RD, or perf's form, such as
+	uncore\_imc/event=0x1,umask=0x1/, which counts in every box of that kind.
+
+*exclude_cpus* = isolated
+	CPUs that are never interrupted to read a counter: a list such as 2-5,8,
+	nothing, or isolated for those in isolcpus= and nohz\_full=. The kernel reads
+	all of a socket's counters on one CPU, usually its first: with that CPU the
+	socket is left out.
+
+# [power]
+
+Power of the RAPL domains, and C-state residency.
+
+*enabled* = yes
+	Whether this source runs.
+
+*core_cstates* = yes
+	Measures the C-state residency of cores, which wakes each core once a tick.
+
+*exclude_cpus* = isolated
+	CPUs that are never interrupted to read a counter: a list such as 2-5,8,
+	nothing, or isolated for those in isolcpus= and nohz\_full=. A socket's power
+	is read on one CPU, usually its first: with that CPU the socket is left out.
+
+# [gpu]
+
+Load, clocks, memory, power and temperature of Intel, AMD, NVIDIA and other
+GPUs, and which processes use them.
+
+*enabled* = yes
+	Whether this source runs.
+
+*processes* = yes
+	Find out which processes use each GPU. Without it the worker gives up the
+	right to look into other processes, and xe and unknown drivers report no
+	load.
+
+*nvml_library* = libnvidia-ml.so.1
+	NVIDIA's management library, as a file name or an absolute path. If it is
+	empty or not installed, the NVML worker does not run.
+
+# [oa]
+
+Intel GPU performance counters, from the observation architecture (OA) of i915
+and xe.
+
+*enabled* = yes
+	Whether this source runs.
+
+*mode* = auto
+	When to hold the OA stream, which keeps the GPU awake and locks out
+	profilers. With auto: while the GPU's engines have work or a monitor or root
+	watches OA metrics. With on-demand: only while one watches. With always: all
+	the time. One of: auto, always, on-demand.
+
+*hold* = 10s
+	How long the stream stays open after the work or the watching has ended.
+
+*set* = (empty)
+	The metric set to run, by its symbol name, such as ComputeBasic. Empty means
+	the best that is available: RenderBasic, then ComputeBasic, then the built-in
+	set.
+
+*definitions* = (empty)
+	The directory that has Intel's oa-\*.xml files, in it or one level below.
+	Empty means /etc/hwmond/oa, where hwmond-install-oa puts them.
+
 # SEE ALSO
 
 *hwmond*(8), *hwmonctl*(1), *hwmond-protocol*(7)

@@ -66,6 +66,17 @@ class RpcError(Exception):
         self.code, self.message = error["code"], error["message"]
 
 
+def refusal(client, method, **params):
+    """The error of a call that must fail."""
+    with pytest.raises(RpcError) as caught:
+        client.call(method, **params)
+    return caught.value
+
+
+def request(method, id=1, **params):
+    return {"jsonrpc": "2.0", "id": id, "method": method, "params": params}
+
+
 class Client:
     """One connection. With uid, the kernel tells the daemon that this user made it."""
 
