@@ -3,7 +3,6 @@ import os
 import shutil
 import socket
 import subprocess
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -115,11 +114,9 @@ def test_the_live_machine_agrees_with_the_kernel(start_daemon):
     pytest.param(name, marks=() if name.startswith(QUICK_CAPTURES) else pytest.mark.slow)
     for name in CAPTURES])
 def test_topology_of_a_captured_machine(start_daemon, tmp_path, capture):
-    with tarfile.open(shared_data(f"cpu/topology/{capture}")) as archive:
-        archive.extractall(tmp_path)
+    subprocess.run(["tar", "-C", tmp_path, "-xf", shared_data(f"cpu/topology/{capture}")], check=True)
     [root] = tmp_path.iterdir()
-    root.chmod(0o755)
-    daemon = start_daemon(["system"], sysroot=root)
+    daemon = start_daemon(["system"], FAST, sysroot=root)
     topology = wait_for(lambda: (answer := daemon.call("topology"))["cpus"] and answer)
     cpus = topology["cpus"]
     assert (len(topology["sockets"]), len({cpu["core"] for cpu in cpus}), len(cpus)) == CAPTURES[capture]
@@ -226,7 +223,16 @@ def test_sensors_of_gpus_drives_and_sleepers_are_not_read(start_daemon, machine)
     assert daemon.wait_values("numa_memory_total_bytes", node="33")[0]["value"] == 2 << 20
 
 
+@needs_root
+def test_a_closed_sysroot_is_denied_but_has_its_topology(start_daemon, machine):
+    machine.root.chmod(0o700)
+    daemon = start_daemon(["system"], FAST, sysroot=machine.root)
+    assert "chmod" in daemon.wait_state("system", "denied")["remedy"]
+    assert [cpu["core"] for cpu in wait_for(lambda: daemon.call("topology")["cpus"])] == [0, 0, 2]
+
+
 def test_an_empty_sysroot_is_absent(start_daemon, tmp_path):
+    tmp_path.chmod(0o755)
     daemon = start_daemon(["system"], sysroot=tmp_path)
     assert "nothing to read" in daemon.wait_state("system", "absent")["detail"]
 

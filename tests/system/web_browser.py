@@ -1,6 +1,7 @@
 """Drives the dashboard in headless Chromium."""
 import contextlib
 import os
+import re
 import shutil
 
 import pytest
@@ -43,7 +44,9 @@ class Browser:
 
     def errors(self):
         """What the console got since the last call: exceptions, breaches of the policy, failed requests."""
-        return [entry["message"] for entry in self.driver.get_log("browser") if entry["level"] == "SEVERE"]
+        # A refusal of `tasks` is in order: the cursor can be on a moment of which nothing is kept.
+        return [entry["message"] for entry in self.driver.get_log("browser")
+                if entry["level"] == "SEVERE" and not re.search("/api/tasks.* 503", entry["message"])]
 
 
 @contextlib.contextmanager

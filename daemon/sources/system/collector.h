@@ -35,5 +35,8 @@ extern const struct collector collector_cpu, collector_memory, collector_numa, c
 /* Publishes `sockets`, `nodes` and `cpus`. */
 extern const struct sampler system_layout_sampler;
 
+/* A capture can be closed to the worker's user, so a sysroot's topology is also read once beforehand. */
+void *system_layout_prepare(const struct role_context *context, struct privileges *privileges);
+
 /* Whether any of the glob patterns, which spaces or commas separate, matches the name. */
 bool collector_ignores(const char *patterns, const char *name);

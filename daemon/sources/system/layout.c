@@ -71,13 +71,23 @@ static void add_cpus(struct json_object *list, const struct cpu_topology *topolo
 	}
 }
 
+void *system_layout_prepare(const struct role_context *context, struct privileges *privileges)
+{
+	struct cpu_topology *topology = NULL;
+
+	if (context->sysroot[0])
+		cpu_topology_read(context->root_fd, &topology);
+	return topology;
+}
+
 static int layout_open(const struct sampler_context *context, void **ret_state)
 {
-	AUTO(cpu_topology_free) struct cpu_topology *topology = NULL;
+	AUTO(cpu_topology_free) struct cpu_topology *fresh = NULL;
 	AUTO(json_object_put) struct json_object *part = json_object_new_object();
-	int r = part ? cpu_topology_read(context->root_fd, &topology) : -ENOMEM;
+	int r = part ? cpu_topology_read(context->root_fd, &fresh) : -ENOMEM;
+	const struct cpu_topology *topology = r == -ENOENT ? context->shared : fresh;
 
-	if (r < 0)
+	if (!topology)
 		return r == -ENOENT ? output_fail(context->out, STATE_ABSENT, NULL, "sysfs shows no CPU") : r;
 	add_sockets(add_list(part, "sockets"), topology);
 	add_nodes(add_list(part, "nodes"), topology);

@@ -1,5 +1,7 @@
+#include "base/file.h"
 #include "sources/system/collector.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <string.h>
 
@@ -42,6 +44,18 @@ static void system_close(void *state)
 	free(system);
 }
 
+static int explain_emptiness(const struct sampler_context *context)
+{
+	AUTO_CLOSE int fd = file_open(context->root_fd, O_RDONLY, "proc/stat");
+	const char *remedy = context->sysroot[0] ? "chmod -R a+rX on the sysroot" : NULL;
+
+	if (fd == -EACCES)
+		return output_fail(context->out, STATE_DENIED, remedy,
+		                   "%s/proc is closed to unprivileged users", context->sysroot);
+	return output_fail(context->out, STATE_ABSENT, NULL, "nothing to read in %s/proc or %s/sys",
+	                   context->sysroot, context->sysroot);
+}
+
 static int system_open(const struct sampler_context *context, void **ret_state)
 {
 	struct system *system = calloc(1, sizeof(*system));
@@ -68,8 +82,7 @@ static int system_open(const struct sampler_context *context, void **ret_state)
 	}
 	if (!found[0]) {
 		system_close(system);
-		return output_fail(context->out, STATE_ABSENT, NULL, "nothing to read in %s/proc or %s/sys",
-		                   context->sysroot, context->sysroot);
+		return explain_emptiness(context);
 	}
 	output_state(context->out, STATE_RUNNING, NULL, "%s", found);
 	*ret_state = system;
@@ -99,4 +112,5 @@ static const struct sampler system_sampler = {
 const struct role role_system = {
 	.name = "system",
 	.samplers = { &system_layout_sampler, &system_sampler },
+	.prepare = system_layout_prepare,
 };
