@@ -135,7 +135,7 @@ export class Feed {
   extend(loaded, need, sample) {
     const oldest = need.from - (need.until - need.from) / 4 - REFRESH_MS;
     const adjoins = toMs(sample.time - sample.interval) <= loaded.until;
-    this.store.append(sample, oldest);
+    this.store.append(sample, oldest, loaded.extremes ? 'pending' : 'not received');
     loaded.from = Math.max(loaded.from, oldest);
     if (!loaded.extremes && adjoins) loaded.until = Math.max(loaded.until, toMs(sample.time));
   }
@@ -166,7 +166,9 @@ export class Feed {
     const load = this.missing();
     if (!load) return;
     try {
-      this.store.replace(await fetchPasts(load, this.machine.metrics));
+      // Steps below a second exist only for the times when sampling ran that fast.
+      const loads = load.step < 1000 ? [{ ...load, step: 1000 }, load] : [load];
+      this.store.replace((await Promise.all(loads.map(one => fetchPasts(one, this.machine.metrics)))).flat());
       this.loaded = load;
       this.loadError = '';
       const { need } = this;

@@ -154,7 +154,8 @@ export class Lane {
  * @param {TimeRange} range
  */
 function gapMark(gap, range) {
-  const mark = element('div', 'gap', element('span', '', gap.reason));
+  const reason = gap.reason === 'absent' ? 'nothing recorded' : gap.reason;
+  const mark = element('div', 'gap', element('span', '', reason));
   const span = range.until - range.from;
   mark.style.left = `${Math.max(gap.from - range.from, 0) / span * 100}%`;
   mark.style.right = `${Math.max(range.until - gap.until, 0) / span * 100}%`;

@@ -69,7 +69,7 @@ export class Page {
   }
 
   get step() {
-    return this.feed.loaded ? this.feed.loaded.step : this.interval;
+    return this.feed.store.step || this.interval;
   }
 
   /** @param {number} span */

@@ -122,7 +122,8 @@ export function gpuPart(gpu) {
  */
 export function devicePart(topology, device, stack) {
   const port = stack && (stack.ports || []).find(one => one.devices.includes(device.id));
-  const label = device.name || DEVICE_KINDS.get((device.class || '').slice(0, 2)) || 'Device';
+  const kind = DEVICE_KINDS.get((device.class || '').slice(0, 2));
+  const label = device.name || `${kind} ${device.id.replace(/^0000:/, '')}`;
   const detail = [device.id, device.driver].filter(Boolean).join(' ');
   const link = part('device', label, detail, { device: device.id },
     ['pcie_link_capacity_ratio', 'pcie_link_lanes', 'pcie_errors']);

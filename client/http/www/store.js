@@ -64,16 +64,31 @@ function pastPoints(entry, past) {
  * @param {Point[]} points
  * @param {Entry} entry
  * @param {Sample} sample
+ * @param {string} lack The reason for a gap before it.
  */
-function appendEntry(points, entry, sample) {
+function appendEntry(points, entry, sample, lack) {
   const until = toMs(entry.time || sample.time), start = until - toMs(entry.interval || sample.interval);
   const end = points.length ? points[points.length - 1].until : start;
   const from = Math.max(start, end), value = orNaN(entry.value);
   if (until <= end) return;
-  if (start > end) points.push(gapPoint(end, start, 'not received'));
+  if (start > end) points.push(gapPoint(end, start, lack));
   const rough = Boolean(entry.estimate) || orNaN(entry.coverage) < 0.99;
   if (Number.isNaN(value)) points.push(gapPoint(from, until, entry.reason || 'absent'));
   else points.push({ from, until, value, min: value, max: value, reason: '', rough });
+}
+
+/**
+ * Coarse points, each replaced by the fine ones within it where those were sampled.
+ * @param {Point[]} coarse
+ * @param {Point[]} fine
+ */
+function refine(coarse, fine) {
+  const end = coarse.length ? coarse[coarse.length - 1].until : 0;
+  return coarse.flatMap(point => {
+    const within = fine.slice(indexAt(fine, point.from), indexAt(fine, point.until));
+    const whole = within.length > 0 && within[0].from === point.from;
+    return whole && within.every(one => one.reason !== 'absent') ? within : [point];
+  }).concat(fine.slice(indexAt(fine, end)));
 }
 
 export class Store {
@@ -82,6 +97,8 @@ export class Store {
     this.metrics = new Map();
     /** Changes with the contents. */
     this.version = 0;
+    /** Of the history, which the daemon may have made coarser than was asked; 0 without any. */
+    this.step = 0;
   }
 
   /** @param {string} metric */
@@ -101,12 +118,16 @@ export class Store {
     return /** @type {Series} */ (all.get(key));
   }
 
-  /** @param {Past[]} pasts */
+  /** @param {Past[]} pasts A series can be in two of them, the coarser first. */
   replace(pasts) {
     this.metrics.clear();
+    this.step = pasts.length && toMs(Math.min(...pasts.map(past => past.step)));
     for (const past of pasts) {
       for (const [metric, entries] of Object.entries(past.metrics)) {
-        for (const entry of entries) this.seriesOf(metric, entry).points = pastPoints(entry, past);
+        for (const entry of entries) {
+          const series = this.seriesOf(metric, entry);
+          series.points = refine(series.points, pastPoints(entry, past));
+        }
       }
     }
     this.version++;
@@ -116,12 +137,13 @@ export class Store {
    * Adds what is new in the sample, and forgets the points that ended by `oldest`.
    * @param {Sample} sample
    * @param {number} oldest
+   * @param {string} lack The reason to give for any time between a series' end and the sample.
    */
-  append(sample, oldest) {
+  append(sample, oldest, lack) {
     for (const [metric, entries] of Object.entries(sample.metrics)) {
       for (const entry of entries) {
         const { points } = this.seriesOf(metric, entry);
-        appendEntry(points, entry, sample);
+        appendEntry(points, entry, sample, lack);
         points.splice(0, indexAt(points, oldest));
       }
     }
