@@ -4,13 +4,15 @@ PYTHON ?= /usr/bin/python3
 JOBS := $(shell nproc)
 SUBMAKE := $(MAKE) --no-print-directory -j$(JOBS) WERROR=1
 FUZZ_SECONDS ?= 120
+SYSTEM_PYTEST = HWMOND_BUILD=$(B) $(PYTHON) -m pytest -q tests/system
 
 UNIT_TESTS := $(patsubst %.c,$(B)/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst %.c,$(B)/%,$(wildcard tests/fuzz/fuzz_*.c))
 TEST_ARCHIVES = $(B)/daemon.a $(CLIENT_ARCHIVE)
 TEST_LIBS = $(DAEMON_LIBS) $(call pkg_libs,$(CLIENT_MODULES))
 
-.PHONY: test test-full test-programs unit system lint lint-c lint-scripts format fuzz fuzzers
+.PHONY: test test-full test-programs unit system lint lint-c lint-scripts format fuzz fuzzers coverage \
+	sanitized-programs
 
 $(B)/tests/%.o: INCLUDES := -Idaemon -Iclient -Itests
 
@@ -31,8 +33,8 @@ unit: $(UNIT_TESTS) $(B)/share
 
 # Most system tests wait for ticks, so many run at once. Those that count the machine's load run alone.
 system: test-programs
-	HWMOND_BUILD=$(B) $(PYTHON) -m pytest -q -n 6 -m 'not alone and not slow' tests/system
-	HWMOND_BUILD=$(B) $(PYTHON) -m pytest -q -m 'alone and not slow' tests/system
+	$(SYSTEM_PYTEST) -m 'not alone and not slow' -n 6 --dist loadfile
+	$(SYSTEM_PYTEST) -m 'alone and not slow'
 
 fuzz:
 	@$(SUBMAKE) VARIANT=asan fuzzers
@@ -57,14 +59,32 @@ lint-scripts:
 	shellcheck $(SHELL_FILES)
 	$(PYTHON) -m flake8
 
-lint: lint-c lint-scripts $(LINT_TARGETS)
+lint: lint-c lint-scripts check-reference $(LINT_TARGETS)
 
 format:
 	@clang-format -i $(C_FILES)
 
+# The guest mostly waits for its emulated machine, so the host lints and builds meanwhile.
 test:
 	@.ci/packages install build test
-	@$(SUBMAKE) test-programs lint
-	@$(SUBMAKE) VARIANT=asan test-programs
+	@$(SUBMAKE) test-programs
+	@$(SUBMAKE) -j$$(($(JOBS) + 1)) guest lint sanitized-programs
 	@$(SUBMAKE) unit system
 	@$(SUBMAKE) VARIANT=asan unit system
+	@tests/fuzz/run 1
+
+sanitized-programs:
+	@$(MAKE) --no-print-directory VARIANT=asan test-programs fuzzers
+
+test-full: test
+	@.ci/packages install full
+	@$(SUBMAKE) guest-full
+	@$(SUBMAKE) coverage
+	$(SYSTEM_PYTEST) -m 'slow and not alone' -n 4
+	$(SYSTEM_PYTEST) -m 'slow and alone'
+
+coverage:
+	@$(SUBMAKE) VARIANT=coverage test-programs
+	@tests/coverage reset
+	@$(SUBMAKE) VARIANT=coverage unit system
+	@tests/coverage report

@@ -217,13 +217,22 @@ static double as_seen(double sum, const struct lens *lens)
 	return lens->rounded ? round_to_three_digits(sum) : sum;
 }
 
-static void write_others(struct json_out *out, const struct listing *listing, const struct lens *lens)
+static void round_others(struct listing *listing, const struct lens *lens)
 {
-	json_open(out, "others", '{');
-	json_integer(out, "processes", as_seen(listing->processes, lens));
-	json_integer(out, "rss_bytes", as_seen(listing->rss_bytes, lens));
+	listing->processes = as_seen(listing->processes, lens);
+	listing->rss_bytes = as_seen(listing->rss_bytes, lens);
 	for (size_t rate = 0; rate < TASK_RATE_COUNT; rate++)
-		json_number(out, rate_names[rate], as_seen(listing->rates[rate], lens));
+		listing->rates[rate] = as_seen(listing->rates[rate], lens);
+}
+
+static void write_others(struct json_out *out, struct listing *listing, const struct lens *lens)
+{
+	round_others(listing, lens);
+	json_open(out, "others", '{');
+	json_integer(out, "processes", listing->processes);
+	json_integer(out, "rss_bytes", listing->rss_bytes);
+	for (size_t rate = 0; rate < TASK_RATE_COUNT; rate++)
+		json_number(out, rate_names[rate], listing->rates[rate]);
 	json_close(out, '}');
 }
 
@@ -243,6 +252,8 @@ static int write_listing(struct call *call, struct listing *listing, const struc
 	for (size_t i = 0; i < shown; i++)
 		write_entry(call, listing, &listing->entries[i]);
 	json_close(call->out, ']');
+	/* Rounded before the caller's own rows join in, or moving the limit would probe the digits behind. */
+	round_others(listing, lens);
 	for (size_t i = shown; !listing->threads && i < listing->count; i++)
 		count_as_other(listing, &listing->entries[i], 1);
 	/* Callers can read their own rows in /proc, but the sum of the others is data like any other. */
