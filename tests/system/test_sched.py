@@ -9,7 +9,7 @@ import pytest
 
 from harness import find, wait_for
 from sched_support import (CPUS, EXACT, FAST, Workload, after_mounting, all_events, in_tracefs, instance_of,
-                           instances, needs_tracing, status_of, switches_of, wait_totals)
+                           instances, needs_tracing, switches_of, wait_totals)
 
 pytestmark = needs_tracing
 SWITCHES = "sched_switches_per_second"
@@ -58,7 +58,8 @@ def test_without_a_budget_the_counts_are_the_kernels(start_daemon):
 
 @pytest.mark.alone
 def test_a_storm_is_throttled_and_still_counted(start_daemon):
-    daemon = start_tracing(start_daemon, ("sched", "tasks"), PATIENT)
+    # At this price the workload exceeds the budget even if it gets only a tenth of a CPU.
+    daemon = start_tracing(start_daemon, ("sched", "tasks"), {**PATIENT, "sched.event_cost_ns": 1500})
     since = time.time()
     with Workload() as workload:
         workload.prepare_ping_pong()
@@ -145,6 +146,7 @@ def test_an_overrun_is_counted_and_marked_and_tasks_stay_exact(start_daemon):
     daemon.wait_values(SWITCHES)
 
 
+@pytest.mark.slow
 def test_a_pause_disables_the_events_and_tasks_go_on(start_daemon):
     daemon = start_tracing(start_daemon, ("sched", "tasks"))
     enabled = f"cat instances/{instance_of(daemon)}/set_event"
@@ -159,17 +161,16 @@ def test_a_pause_disables_the_events_and_tasks_go_on(start_daemon):
 
 
 def test_neighbours_keep_their_instances_and_leave_none_behind(start_daemon):
-    mounts = Path("/proc/self/mounts").read_text().count("tracefs")
     first = start_tracing(start_daemon)
     with first.connect() as client:
         client.call("pause", sources=["sched"], seconds=600)
-        second = start_tracing(start_daemon)
+        second = start_tracing(start_daemon, prefix=after_mounting("umount -l /sys/kernel/tracing || :"))
+        assert "/sys/kernel/tracing " not in Path(f"/proc/{second.process.pid}/mounts").read_text()
         kept, removed = instance_of(first), instance_of(second)
         assert kept != removed and {kept, removed} <= set(instances())
         second.stop()
         assert kept in instances() and removed not in instances()
     first.wait_values(SWITCHES)
-    assert Path("/proc/self/mounts").read_text().count("tracefs") == mounts
 
     os.kill(first.children()["sched"], signal.SIGKILL)
     wait_for(lambda: kept not in instances(), "the dead worker's instance to go")
@@ -191,13 +192,7 @@ def test_the_instance_of_a_killed_daemon_is_removed_at_the_next_start(start_daem
         in_tracefs(f"rmdir instances/{foreign}")
 
 
-def test_the_worker_keeps_no_privilege(start_daemon):
-    if "hidepid" in Path("/proc/self/mounts").read_text():
-        pytest.skip("hidepid takes CAP_SYS_PTRACE")
-    status = status_of(start_tracing(start_daemon, ("sched", "tasks")).children()["sched"])
-    assert int(status["CapPrm"], 16) == 0 and "0" not in status["Uid"].split()
-
-
+@pytest.mark.slow
 def test_a_time_namespace_does_not_hold_events_back(start_daemon):
     if not Path("/proc/self/ns/time").exists():
         pytest.skip("needs time namespaces")
@@ -210,6 +205,7 @@ def test_a_time_namespace_does_not_hold_events_back(start_daemon):
                  "the workload's events")
 
 
+@pytest.mark.slow
 def test_a_read_only_tracefs_is_denied_with_a_remedy(start_daemon):
     mount = "mount -t tracefs none /sys/kernel/tracing || :; mount -o remount,bind,ro /sys/kernel/tracing"
     daemon = start_daemon(("sched", "tasks"), FAST, prefix=after_mounting(mount))

@@ -88,6 +88,7 @@ def test_threads_have_rows_and_leave_their_totals_to_the_process(daemon):
         assert row["cpu_seconds"] >= 0.029 and row["preempted_switches"] >= helper["preempted_switches"]
 
 
+@pytest.mark.slow
 def test_a_zombie_stays_until_it_is_reaped(daemon):
     with subprocess.Popen(["true"]) as child:
         wait_row(daemon, child.pid, lambda row: row["state"] == "Z")
@@ -180,6 +181,7 @@ def test_in_a_pid_namespace_its_own_processes_are_polled(start_contained):
 
 
 @needs_tracing
+@pytest.mark.slow
 def test_from_a_container_the_hosts_processes_are_traced(start_contained, tmp_path):
     tmp_path.chmod(0o755)
     daemon = start_contained(f"for name in proc sys; do mkdir {tmp_path}/$name; "
@@ -192,6 +194,7 @@ def test_from_a_container_the_hosts_processes_are_traced(start_contained, tmp_pa
 
 
 @needs_tracing
+@pytest.mark.slow
 def test_without_root_tracing_is_denied_and_tasks_are_polled():
     prefix = ["setpriv", f"--reuid={ALICE}", f"--regid={ALICE}", "--clear-groups"]
     daemon = Daemon(("sched", "tasks"), prefix=prefix)
@@ -226,6 +229,7 @@ def test_a_sysroot_without_processes_is_absent(start_daemon, tmp_path):
 
 @needs_tracing
 @pytest.mark.alone
+@pytest.mark.slow
 def test_memory_returns_after_20000_short_lived_processes(start_daemon):
     daemon = start_daemon(("sched", "tasks"), {**FAST, "sched.events_size": "128K"})
 

@@ -10,8 +10,12 @@
 
 #define SWEEP_MIN 2          /* threads a second */
 #define SWEEP_AGE_MIN 3      /* seconds */
-#define DRAIN_EVERY 64       /* processes, so that a long round does not let the trace overflow */
+#define PROCESSES_AT_ONCE 64 /* then the trace is drained, so that a long round does not overflow it */
 #define TRIM_AFTER_FREED 512 /* threads */
+
+/* After this long, first readings are left to the next round. A crowd then never makes the worker look hung.
+ */
+#define ROUND_NS (400 * NS_PER_MS)
 
 struct tasks {
 	const struct sampler_context *context;
@@ -132,16 +136,32 @@ static void sweep(struct task_table *table, const struct tasks_settings *setting
 	}
 }
 
+/* A process that was never read and is not known to have run has no figure that a delay could spoil. */
+static bool can_wait(const struct process *process)
+{
+	return !process->leader.known && !process->leader.activity && process->thread_count == 1;
+}
+
 static void update_due(struct tasks *tasks, const struct round *round)
 {
-	struct process *process;
+	struct process *process, *postponed = NULL;
+	bool late = false;
 
 	for (size_t count = 1; (process = tasks->table.due); count++) {
 		tasks->table.due = process->next_due;
+		if (late && can_wait(process)) {
+			process->next_due = postponed;
+			postponed = process;
+			continue;
+		}
 		rows_update(round, process);
-		if (count % DRAIN_EVERY == 0 && tasks->shared->tracer)
+		if (count % PROCESSES_AT_ONCE != 0)
+			continue;
+		if (tasks->shared->tracer)
 			tracer_drain(tasks->shared->tracer);
+		late = clock_now_ns(CLOCK_MONOTONIC) - tasks->round_ns > ROUND_NS;
 	}
+	tasks->table.due = postponed;
 }
 
 /* free() keeps small blocks for later, so after a crowd has gone its memory is handed back here. */
