@@ -63,10 +63,11 @@ static bool take_back(int fd, size_t size)
 int archive_write(struct archive_writer *writer, struct span line)
 {
 	size_t size = ZSTD_COMPRESSBOUND(line.size);
-	AUTO_FREE char *frame = must(malloc(size));
+	AUTO_FREE char *frame = NULL;
 
-	if (line.size > ARCHIVE_LINE_MAX)
+	if (size == 0 || line.size > ARCHIVE_LINE_MAX)
 		return -EMSGSIZE;
+	frame = must(malloc(size));
 	size = writer->zstd.compress2(writer->context, frame, size, line.text, line.size);
 	if (writer->zstd.isError(size))
 		return -ENOMEM;

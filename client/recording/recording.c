@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/report.h"
-#include "recording/archive.h"
 
 #define NAME_BYTES_MAX 200
 #define KEY_BYTES_MAX 4096
@@ -71,17 +70,6 @@ static void *enlarge(struct recording *recording, void *items, size_t capacity, 
 	return must(reallocarray(items, larger(capacity), item_size));
 }
 
-static void add_note(struct recording *recording, struct notes *notes, int64_t time_ms, struct span json)
-{
-	if (notes->count > 0 && time_ms < notes->items[notes->count - 1].time_ms)
-		return;
-	if (notes->count == notes->capacity) {
-		notes->items = enlarge(recording, notes->items, notes->capacity, sizeof(*notes->items));
-		notes->capacity = larger(notes->capacity);
-	}
-	notes->items[notes->count++] = (struct note){ time_ms, copy(recording, json) };
-}
-
 static uint8_t intern_reason(struct recording *recording, struct span reason)
 {
 	for (uint8_t i = 0; i < RECORDING_REASONS_MAX && reason.size > 0 && reason.size < 32; i++) {
@@ -137,19 +125,21 @@ static void start_extremes(struct recording *recording, struct recorded_series *
 		series->extremes[i] = (struct extremes){ series->points[i].value, series->points[i].value };
 }
 
+/* If it is the last point once more, that one is noted as repeated. */
+static bool is_new(struct point *last, const struct point *point)
+{
+	if (point->end_ms == last->end_ms && point->frame - last->frame <= UINT16_MAX)
+		last->repeats = (uint16_t)(point->frame - last->frame);
+	return point->end_ms > last->end_ms && point->frame != last->frame;
+}
+
 static void add_point(struct recording *recording, struct recorded_series *series, const struct entry *entry)
 {
-	struct point *last = series->count ? &series->points[series->count - 1] : NULL;
 	double value = entry->point.value;
 	struct extremes extremes = { isnan(entry->extremes.min) ? value : entry->extremes.min,
 		                     isnan(entry->extremes.max) ? value : entry->extremes.max };
 
-	if (last && entry->point.end_ms <= last->end_ms) {
-		if (entry->point.end_ms == last->end_ms && entry->point.frame - last->frame <= UINT16_MAX)
-			last->repeats = (uint16_t)(entry->point.frame - last->frame);
-		return;
-	}
-	if (last && last->frame == entry->point.frame)
+	if (series->count > 0 && !is_new(&series->points[series->count - 1], &entry->point))
 		return;
 	if (series->count == series->capacity) {
 		series->points = enlarge(recording, series->points, series->capacity, sizeof(struct point));
@@ -269,7 +259,7 @@ static int64_t latest_ms(const struct recording *recording)
 	return recording->frame_count ? recording->frames[recording->frame_count - 1].end_ms : 0;
 }
 
-static int add_sample(struct recording *recording, struct span sample)
+int recording_add_sample(struct recording *recording, struct span sample)
 {
 	struct frame frame = { .seq = recording_number(scan_find(sample, "seq")) };
 	int r;
@@ -296,163 +286,31 @@ static int add_sample(struct recording *recording, struct span sample)
 	return 0;
 }
 
-static struct notes *notes_for(struct recording *recording, struct span type, struct span line)
+int recording_add_note(struct recording *recording, struct notes *notes, struct span json)
 {
-	if (span_is(type, "tasks"))
-		return span_is(scan_find(line, "threads"), "true") ? &recording->threads : &recording->tasks;
-	return span_is(type, "hello")      ? &recording->hello
-	       : span_is(type, "describe") ? &recording->describe
-	       : span_is(type, "topology") ? &recording->topology
-	       : span_is(type, "status")   ? &recording->status
-	       : span_is(type, "events")   ? &recording->events
-	                                   : NULL;
-}
-
-static int add_line(struct recording *recording, struct span type, struct span line)
-{
-	struct notes *notes = notes_for(recording, type, line);
-	struct span result = scan_find(line, "result");
 	int64_t time_ms = latest_ms(recording);
 
-	/* Later releases may add types without changing the version. */
-	if (!notes && !span_is(type, "sample"))
+	if ((notes == &recording->tasks || notes == &recording->threads) &&
+	    !read_time(scan_find(json, "time"), &time_ms))
+		return -EBADMSG;
+	if (notes->count > 0 && time_ms < notes->items[notes->count - 1].time_ms)
 		return 0;
-	if (*result.text != '{')
-		return -EBADMSG;
-	if (!notes)
-		return add_sample(recording, result);
-	if (span_is(type, "tasks") && !read_time(scan_find(result, "time"), &time_ms))
-		return -EBADMSG;
-	add_note(recording, notes, time_ms, result);
+	if (notes->count == notes->capacity) {
+		notes->items = enlarge(recording, notes->items, notes->capacity, sizeof(*notes->items));
+		notes->capacity = larger(notes->capacity);
+	}
+	notes->items[notes->count++] = (struct note){ time_ms, copy(recording, json) };
 	return 0;
 }
 
-static int read_body(struct recording *recording, struct archive_reader *reader, size_t *line_number)
+struct recording *recording_new(void)
 {
-	struct span line, type = { 0 };
-	bool ended = false;
-	int r;
-
-	for (*line_number = 2; (r = archive_read(reader, &line)) > 0; ++*line_number) {
-		if (recording->memory > RECORDING_MEMORY_MAX)
-			return -ENOBUFS;
-		if (!scan_check(&line))
-			return -EILSEQ;
-		type = scan_inside(scan_find(line, "type"));
-		ended = span_is(type, "end");
-		r = add_line(recording, type, line);
-		if (r < 0)
-			return r == -EBADMSG ? -EILSEQ : r;
-	}
-	return r == 0 && !ended ? -ENODATA : r;
-}
-
-/* The checksum of a frame of many lines comes after them all, and may yet condemn those that were read. */
-static int check_rest(struct archive_reader *reader, int error)
-{
-	struct span line;
-	int r = 1;
-
-	while (r > 0)
-		r = archive_read(reader, &line);
-	return r == -ENOTRECOVERABLE || r == -EFBIG || r == -EMSGSIZE ? r : error;
-}
-
-static int explain(int error, size_t line_number, struct parse_error *message)
-{
-	const char *what = error == -ENODATA           ? "is cut short"
-	                   : error == -EBADMSG         ? "is damaged"
-	                   : error == -EILSEQ          ? "is malformed"
-	                   : error == -ENOTRECOVERABLE ? "is damaged, somewhere up to or"
-	                   : error == -EMSGSIZE        ? "passes the limit of 16 MiB for a line"
-	                   : error == -EFBIG           ? "expands to more than 500 times its size"
-	                   : error == -ENOBUFS         ? "passes the limit of 1 GiB or 100,000 series"
-	                                               : NULL;
-
-	if (what)
-		snprintf(message->text, sizeof(message->text), "%s at line %zu", what, line_number);
-	else
-		snprintf(message->text, sizeof(message->text), "cannot be read: %s", strerror(-error));
-	return error;
-}
-
-static int read_header(struct recording *recording, struct archive_reader *reader, struct parse_error *error)
-{
-	struct span line = { 0 };
-	int r = archive_read(reader, &line);
-	double version;
-
-	if (r < 0 && r != -EBADMSG && r != -ENODATA)
-		return explain(r, 1, error);
-	if (r <= 0 || !scan_check(&line) ||
-	    !span_is(scan_inside(scan_find(line, "format")), RECORDING_FORMAT)) {
-		snprintf(error->text, sizeof(error->text), "is not a recording, or is damaged at its start");
-		return -EBADMSG;
-	}
-	version = recording_number(scan_find(line, "version"));
-	if (version != RECORDING_VERSION) {
-		snprintf(error->text, sizeof(error->text),
-		         "has format version %s, and this hwmonctl reads version %d; use a newer release",
-		         units_exact(version).text, RECORDING_VERSION);
-		return -EPROTONOSUPPORT;
-	}
-	recording->simulated = span_is(scan_find(line, "simulated"), "true");
-	return 0;
-}
-
-static enum merging merging_of(struct span kind)
-{
-	return span_is(kind, "rate")       ? MERGING_RATE
-	       : span_is(kind, "peak")     ? MERGING_PEAK
-	       : span_is(kind, "quantile") ? MERGING_QUANTILE
-	                                   : MERGING_MEAN;
-}
-
-static void apply_kinds(struct recording *recording)
-{
-	const char *describe = recording_note_at(&recording->describe, INT64_MAX);
-	struct scan scan = scan_object(scan_find(span_of(describe ? describe : "{}"), "metrics"));
-	struct span key, description;
-
-	while (scan_member(&scan, &key, &description)) {
-		AUTO_FREE char *name = must(strndup(key.text, key.size));
-		void *found;
-
-		if (lh_table_lookup_ex(recording->metric_index, name, &found))
-			((struct recorded_metric *)found)->merging =
-				merging_of(scan_inside(scan_find(description, "kind")));
-	}
-}
-
-int recording_load(int fd, struct recording **ret, struct parse_error *error)
-{
-	AUTO(archive_reader_free) struct archive_reader *reader = archive_reader_new(fd);
-	AUTO(recording_free) struct recording *recording = must(calloc(1, sizeof(*recording)));
-	size_t line_number;
-	bool partial;
-	int r;
+	struct recording *recording = must(calloc(1, sizeof(*recording)));
 
 	recording->metric_index = must(lh_kchar_table_new(64, NULL));
 	recording->series_index = must(lh_kchar_table_new(1024, NULL));
 	intern_reason(recording, span_of("absent"));
-	r = read_header(recording, reader, error);
-	if (r < 0)
-		return r;
-	r = read_body(recording, reader, &line_number);
-	if (r == -EILSEQ)
-		r = check_rest(reader, r);
-	partial = r == -ENODATA || r == -EBADMSG || r == -EILSEQ || r == -ENOBUFS;
-	if (r < 0 && (!partial || recording->frame_count == 0))
-		return explain(r, line_number, error);
-	if (recording->frame_count == 0) {
-		snprintf(error->text, sizeof(error->text), "holds no samples");
-		return -ENODATA;
-	}
-	if (partial)
-		explain(r, line_number, &recording->warning);
-	apply_kinds(recording);
-	*ret = TAKE(recording);
-	return 0;
+	return recording;
 }
 
 static void free_metric(struct recorded_metric *metric)

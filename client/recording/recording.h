@@ -87,6 +87,11 @@ int recording_load(int fd, struct recording **ret, struct parse_error *error);
 void recording_free(struct recording *recording);
 DEFINE_CLEANUP(struct recording *, recording_free)
 
+/* For the loader. They take checked JSON objects, and return 0, -EBADMSG, or -ENOBUFS for too many series. */
+struct recording *recording_new(void);
+int recording_add_sample(struct recording *recording, struct span sample);
+int recording_add_note(struct recording *recording, struct notes *notes, struct span json);
+
 /* The first frame or point that ends after `time_ms`, or the count. */
 size_t recording_frame_after(const struct recording *recording, int64_t time_ms);
 size_t recording_point_after(const struct recorded_series *series, int64_t time_ms);

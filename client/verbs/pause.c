@@ -61,7 +61,7 @@ int verb_pause(struct invocation *invocation)
 		                                 { 0 } };
 	AUTO_JSON struct json_object *params = field_set_number(NULL, "seconds", LEASE_SECONDS);
 	AUTO(session_free) struct session *session = NULL;
-	double duration = INFINITY, renew_seconds;
+	double duration = INFINITY, renew_seconds = 0;
 	struct child child = { .fd = -1 };
 	char **command;
 	int r;

@@ -17,7 +17,8 @@ def ctl(*args, env=None, **options):
     env = {**os.environ, "TZ": "UTC", "LC_ALL": "C.UTF-8", "HWMOND_SOCKET": "/dev/null/none", **(env or {})}
     done = subprocess.run([BUILD / "hwmonctl", *map(str, args)], capture_output=True, text=True, env=env,
                           timeout=PATIENCE, **options)
-    assert done.returncode >= 0 and "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done
+    assert done.returncode >= 0, done
+    assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
     return done
 
 

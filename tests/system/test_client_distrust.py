@@ -13,7 +13,7 @@ def notification(**params):
 
 
 def refusal(request, code, message):
-    return encode_lines([{"jsonrpc": "2.0", "id": request["id"], "error": {"code": code, "message": message}}])
+    return encode_lines([{"id": request["id"], "error": {"code": code, "message": message}}])
 
 
 @pytest.fixture
@@ -106,11 +106,13 @@ def mangle(value, rng):
 
 
 @pytest.mark.parametrize("verb", ["snapshot", "history", "history --summary", "history --csv", "tasks",
-                                  "topology --cpus", "describe", "describe *", "call status --table", "trace"])
+                                  "topology --cpus", "describe", "describe *", "call status --table",
+                                  "trace"])
 def test_replies_of_any_shape_neither_crash_nor_reach_the_terminal(path, verb):
     rng = random.Random(verb)
     answers = {line["type"]: line.get("result") for line in read_recording(VERSION_1)}
-    answers.update(snapshot=answers["sample"], history=result(ctl("--replay", VERSION_1, "history", "--json")))
+    answers["snapshot"] = answers["sample"]
+    answers["history"] = result(ctl("--replay", VERSION_1, "history", "--json"))
     printed = 0
     with StandIn(path, lambda request: reply(request, mangle(answers[request["method"]], rng))) as server:
         for _ in range(6):
@@ -137,8 +139,8 @@ def test_the_library_keeps_notifications_that_come_during_a_call(path):
         return notification(seq=1) + reply(request, request["params"]) + notification(seq=2)
 
     with StandIn(path, answer):
-        done = subprocess.run([BUILD / "tests/system/libhwmond_example", path], capture_output=True, text=True,
-                              timeout=PATIENCE)
+        done = subprocess.run([BUILD / "tests/system/libhwmond_example", path], capture_output=True,
+                              text=True, timeout=PATIENCE)
     assert [json.loads(line) for line in output(done).splitlines()] == [
         {"metrics": "cpu_busy_ratio"}, {"seq": 1}, {"seq": 2}]
 

@@ -49,7 +49,8 @@ def test_each_verb_prints_a_table_and_json(daemon):
     assert "SOCKET" in table("topology")
     assert "dram_bytes_per_second" in table("describe")
     assert result(daemon.ctl("describe", "--json", "cpu_b*")) == daemon.call("describe", metrics="cpu_b*")
-    assert result(daemon.ctl("call", "describe", '{"metrics":"mem*"}')) == daemon.call("describe", metrics="mem*")
+    for params in ('{"metrics":"mem*"}', "metrics=mem*", 'metrics=["mem*"]'):
+        assert result(daemon.ctl("call", "describe", params)) == daemon.call("describe", metrics="mem*")
     wait_for(lambda: str(os.getpid()) in table("tasks", "--pid", os.getpid()), "this process to be listed")
     samples = results(daemon.ctl("watch", "--json", "-n3", "-i", "100ms", "cpu_busy_ratio"))
     assert len({sample["time"] for sample in samples}) == 3
@@ -84,6 +85,29 @@ def test_a_past_window_replays_as_the_live_history(start_daemon, tmp_path):
         output(daemon.ctl("record", tmp_path / step, "--since", "15s", "--interval", step))
         assert_replay_equals_live(daemon, tmp_path / step, "--extremes")
     assert '"reason":"paused"' in output(ctl("--replay", tmp_path / "100ms", "history", "--json"))
+
+
+@needs_root
+@pytest.mark.slow
+def test_the_public_tiers_coarser_series_replay_as_they_were_served(start_daemon, tmp_path_factory):
+    root = tmp_path_factory.mktemp("machine")
+    root.chmod(0o755)
+    zone = root / "sys/class/powercap/intel-rapl:0"
+    zone.mkdir(parents=True)
+    for name, text in {"name": "package-0", "energy_uj": "5", "max_energy_range_uj": "262143328850"}.items():
+        (zone / name).write_text(text + "\n")
+    daemon = start_daemon(("power",), sysroot=root)
+    with daemon.public() as client:
+        def measured():
+            entries = find(client.call("history", metrics="power_watts"), "power_watts")
+            return entries and entries[0]["values"][-1] is not None
+        wait_for(measured, "a 10 s mean")
+        recording = subprocess.check_output(daemon.ctl_argv("record", "-", "--since", "45s", uid=NOBODY))
+        (root / "f").write_bytes(recording)
+        replayed = result(ctl("--replay", root / "f", "history", "--json", "--extremes", "power_watts"))
+        live = client.call("history", metrics="power_watts", extremes=True, since=replayed["start"],
+                           until=replayed["start"] + replayed["count"])
+    assert find(replayed, "power_watts")[0]["step"] == 10 and replayed == live
 
 
 def test_a_live_run_replays_as_the_live_history(daemon, tmp_path):
@@ -200,15 +224,17 @@ def test_a_ping_pong_appears_with_exactly_its_switches(start_daemon, tmp_path):
     assert {"ping", "pong"} <= {each["name"] for each in slices}
     assert any(event["name"].startswith("sched_switches_per_second{") for event in events)
     for track in {each["tid"] for each in slices}:
-        edges = [(round(each["ts"] * 1000), round(each["dur"] * 1000)) for each in slices if each["tid"] == track]
+        edges = [(round(each["ts"] * 1000), round(each["dur"] * 1000))
+                 for each in slices if each["tid"] == track]
         assert all(start + length <= after for (start, length), (after, _) in zip(edges, edges[1:]))
 
 
 @pytest.mark.alone
 def test_run_private_prints_a_snapshot_and_cleans_up(tmp_path_factory):
     folder = tmp_path_factory.mktemp("r")
-    done = subprocess.run([ROOT / "client/run-private", BUILD], capture_output=True, text=True, timeout=PATIENCE,
-                          stdin=subprocess.DEVNULL, env={**os.environ, "TMPDIR": str(folder), "HWMOND_SUDO": "no"})
+    done = subprocess.run([ROOT / "client/run-private", BUILD], capture_output=True, text=True,
+                          stdin=subprocess.DEVNULL, timeout=PATIENCE,
+                          env={**os.environ, "TMPDIR": str(folder), "HWMOND_SUDO": "no"})
     assert "cpu_busy_ratio" in output(done)
     assert list(folder.iterdir()) == []
-    assert str(folder) not in subprocess.run(["ps", "-eww", "-o", "args"], capture_output=True, text=True).stdout
+    assert str(folder) not in subprocess.check_output(["ps", "-eww", "-o", "args"], text=True)

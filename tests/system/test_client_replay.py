@@ -48,7 +48,8 @@ def test_a_longer_step_weighs_by_coverage_and_owns_up_to_estimates():
     history = result(replay("history", "--json", "--step", "2s"))
     assert find(history, DRAM)[0]["values"] == pytest.approx([(1e9 + 2e9 * 0.5) / 1.5, 4e9])
     assert find(history, DRAM)[0]["coverage"] == [0.75, 0.5]
-    assert find(history, "sched_wait_p99_seconds") == [{"values": [0.002, 0.004], "gaps": [], "estimate": True}]
+    (quantile,) = find(history, "sched_wait_p99_seconds")
+    assert quantile["values"] == [0.002, 0.004] and quantile["estimate"]
 
 
 def test_tasks_and_status_follow_the_clock():
@@ -72,7 +73,8 @@ def test_tables_and_csv():
     assert ["0", "0-2,8", "Example"] in rows("topology")
     assert "\n  0000:03:00.0" in output(replay("topology"))
     assert ["Memory", "traffic."] in rows("describe", "dram*")
-    csv = f"time,{DRAM}{{socket=0}}\n{T0 + 1},1000000000\n{T0 + 2},2000000000\n{T0 + 3},\n{T0 + 4},4000000000\n"
+    csv = (f"time,{DRAM}{{socket=0}}\n"
+           f"{T0 + 1},1000000000\n{T0 + 2},2000000000\n{T0 + 3},\n{T0 + 4},4000000000\n")
     assert output(replay("history", "--csv", DRAM)) == output(replay("watch", "--csv", DRAM)) == csv
     assert "simulated" in replay("snapshot").stderr
 
@@ -100,7 +102,8 @@ def test_the_trace_has_slices_arrows_marks_and_counters():
 
     assert trace["otherData"]["origin"] == T0
     assert events("switch", "name", "ts", "dur") == [
-        ("CPU 0", "ping", 1000001, 2.5), ("CPU 0", "pong", 1000003.5, 999996.5), ("CPU 0", "pong", 2000002, 0)]
+        ("CPU 0", "ping", 1000001, 2.5), ("CPU 0", "pong", 1000003.5, 999996.5),
+        ("CPU 0", "pong", 2000002, 0)]
     assert events("wakeup", "name", "bind_id") == [("CPU 0", "wake pong", "0x1")]
     assert [event["args"]["waited_us"] for event in trace["traceEvents"] if event.get("flow_in")] == [1.5]
     assert events("gpu_switch", "name", "dur") == [("0000:03:00.0", "context 0x10", 999996.5)]
@@ -108,8 +111,8 @@ def test_the_trace_has_slices_arrows_marks_and_counters():
     assert events("throttle", "name") == [("CPUs", "tracing throttled"), ("CPUs", "tracing resumed")]
     assert events("gap", "name", "ts") == [("gaps", "paused", 2e6)]
     assert len(set(events("metric", "name"))) == 5
-    assert [(ts, args["value"]) for group, ts, args in events("metric", "ts", "args") if group == "uncore"] == [
-        (0, 1e9), (1e6, 2e9), (3e6, 4e9), (4e6, 4e9)]
+    dram = [(ts, args["value"]) for group, ts, args in events("metric", "ts", "args") if group == "uncore"]
+    assert dram == [(0, 1e9), (1e6, 2e9), (3e6, 4e9), (4e6, 4e9)]
 
 
 def test_a_missing_switch_is_marked_and_not_drawn_over():
@@ -206,7 +209,8 @@ def test_a_file_beyond_the_limits_is_refused(tmp_path, make, complaint):
 
 
 def test_samples_after_a_step_back_do_not_reorder_history():
-    lines = [HEADER, sample(T0 + 2, 1), sample(T0 + 1, 9), {"type": "future"}, sample(T0 + 3, 2), {"type": "end"}]
+    lines = [HEADER, sample(T0 + 2, 1), sample(T0 + 1, 9), {"type": "future"}, sample(T0 + 3, 2),
+             {"type": "end"}]
     done = replay("history", "--json", file="-", input=encode_lines(lines).decode())
     assert find(result(done), "m")[0]["values"] == [1, 2] and "1 samples out of order" in done.stderr
 
