@@ -193,7 +193,7 @@ static int set_up(struct trace_instance *instance, int tracefs_fd, struct trace_
 
 static void explain(int error, bool mounted, struct trace_problem *problem)
 {
-	*problem = (struct trace_problem){ .state = STATE_FAILED };
+	*problem = (struct trace_problem){ .state = STATE_FAILED, .remedy = "restart hwmond" };
 	snprintf(problem->detail, sizeof(problem->detail), "cannot %s: %s",
 	         mounted ? "set up a trace instance" : "mount tracefs", strerror(-error));
 	if (!mounted && (error == -ENOENT || error == -ENODEV || error == -ENOTDIR)) {
@@ -230,6 +230,10 @@ struct trace_instance *trace_instance_new(int root_fd, struct trace_buffer_size 
 	}
 	if (r == 0)
 		return TAKE(instance);
+	if (instance && instance->pin_fd >= 0) {
+		trace_instance_free(TAKE(instance));
+		trace_instances_remove_unused(root_fd);
+	}
 	explain(r, tracefs_fd >= 0, problem);
 	return NULL;
 }

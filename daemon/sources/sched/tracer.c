@@ -36,7 +36,6 @@ struct tracer {
 	int error;
 
 	int64_t period_from_ns, charged_ns;
-	bool throttled;
 	int64_t throttled_from_ns, throttled_ns; /* the second sums this period's finished rests */
 
 	/* From the first rest on, the kernel's own count of switches is followed: its reading, and ours then.
@@ -146,7 +145,7 @@ static void throttle(struct tracer *tracer)
 	keep_error(tracer, trace_reader_drain(tracer->reader, now_ns));
 	event_log_mark(&tracer->tracker->log, EVENT_THROTTLED, now_ns, 0, 0);
 	tracker_gap(tracer->tracker, now_ns);
-	tracer->throttled = true;
+	tracer->tracker->throttled = true;
 	tracer->throttled_from_ns = now_ns;
 	for (size_t cpu = 0; cpu < tracer->tracker->cpu_count; cpu++)
 		for (int kind = 0; kind < SWITCH_KIND_COUNT; kind++)
@@ -166,7 +165,7 @@ static void resume(struct tracer *tracer)
 	event_log_mark(&tracer->tracker->log, EVENT_RESUMED, now_ns, 0, 0);
 	charge(tracer, now_ns);
 	forget_burst(tracer);
-	tracer->throttled = false;
+	tracer->tracker->throttled = false;
 	tracer->throttled_ns += now_ns - tracer->throttled_from_ns;
 	keep_error(tracer, sd_event_source_set_enabled(tracer->rest, SD_EVENT_OFF));
 	enable_frequent_events(tracer, true);
@@ -177,7 +176,7 @@ static void keep_budget(struct tracer *tracer, int64_t now_ns)
 {
 	int64_t owed_ns;
 
-	if (tracer->throttled || tracer->settings->overhead_budget == 0)
+	if (tracer->tracker->throttled || tracer->settings->overhead_budget == 0)
 		return;
 	owed_ns = charge(tracer, now_ns);
 	if (owed_ns == 0)
@@ -370,7 +369,7 @@ static bool storm_is_over(const struct tracer *tracer, uint64_t missed)
 int tracer_take_period(struct tracer *tracer, int64_t now_ns, const struct trace_period **ret)
 {
 	struct trace_period *period = &tracer->period;
-	bool throttled = tracer->throttled;
+	bool throttled = tracer->tracker->throttled;
 
 	now_ns -= tracer->instance->clock_offset_ns;
 	keep_error(tracer, trace_reader_drain(tracer->reader, now_ns));
@@ -397,9 +396,8 @@ int tracer_take_period(struct tracer *tracer, int64_t now_ns, const struct trace
 
 const struct activity *tracer_take_activity(struct tracer *tracer)
 {
-	/* A rest that is still going on leaves a gap in the next second too: resume() reports it, or this
-	 * does. */
-	if (tracer->throttled)
+	/* A rest can outlast whole seconds. */
+	if (tracer->tracker->throttled)
 		tracker_gap(tracer->tracker, tracer->period_from_ns);
 	return tracker_take_activity(tracer->tracker, tracer->period_from_ns);
 }

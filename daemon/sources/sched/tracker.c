@@ -220,7 +220,7 @@ void tracker_add(struct tracker *tracker, unsigned cpu, const struct trace_event
 {
 	if (event->tracepoint == TRACEPOINT_SWITCH)
 		add_switch(tracker, cpu, event);
-	else
+	else if (!tracker->throttled)
 		add_wakeup(tracker, cpu, event);
 }
 

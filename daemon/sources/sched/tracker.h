@@ -34,6 +34,7 @@ struct tracker {
 	struct cpu_counts *counts; /* by CPU number */
 	struct waits waits;
 	struct event_log log;
+	bool throttled; /* the caller sets it: wake-ups that still arrive are outside the traced time */
 
 	int32_t *running; /* by CPU number; 0 if idle or unknown */
 	struct map threads;
