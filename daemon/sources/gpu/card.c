@@ -151,11 +151,17 @@ static bool read_pmu(struct gpu_card *card)
 	return r == 0 || card->driver == GPU_DRIVER_I915;
 }
 
+void gpu_card_unwatch(struct gpu_card *card)
+{
+	if (card->driver == GPU_DRIVER_XE)
+		intel_pmu_close(&card->pmu);
+}
+
 /* xe's PMU keeps the GPU out of its idle states, so it is open only for a watcher, and only under load. */
 static void steer_xe_pmu(struct gpu_card *card, bool wanted)
 {
 	if (!wanted) {
-		intel_pmu_close(&card->pmu);
+		gpu_card_unwatch(card);
 	} else if (!intel_pmu_is_open(&card->pmu) && card->pmu_error == 0) {
 		card->pmu_error = intel_pmu_open(&card->pmu, card->root_fd, &card->drm);
 		read_pmu(card);

@@ -53,6 +53,9 @@ void gpu_card_check_sleep(struct gpu_card *card);
 int gpu_card_read(struct gpu_card *card, const struct gpu_round *round);
 void gpu_card_emit(struct gpu_card *card, const struct tick *tick);
 
+/* Lets go of what it keeps open only for a watcher. */
+void gpu_card_unwatch(struct gpu_card *card);
+
 /* Looks for its files and its PMU again, since drivers add some after the card. */
 static inline void gpu_card_explore_again(struct gpu_card *card)
 {

@@ -13,9 +13,8 @@
 struct drm_sampler {
 	const struct sampler_context *context;
 	bool nvml_runs;
-	size_t found_count, count;
-	struct drm_card found[GPUS_MAX];
-	struct gpu_card *cards[GPUS_MAX]; /* those that are read here */
+	size_t count;
+	struct gpu_card *cards[GPUS_MAX];
 	int64_t recount_ns;
 	struct gpu_search search;
 	enum state search_state;
@@ -33,36 +32,34 @@ static void drm_close(void *state)
 
 DEFINE_CLEANUP(struct drm_sampler *, drm_close)
 
-static struct gpu_card *find_card(const struct drm_sampler *sampler, const struct drm_card *drm)
+static bool has_card(const struct drm_sampler *sampler, const struct drm_card *drm)
 {
 	for (size_t i = 0; i < sampler->count; i++)
 		if (strcmp(sampler->cards[i]->drm.card, drm->card) == 0)
-			return sampler->cards[i];
-	return NULL;
+			return true;
+	return false;
 }
 
-/* The server merges this with NVML's list, which has the better names. */
 static void publish_topology(const struct drm_sampler *sampler)
 {
 	AUTO(json_object_put) struct json_object *listing = gpu_listing_new();
 
-	for (const struct drm_card *drm = sampler->found; drm < sampler->found + sampler->found_count;
-	     drm++) {
-		const struct gpu_card *card = find_card(sampler, drm);
-		char name[GPU_NAME_MAX] = "";
+	for (size_t i = 0; i < sampler->count; i++) {
+		const struct gpu_card *card = sampler->cards[i];
+		char name[GPU_NAME_MAX];
 
-		if (card)
-			gpu_name_look_up(drm, name);
-		gpu_listing_add(listing, drm, name, card && card->integrated);
+		gpu_name_look_up(&card->drm, name);
+		gpu_listing_add(listing, &card->drm, name, card->integrated);
 	}
 	if (listing)
 		output_topology(sampler->context->out, listing);
 }
 
-static bool still_there(const struct drm_sampler *sampler, const struct gpu_card *card)
+static bool still_there(const struct gpu_card *card, const struct drm_card *found, size_t count)
 {
-	for (size_t i = 0; i < sampler->found_count; i++)
-		if (memcmp(&sampler->found[i], &card->drm, sizeof(card->drm)) == 0)
+	for (size_t i = 0; i < count; i++)
+		if (strcmp(found[i].card, card->drm.card) == 0 && strcmp(found[i].id, card->drm.id) == 0 &&
+		    strcmp(found[i].render, card->drm.render) == 0)
 			return gpu_card_present(card);
 	return false;
 }
@@ -71,31 +68,26 @@ static bool still_there(const struct drm_sampler *sampler, const struct gpu_card
 static void recount(struct drm_sampler *sampler)
 {
 	const struct sampler_context *context = sampler->context;
-	size_t kept = 0, found_before = sampler->found_count;
-	bool changed;
+	struct drm_card found[GPUS_MAX];
+	size_t found_count = drm_cards_find(context->root_fd, found), before = sampler->count, kept = 0;
 
-	sampler->found_count = drm_cards_find(context->root_fd, sampler->found);
-	for (size_t i = 0; i < sampler->count; i++) {
-		if (still_there(sampler, sampler->cards[i])) {
+	for (size_t i = 0; i < before; i++) {
+		if (still_there(sampler->cards[i], found, found_count)) {
 			sampler->cards[kept++] = sampler->cards[i];
 			continue;
 		}
 		gpu_figures_retire(&sampler->cards[i]->figures);
 		gpu_card_free(sampler->cards[i]);
 	}
-	changed = kept != sampler->count || sampler->found_count != found_before;
 	sampler->count = kept;
 
-	for (const struct drm_card *drm = sampler->found; drm < sampler->found + sampler->found_count;
-	     drm++) {
-		if (find_card(sampler, drm) || (sampler->nvml_runs && strcmp(drm->driver, "nvidia") == 0))
+	for (const struct drm_card *drm = found; drm < found + found_count; drm++) {
+		if (has_card(sampler, drm) || (sampler->nvml_runs && strcmp(drm->driver, "nvidia") == 0))
 			continue;
-		if (gpu_card_new(context->root_fd, drm, context->out, &sampler->cards[sampler->count]) == 0) {
+		if (gpu_card_new(context->root_fd, drm, context->out, &sampler->cards[sampler->count]) == 0)
 			sampler->count++;
-			changed = true;
-		}
 	}
-	if (changed)
+	if (kept != before || kept != sampler->count)
 		publish_topology(sampler);
 	sampler->recount_ns = clock_now_ns(CLOCK_MONOTONIC) + RECOUNT_MS * NS_PER_MS;
 }
@@ -185,7 +177,7 @@ static int drm_open(const struct sampler_context *context, void **ret_state)
 	recount(sampler);
 	if (sampler->count == 0)
 		return output_fail(context->out, STATE_ABSENT, NULL, "no GPU in /sys/class/drm%s",
-		                   sampler->found_count ? " but NVIDIA's" : "");
+		                   sampler->nvml_runs ? ", NVIDIA's aside" : "");
 
 	read_cards(sampler, clock_now_ns(CLOCK_MONOTONIC), true);
 	report_state(sampler);
@@ -218,6 +210,14 @@ static int drm_rescan(void *state)
 	return sampler->count == 0 ? -ESTALE : 0;
 }
 
+static void drm_steer(void *state)
+{
+	struct drm_sampler *sampler = state;
+
+	for (size_t i = 0; !sampler->context->watched && i < sampler->count; i++)
+		gpu_card_unwatch(sampler->cards[i]);
+}
+
 static const struct sampler drm_sampler = {
 	.source = &source_gpu,
 	.open = drm_open,
@@ -225,6 +225,7 @@ static const struct sampler drm_sampler = {
 	.close = drm_close,
 	.subsystems = (const char *const[]){ "drm", "hwmon", NULL },
 	.rescan = drm_rescan,
+	.steer = drm_steer,
 };
 
 /* What it returns is only a flag: whether NVIDIA's cards have a worker of their own. */
@@ -244,7 +245,7 @@ const struct role role_gpu = {
 	.privileges = {
 		.capabilities = CAPABILITY(CAP_PERFMON),
 		.groups = (const char *const[]){ "render", "video", NULL },
-		.syscalls = (const char *const[]){ "perf_event_open", "ioctl", "statx", NULL },
+		.syscalls = (const char *const[]){ "perf_event_open", "ioctl", NULL },
 	},
 	.prepare = drm_prepare,
 };

@@ -89,12 +89,21 @@ static size_t add_bound_cards(struct nvml_sampler *sampler)
 	return count;
 }
 
+/* With nvidia-drm loaded, a GPU also has DRM nodes. */
 static void publish_topology(const struct nvml_sampler *sampler)
 {
 	AUTO(json_object_put) struct json_object *listing = gpu_listing_new();
+	struct drm_card drm[GPUS_MAX];
+	size_t drm_count = drm_cards_find(sampler->context->root_fd, drm);
 
-	for (size_t i = 0; i < sampler->count; i++)
-		gpu_listing_add(listing, &sampler->cards[i]->identity, sampler->cards[i]->name, false);
+	for (size_t i = 0; i < sampler->count; i++) {
+		const struct drm_card *identity = &sampler->cards[i]->identity;
+
+		for (size_t k = 0; k < drm_count; k++)
+			if (strcmp(drm[k].id, identity->id) == 0)
+				identity = &drm[k];
+		gpu_listing_add(listing, identity, sampler->cards[i]->name, false);
+	}
 	if (listing)
 		output_topology(sampler->context->out, listing);
 }
@@ -280,8 +289,10 @@ static int nvml_rescan(void *state)
 	struct nvml_sampler *sampler = state;
 	size_t before = sampler->count;
 
-	if (add_bound_cards(sampler) == sampler->bound_count && sampler->count == before)
+	if (add_bound_cards(sampler) == sampler->bound_count && sampler->count == before) {
+		publish_topology(sampler);
 		return 0;
+	}
 	for (size_t i = 0; i < sampler->count; i++)
 		gpu_figures_retire(&sampler->cards[i]->figures);
 	return -ESTALE;
@@ -292,7 +303,7 @@ static const struct sampler nvml_sampler = {
 	.open = nvml_open,
 	.sample = nvml_sample,
 	.close = nvml_close,
-	.subsystems = (const char *const[]){ "pci", NULL },
+	.subsystems = (const char *const[]){ "pci", "drm", NULL },
 	.rescan = nvml_rescan,
 };
 
@@ -320,14 +331,29 @@ static void *nvml_prepare(const struct role_context *context, struct privileges 
 	return &library;
 }
 
+/* NVML loads libcuda, which starts a thread. The worker still cannot run a program. */
+static const char *const nvml_syscalls[] = {
+	"ioctl",
+	"clone",
+	"clone3",
+	"rseq",
+	"set_robust_list",
+	"eventfd2",
+	"pipe2",
+	"prlimit64",
+	"get_mempolicy",
+	"sched_getaffinity",
+	"sched_get_priority_min",
+	"sched_get_priority_max",
+	NULL,
+};
+
 const struct role role_nvml = {
 	.name = "nvml",
 	.samplers = { &nvml_sampler },
 	.privileges = {
 		.groups = (const char *const[]){ "video", NULL },
-		.syscalls = (const char *const[]){ "ioctl", "access", "stat", "futex", "getpid", "gettid",
-		                                   "geteuid", "getuid", "nanosleep", "clock_nanosleep",
-		                                   "sched_yield", "sched_getaffinity", "sysinfo", "uname", NULL },
+		.syscalls = nvml_syscalls,
 		.writes_files = true,
 	},
 	.wanted = nvml_wanted,

@@ -135,7 +135,6 @@ static int64_t walk_descriptors(struct gpu_search *search, struct gpu_process *p
 		count++;
 	}
 	set_handles(search, process, handles, count);
-	search->descriptors_walked += (uint64_t)walked;
 	return walked;
 }
 

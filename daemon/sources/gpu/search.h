@@ -35,7 +35,6 @@ struct gpu_search {
 	struct map processes; /* every process, by pid */
 	struct map holders;   /* those that have handles */
 	uint32_t round;
-	uint64_t descriptors_walked;
 };
 
 /* 0 if every process can be looked into, -EACCES if only some can, or another error if none. */

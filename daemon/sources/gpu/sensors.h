@@ -4,7 +4,7 @@
 #include "sources/gpu/amd_metrics.h"
 #include "sources/gpu/figures.h"
 
-#define GPU_SENSORS_MAX 48
+#define GPU_SENSORS_MAX 64
 #define GPU_SENSOR_PATH_MAX 96
 
 /* One file that holds one number. */

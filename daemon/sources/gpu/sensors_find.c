@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-#define HWMON_TEMPERATURES_MAX 8
+#define HWMON_TEMPERATURES_MAX 24
 #define HWMON_FANS_MAX 4
 #define MHZ 1e6
 

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 
-#include <math.h>
 #include <string.h>
 
 /* Time to start suspending once the delay is over. The half keeps the end of a rest clear of a tick. */
@@ -39,13 +38,11 @@ int64_t device_suspend_delay_ms(int device_fd)
 
 void pace_note_reading(struct pace *pace, int64_t now_ns, double load, int64_t delay_ms)
 {
-	bool too_early_to_tell = isnan(load) && !pace->has_baseline;
-
-	pace->has_baseline = true;
-	if (delay_ms < 0 || load >= IDLE_BELOW_RATIO || too_early_to_tell)
+	if (delay_ms < 0 || load >= IDLE_BELOW_RATIO || !pace->has_baseline)
 		pace->rest_until_ns = 0;
 	else
 		pace->rest_until_ns = now_ns + (delay_ms + REST_MARGIN_MS) * NS_PER_MS;
+	pace->has_baseline = true;
 }
 
 static bool connector_lit(int card_fd, const char *name)

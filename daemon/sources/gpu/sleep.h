@@ -23,7 +23,7 @@ int64_t device_suspend_delay_ms(int device_fd);
 /* When an awake device may be read. A zeroed pace allows it now. */
 struct pace {
 	int64_t rest_until_ns;
-	bool has_baseline; /* counters were read since it woke, so a load can be known */
+	bool has_baseline; /* counters need two readings, so no rest follows the first */
 };
 
 static inline bool pace_allows(const struct pace *pace, int64_t now_ns)
