@@ -1,0 +1,56 @@
+"""Builds the GPU parts of a --sysroot."""
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from harness import find
+
+
+def put(folder, files):
+    """Writes each file in one step, so that the daemon never reads half of it."""
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        staged = path.with_name(".new")
+        staged.write_bytes(content if isinstance(content, bytes) else f"{content}\n".encode())
+        staged.rename(path)
+
+
+def values(snapshot, metric, gpu, label=None):
+    """The GPU's value, or its values by a label. A null is given as its reason."""
+    found = {entry.get(label): entry["value"] if entry["value"] is not None else entry["reason"]
+             for entry in find(snapshot, metric, gpu=gpu)}
+    return found if label else found.get(None)
+
+
+class Machine:
+    """A folder that every user can read, since the workers run as another."""
+
+    def __init__(self):
+        self.root = Path(tempfile.mkdtemp(prefix="hwmond-gpu-"))
+        self.root.chmod(0o755)
+        self.drm = self.root / "sys/class/drm"
+        self.drm.mkdir(parents=True)
+        (self.root / "proc").mkdir()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        shutil.rmtree(self.root)
+
+    def add_card(self, number, driver, address, ids, files):
+        """Appears all at once, with the render node renderD(128 + number)."""
+        staged = self.root / f"card{number}"
+        slot = f"\nPCI_ID={ids}\nPCI_SLOT_NAME={address}" if address else ""
+        put(staged, {"device/uevent": f"DRIVER={driver}{slot}", f"device/drm/renderD{128 + number}/dev": "",
+                     **files})
+        return staged.rename(self.drm / staged.name)
+
+    def add_client(self, pid, fd, node, fdinfo, start_ticks=100):
+        process = self.root / "proc" / str(pid)
+        put(process, {f"fdinfo/{fd}": fdinfo})
+        (process / "fd").mkdir(exist_ok=True)
+        os.symlink(f"/nowhere/dev/dri/{node}", process / "fd" / str(fd))
+        put(process, {"stat": f"{pid} (client) S 1 1 1 0 -1 0 {fd} 0 0 0 0 0 0 0 20 0 1 0 {start_ticks} 0 0"})

@@ -1,0 +1,299 @@
+/*
+ * A stand-in for libnvidia-ml with two GPUs, declared after NVIDIA's nvml.h and not after the daemon's
+ * header. With OLD_DRIVER it has only the first versions of the symbols.
+ *
+ * Files in the folder $NVML_STAND_IN steer it. One named after a call holds that call's result, or -1 to
+ * hang; `load`, `throttles`, `compute_pid` and `graphics_pid` hold what it reports. Each call adds a line to
+ * `calls`.
+ */
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+	UNINITIALIZED = 1,
+	INVALID_ARGUMENT = 2,
+	NOT_SUPPORTED = 3,
+	NOT_FOUND = 6,
+	INSUFFICIENT_SIZE = 7
+};
+
+#define MIB (1024ULL * 1024)
+
+struct gpu {
+	unsigned bus;
+	const char *name;
+};
+
+struct process {
+	unsigned pid;
+	unsigned long long usedGpuMemory;
+#ifndef OLD_DRIVER
+	unsigned gpuInstanceId, computeInstanceId;
+#endif
+};
+
+static const struct gpu gpus[] = { { 0x41, "NVIDIA Stand-in A" }, { 0xc1, "NVIDIA Stand-in B" } };
+static int initialised;
+
+static int open_file(const char *name, int flags)
+{
+	char path[512];
+
+	snprintf(path, sizeof(path), "%s/%s", getenv("NVML_STAND_IN"), name);
+	return open(path, flags | O_CLOEXEC);
+}
+
+static long setting(const char *name, long fallback)
+{
+	char text[32] = "";
+	int fd = open_file(name, O_RDONLY);
+
+	if (fd < 0)
+		return fallback;
+	if (read(fd, text, sizeof(text) - 1) > 0)
+		fallback = strtol(text, NULL, 0);
+	close(fd);
+	return fallback;
+}
+
+static int enter(const char *call, const struct gpu *gpu)
+{
+	char line[128];
+	int length = snprintf(line, sizeof(line), "%s %d\n", call, gpu ? (int)(gpu - gpus) : -1);
+	int fd = open_file("calls", O_WRONLY | O_APPEND);
+
+	if (fd < 0 || write(fd, line, (size_t)length) != length)
+		abort();
+	close(fd);
+	while (setting(call, 0) < 0)
+		poll(NULL, 0, 50);
+	return initialised || strncmp(call, "nvmlInit", 8) == 0 ? (int)setting(call, 0) : UNINITIALIZED;
+}
+
+#define ENTER(gpu)                                                                                           \
+	do {                                                                                                 \
+		int result = enter(__func__, gpu);                                                           \
+		if (result)                                                                                  \
+			return result;                                                                       \
+	} while (0)
+
+#ifdef OLD_DRIVER
+#define VERSIONED(name, suffix) name
+#else
+#define VERSIONED(name, suffix) name##suffix
+#endif
+
+const char *nvmlErrorString(int result)
+{
+	return result == 18 ? "Driver/library version mismatch" : "Unknown Error";
+}
+
+int VERSIONED(nvmlInit, _v2)(void)
+{
+	ENTER(NULL);
+	initialised++;
+	return 0;
+}
+
+int nvmlShutdown(void)
+{
+	ENTER(NULL);
+	initialised--;
+	return 0;
+}
+
+int VERSIONED(nvmlDeviceGetCount, _v2)(unsigned *count)
+{
+	ENTER(NULL);
+	*count = 2;
+	return 0;
+}
+
+int VERSIONED(nvmlDeviceGetHandleByIndex, _v2)(unsigned index, const struct gpu **gpu)
+{
+	ENTER(NULL);
+	*gpu = &gpus[index % 2];
+	return index < 2 ? 0 : INVALID_ARGUMENT;
+}
+
+struct pci_info {
+	char busIdLegacy[16];
+	unsigned domain, bus, device, pciDeviceId, pciSubSystemId;
+	char busId[32];
+};
+
+int VERSIONED(nvmlDeviceGetPciInfo, _v3)(const struct gpu *gpu, struct pci_info *pci)
+{
+	ENTER(gpu);
+	*pci = (struct pci_info){ .bus = gpu->bus, .pciDeviceId = 0x233010de };
+	snprintf(pci->busIdLegacy, sizeof(pci->busIdLegacy), "0000:%02X:00.0", gpu->bus & 0xff);
+	return 0;
+}
+
+int nvmlDeviceGetName(const struct gpu *gpu, char *name, unsigned length)
+{
+	ENTER(gpu);
+	return snprintf(name, length, "%s", gpu->name) < (int)length ? 0 : INSUFFICIENT_SIZE;
+}
+
+int nvmlDeviceGetUtilizationRates(const struct gpu *gpu, unsigned rates[2])
+{
+	ENTER(gpu);
+	rates[0] = (unsigned)setting("load", 70);
+	rates[1] = 30;
+	return 0;
+}
+
+/* Total, free and used, which includes what is reserved. */
+int nvmlDeviceGetMemoryInfo(const struct gpu *gpu, unsigned long long memory[3])
+{
+	ENTER(gpu);
+	memory[0] = 8192 * MIB;
+	memory[1] = 7000 * MIB;
+	memory[2] = 1192 * MIB;
+	return 0;
+}
+
+#define GETTER(name, value)                                                                                  \
+	int name(const struct gpu *gpu, unsigned *ret)                                                       \
+	{                                                                                                    \
+		ENTER(gpu);                                                                                  \
+		*ret = value;                                                                                \
+		return 0;                                                                                    \
+	}
+
+#define SELECTOR(name, ...)                                                                                  \
+	int name(const struct gpu *gpu, unsigned which, unsigned *ret)                                       \
+	{                                                                                                    \
+		static const unsigned values[] = { __VA_ARGS__ };                                            \
+		ENTER(gpu);                                                                                  \
+		if (which >= sizeof(values) / sizeof(*values))                                               \
+			return INVALID_ARGUMENT;                                                             \
+		*ret = values[which];                                                                        \
+		return 0;                                                                                    \
+	}
+
+#define SAMPLED(name, value)                                                                                 \
+	int name(const struct gpu *gpu, unsigned *ret, unsigned *period_us)                                  \
+	{                                                                                                    \
+		ENTER(gpu);                                                                                  \
+		*ret = value;                                                                                \
+		*period_us = 167000;                                                                         \
+		return 0;                                                                                    \
+	}
+
+/* clang-format off */
+GETTER(nvmlDeviceGetPowerUsage, gpu == gpus ? 250500 : 90000)
+GETTER(nvmlDeviceGetEnforcedPowerLimit, 300000)
+GETTER(nvmlDeviceGetFanSpeed, 45)
+GETTER(nvmlDeviceGetCurrPcieLinkGeneration, 4)
+GETTER(nvmlDeviceGetCurrPcieLinkWidth, 16)
+SELECTOR(nvmlDeviceGetClockInfo, 1500, 1510, 7000, 1300) /* graphics, SM, memory, video */
+SELECTOR(nvmlDeviceGetMaxClockInfo, 2100, 2110, 7001, 1900)
+SELECTOR(nvmlDeviceGetTemperature, 61)
+SELECTOR(nvmlDeviceGetPcieThroughput, 1000, 50000) /* sent, received */
+SAMPLED(nvmlDeviceGetEncoderUtilization, (unsigned)setting("load", 70) / 7)
+SAMPLED(nvmlDeviceGetDecoderUtilization, 0)
+
+int nvmlDeviceGetCurrentClocksThrottleReasons(const struct gpu *gpu, unsigned long long *reasons)
+/* clang-format on */
+{
+	ENTER(gpu);
+	*reasons = (unsigned long long)setting("throttles", 0x1);
+	return 0;
+}
+
+/* The first entry is a process that has exited, so that a wrong size of entry loses the second. */
+static int list_processes(const struct gpu *gpu, const char *kind, unsigned *count, struct process *list)
+{
+	unsigned pid = gpu == gpus ? (unsigned)setting(kind, 0) : 0, room = *count;
+
+	*count = pid ? 2 : 0;
+	if (*count > room)
+		return INSUFFICIENT_SIZE;
+	if (pid) {
+		list[0] = (struct process){ .pid = 0x7ffffff0, .usedGpuMemory = MIB };
+		list[1] = (struct process){ .pid = pid, .usedGpuMemory = kind[0] == 'c' ? 600 * MIB : -1ULL };
+	}
+	return 0;
+}
+
+int VERSIONED(nvmlDeviceGetComputeRunningProcesses, _v3)(const struct gpu *gpu, unsigned *count,
+                                                         struct process *list)
+{
+	ENTER(gpu);
+	return list_processes(gpu, "compute_pid", count, list);
+}
+
+int VERSIONED(nvmlDeviceGetGraphicsRunningProcesses, _v3)(const struct gpu *gpu, unsigned *count,
+                                                          struct process *list)
+{
+	ENTER(gpu);
+	return list_processes(gpu, "graphics_pid", count, list);
+}
+
+#ifndef OLD_DRIVER
+struct memory_v2 {
+	unsigned version;
+	unsigned long long total, reserved, free, used;
+};
+
+int nvmlDeviceGetMemoryInfo_v2(const struct gpu *gpu, struct memory_v2 *memory)
+{
+	ENTER(gpu);
+	if (memory->version != 0x02000028)
+		return 25;
+	*memory = (struct memory_v2){ memory->version, 8192 * MIB, 192 * MIB, 7000 * MIB, 1000 * MIB };
+	return 0;
+}
+
+struct field_value {
+	unsigned fieldId, scopeId;
+	long long timestamp, latencyUsec;
+	int valueType, nvmlReturn;
+	union {
+		double dVal;
+		unsigned uiVal;
+	} value;
+};
+
+int nvmlDeviceGetFieldValues(const struct gpu *gpu, int count, struct field_value *values)
+{
+	ENTER(gpu);
+	for (int i = 0; i < count; i++) {
+		values[i].nvmlReturn = values[i].fieldId == 82 && gpu == gpus ? 0 : NOT_SUPPORTED;
+		values[i].valueType = 1;
+		values[i].value.uiVal = 72;
+	}
+	return 0;
+}
+
+struct process_sample {
+	unsigned pid;
+	unsigned long long timeStamp;
+	unsigned smUtil, memUtil, encUtil, decUtil;
+};
+
+/* Only the compute process works, and it has two new samples each time. */
+int nvmlDeviceGetProcessUtilization(const struct gpu *gpu, struct process_sample *samples, unsigned *count,
+                                    unsigned long long since)
+{
+	unsigned pid = (unsigned)setting("compute_pid", 0), room = *count;
+
+	ENTER(gpu);
+	if (!pid)
+		return NOT_FOUND;
+	*count = 2;
+	if (room < 2)
+		return INSUFFICIENT_SIZE;
+	samples[0] = (struct process_sample){ pid, since + 1, 40, 5, 10, 0 };
+	samples[1] = (struct process_sample){ pid, since + 2, 60, 5, 10, 0 };
+	return 0;
+}
+#endif

@@ -1,0 +1,203 @@
+"""The NVML worker against a stand-in library."""
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from gpu_machine import Machine, put, values
+from harness import BUILD, ROOT, find, needs_root, wait_for
+
+FIRST, SECOND, AMD = "0000:41:00.0", "0000:c1:00.0", "0000:03:00.0"
+MIB = 1 << 20
+UNSUPPORTED, GPU_LOST, MISMATCH, HANG = 3, 15, 18, -1
+
+
+class Nvidia(Machine):
+    def __init__(self):
+        super().__init__()
+        self.steering = self.root / "stand-in"
+        self.devices = self.root / "sys/bus/pci/drivers/nvidia"
+        self.steer(calls=b"")
+        (self.steering / "calls").chmod(0o666)
+        for address in (FIRST, SECOND):
+            put(self.devices / address, {"vendor": "0x10de", "device": "0x2330"})
+
+    def steer(self, **files):
+        put(self.steering, files)
+
+    def power(self, address, **files):
+        put(self.devices / address / "power", files)
+
+    def calls(self):
+        return (self.steering / "calls").read_text().splitlines()
+
+    def start(self, start_daemon, driver="current", sources=("gpu",), live=False):
+        """The daemon finds the library under its usual name."""
+        shutil.copy(BUILD / "tests/nvml" / driver / "libnvidia-ml.so.1", self.steering)
+        return start_daemon(sources, {"sampling.period": "200ms"}, sysroot=None if live else self.root,
+                            env={"LD_LIBRARY_PATH": str(self.steering), "NVML_STAND_IN": str(self.steering)})
+
+
+@pytest.fixture
+def nvidia():
+    with Nvidia() as machine:
+        yield machine
+
+
+@pytest.fixture
+def start(nvidia, start_daemon):
+    return lambda *args, **options: nvidia.start(start_daemon, *args, **options)
+
+
+def snapshot_when(daemon, condition):
+    return wait_for(lambda: condition(now := daemon.call("snapshot")) and now)
+
+
+def full_snapshot(daemon):
+    return snapshot_when(daemon, lambda now: values(now, "gpu_pcie_link_lanes", SECOND) == 16)
+
+
+def gpu_rows(daemon, *pids):
+    def probe():
+        rows = [next(iter(daemon.call("tasks", pid=pid)["tasks"]), {}).get("gpus") for pid in pids]
+        return all(rows) and rows
+    return wait_for(probe, "the GPU's processes")
+
+
+def test_every_figure_and_one_listing_with_the_drm_card(nvidia, start):
+    nvidia.add_card(0, "nvidia", FIRST, "10DE:2330", {"device/current_link_speed": "2.5 GT/s PCIe"})
+    nvidia.steer(throttles=0x4 | 0x8 | 0x40)
+    daemon = start()
+    snapshot = full_snapshot(daemon)
+    for metric, expected in {
+            "gpu_busy_ratio": 0.7, "gpu_memory_busy_ratio": 0.3, "gpu_frequency_hertz": 1500e6,
+            "gpu_frequency_limit_hertz": 2100e6, "gpu_memory_frequency_hertz": 7000e6,
+            "gpu_memory_used_bytes": 1000 * MIB, "gpu_memory_total_bytes": 8192 * MIB,
+            "gpu_power_watts": 250.5, "gpu_power_limit_watts": 300, "gpu_pcie_link_hertz": 16e9,
+            "gpu_suspended_ratio": 0}.items():
+        assert [entry["value"] for entry in find(snapshot, metric, gpu=FIRST)] == [pytest.approx(expected)]
+    for metric, label, expected in (
+            ("gpu_engine_busy_ratio", "engine", {"sm": 0.7, "enc": 0.1, "dec": 0}),
+            ("gpu_temperature_celsius", "sensor", {"gpu": 61, "memory": 72}),
+            ("gpu_fan_duty_ratio", "fan", {"0": 0.45}),
+            ("gpu_throttled_ratio", "cause", {"power": 1, "thermal": 1, "other": 0}),
+            ("gpu_pcie_bytes_per_second", "direction", {"tx": 1000 * 1024, "rx": 50000 * 1024})):
+        assert values(snapshot, metric, FIRST, label) == pytest.approx(expected, rel=1e-5), metric
+    assert all(entry["estimate"] for entry in find(snapshot, "gpu_pcie_bytes_per_second"))
+    assert values(snapshot, "gpu_power_watts", SECOND) == 90
+    assert values(snapshot, "gpu_temperature_celsius", SECOND, "sensor") == {"gpu": 61}
+
+    assert daemon.state("gpu")["state"] == "running"
+    assert sorted(daemon.call("topology")["gpus"], key=lambda gpu: gpu["id"])[0] == {
+        "id": FIRST, "driver": "nvidia", "name": "NVIDIA Stand-in A", "vendor_id": "10de",
+        "device_id": "2330", "card": "card0", "render": "renderD128", "integrated": False}
+
+
+@needs_root
+def test_processes_join_the_tasks_under_the_policy(nvidia, start):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, user=61001) as drawing:
+        nvidia.steer(compute_pid=os.getpid(), graphics_pid=drawing.pid)
+        daemon = start(sources=("gpu", "tasks"), live=True)
+        (computing,), (rendering,) = gpu_rows(daemon, os.getpid(), drawing.pid)
+        assert (computing["gpu"], computing["memory_bytes"]) == (FIRST, 600 * MIB)
+        assert {name: ratio for name, ratio in computing["engines"].items() if ratio is not None} == (
+            pytest.approx({"compute": 0.5, "video": 0.1}))
+        assert rendering.get("memory_bytes") is None and rendering["engines"]["render"] == 0
+        with daemon.public(61001) as owner:
+            assert [row["pid"] for row in owner.call("tasks")["tasks"] if "gpus" in row] == [drawing.pid]
+
+
+def test_old_symbol_versions_and_unsupported_calls(nvidia, start):
+    nvidia.steer(compute_pid=os.getpid(), nvmlDeviceGetFanSpeed=UNSUPPORTED,
+                 nvmlDeviceGetPcieThroughput=UNSUPPORTED)
+    daemon = start("old", sources=("gpu", "tasks"), live=True)
+    snapshot = full_snapshot(daemon)
+    assert values(snapshot, "gpu_memory_used_bytes", FIRST) == 1192 * MIB
+    assert not {"gpu_fan_duty_ratio", "gpu_pcie_bytes_per_second"} & set(snapshot["metrics"])
+    ((use,),) = gpu_rows(daemon, os.getpid())
+    assert use["memory_bytes"] == 600 * MIB and use.get("engines", {}).get("compute") is None
+
+    nvidia.steer(nvmlDeviceGetPowerUsage=GPU_LOST)
+    snapshot = snapshot_when(daemon, lambda now: values(now, "gpu_power_watts", FIRST) == "failed")
+    assert values(snapshot, "gpu_frequency_hertz", FIRST) == 1500e6
+
+
+def test_hung_call_costs_only_nvidias_data(nvidia, start):
+    amd = nvidia.add_card(0, "amdgpu", AMD, "1002:744C", {"device/gpu_busy_percent": 40})
+    daemon = start()
+    full_snapshot(daemon)
+    nvidia.steer(nvmlDeviceGetPowerUsage=HANG)
+    snapshot_when(daemon, lambda now: values(now, "gpu_busy_ratio", FIRST) == "stalled")
+    put(amd, {"device/gpu_busy_percent": 50})
+    snapshot = snapshot_when(daemon, lambda now: values(now, "gpu_busy_ratio", AMD) == 0.5)
+    assert not isinstance(values(snapshot, "gpu_power_watts", FIRST), (int, float))
+
+    nvidia.steer(nvmlDeviceGetPowerUsage=0)
+    snapshot_when(daemon, lambda now: values(now, "gpu_power_watts", FIRST) == 250.5)
+
+
+def test_failure_to_start_names_cause_and_remedy_and_is_retried(nvidia, start):
+    nvidia.steer(nvmlInit_v2=MISMATCH)
+    daemon = start()
+    state = daemon.wait_state("gpu", "failed")
+    assert "version mismatch" in state["detail"] and "reboot" in state["remedy"]
+    nvidia.steer(nvmlInit_v2=0)
+    full_snapshot(daemon)
+
+
+def test_library_stays_shut_while_the_gpus_sleep_or_idle(nvidia, start):
+    for address in (FIRST, SECOND):
+        nvidia.power(address, control="auto", runtime_status="suspended")
+    daemon = start()
+    snapshot_when(daemon, lambda now: values(now, "gpu_busy_ratio", FIRST) == "asleep")
+    nvidia.power(FIRST, runtime_status="active")
+    wait_for(lambda: "would wake" in daemon.state("gpu")["detail"])
+    assert nvidia.calls() == []
+
+    nvidia.power(SECOND, runtime_status="active")
+    full_snapshot(daemon)
+    nvidia.steer(load=0)
+    wait_for(lambda: nvidia.calls()[-1:] == ["nvmlShutdown -1"], "NVML to be shut down")
+    calls = nvidia.calls()
+    nvidia.power(FIRST, runtime_status="suspended")
+    snapshot_when(daemon, lambda now: values(now, "gpu_busy_ratio", FIRST) == "asleep")
+    assert nvidia.calls() == calls
+
+
+def test_declarations_match_nvidias_header():
+    header = Path(os.environ.get("HWMOND_NVML_HEADER", "/usr/local/cuda/include/nvml.h"))
+    if not header.exists():
+        pytest.skip("HWMOND_NVML_HEADER does not name nvml.h")
+    same = {
+        ("nvml_pci", "nvmlPciInfo_t"): "domain bus device ids=pciDeviceId address=busId",
+        ("nvml_utilization", "nvmlUtilization_t"): "gpu_percent=gpu memory_percent=memory",
+        ("nvml_memory_v1", "nvmlMemory_t"): "total used",
+        ("nvml_memory_v2", "nvmlMemory_v2_t"): "version total used",
+        ("nvml_process_v1", "nvmlProcessInfo_v1_t"): "pid memory_bytes=usedGpuMemory",
+        ("nvml_process_v2", "nvmlProcessInfo_t"): "common.pid=pid common.memory_bytes=usedGpuMemory",
+        ("nvml_process_sample", "nvmlProcessUtilizationSample_t"):
+            "pid time_us=timeStamp sm_percent=smUtil encoder_percent=encUtil decoder_percent=decUtil",
+        ("nvml_field", "nvmlFieldValue_t"): "id=fieldId type=valueType result=nvmlReturn value",
+    }
+    constants = """OK=SUCCESS UNSUPPORTED=ERROR_NOT_SUPPORTED DENIED=ERROR_NO_PERMISSION
+        NO_SUCH_THING=ERROR_NOT_FOUND NO_DRIVER=ERROR_DRIVER_NOT_LOADED NO_FUNCTION=ERROR_FUNCTION_NOT_FOUND
+        VERSION_MISMATCH=ERROR_LIB_RM_VERSION_MISMATCH GRAPHICS_CLOCK=CLOCK_GRAPHICS MEMORY_CLOCK=CLOCK_MEM
+        DIE_SENSOR=TEMPERATURE_GPU PCIE_SENT=PCIE_UTIL_TX_BYTES PCIE_RECEIVED=PCIE_UTIL_RX_BYTES
+        FIELD_MEMORY_CELSIUS=FI_DEV_MEMORY_TEMP VALUE_UNSIGNED=VALUE_TYPE_UNSIGNED_INT"""
+    throttles = """POWER_CAP=SwPowerCap HARDWARE_SLOWDOWN=HwSlowdown SYNC_BOOST=SyncBoost
+        SOFTWARE_THERMAL=SwThermalSlowdown HARDWARE_THERMAL=HwThermalSlowdown
+        POWER_BRAKE=HwPowerBrakeSlowdown"""
+
+    def pairs(text):
+        return [(word.split("=")[0], word.split("=")[-1]) for word in text.split()]
+
+    checks = ["NVML_MEMORY_V2 == nvmlMemory_v2"]
+    checks += [f"(int)NVML_{ours} == (int)NVML_{theirs}" for ours, theirs in pairs(constants)]
+    checks += [f"NVML_{ours} == nvmlClocksThrottleReason{theirs}" for ours, theirs in pairs(throttles)]
+    for (ours, theirs), members in same.items():
+        checks.append(f"sizeof(struct {ours}) == sizeof({theirs})")
+        checks += [f"offsetof(struct {ours}, {a}) == offsetof({theirs}, {b})" for a, b in pairs(members)]
+    source = f'#include <stddef.h>\n#include "{header}"\n#include "{ROOT}/daemon/sources/gpu/nvml.h"\n'
+    source += "".join(f'_Static_assert({check}, "{check}");\n' for check in checks)
+    subprocess.run(["cc", "-fsyntax-only", "-x", "c", "-"], input=source, text=True, check=True)
