@@ -96,7 +96,7 @@ def pytest_runtest_makereport(item):
     guest = item.funcargs.get("guest")
     if report.failed and guest and guest.alive:
         try:
-            journal = guest.run("journalctl -q -n 60 -o short-monotonic --no-hostname", timeout=30).stdout
+            journal = guest.run("journalctl -q -n 30 -o short-monotonic --no-hostname", timeout=30).stdout
         except (GuestLost, TimeoutError, AssertionError) as error:
             journal = str(error)
         report.sections.append(("The guest's journal", journal))

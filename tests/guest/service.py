@@ -43,8 +43,7 @@ class Service(Daemon):
         if self.guest.run("test -e /usr/lib/systemd/system/hwmond.service", check=False).returncode:
             self.guest.run(f"""set -e
                 tar -C / --no-overwrite-dir -xf {self.guest.put(staged())}
-                echo 'm {MONITOR} hwmond-monitor' | systemd-sysusers hwmond.conf /dev/stdin
-                systemctl daemon-reload""")
+                echo 'm {MONITOR} hwmond-monitor' | systemd-sysusers hwmond.conf /dev/stdin""")
 
     def configure(self, sources=SOURCES, settings=None):
         """Writes the settings, given as {"sampling.period": "100ms"}, with only these sources enabled."""
@@ -66,7 +65,8 @@ class Service(Daemon):
         self.guest.run("systemctl reload hwmond")
 
     def stop(self):
-        self.guest.run(f"systemctl stop {UNITS}")
+        """Stops the service and its sockets, and empties the history."""
+        self.guest.run(f"systemctl stop {UNITS} && rm -rf /var/lib/hwmond/*")
 
     def connect(self, user="root", path=SOCKET):
         return self.guest.connect(path, user)

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import RpcError, find, wait_for
+from harness import SOURCES, RpcError, find, wait_for
 from service import CONTAINER_SOCKET, MONITOR, ORDINARY, OTHER
 
 SWITCHES = "sched_switches_per_second"
@@ -26,9 +26,13 @@ def started(service, settings_before):
 
 def test_status_line_names_running_and_missing_sources(service):
     assert (service.show("ActiveState"), service.show("SubState")) == ("active", "running")
-    # This guest has no GPU until a test loads a driver.
-    wait_for(lambda: re.search(r"running.*system.*sched.*tasks.*[;.].*gpu", service.show("StatusText"), re.I),
-             "the status line")
+
+    def agrees():
+        states = {name: source["state"] for name, source in service.call("status")["sources"].items()}
+        running = [name for name in SOURCES if states[name] == "running"]
+        missing = [f"{name} ({states[name]})" for name in SOURCES if name not in running]
+        return service.show("StatusText") == f"Running: {', '.join(running)}. Missing: {', '.join(missing)}."
+    wait_for(agrees, "the status line")
 
 
 def test_ordinary_user_gets_switch_rates_that_perf_refuses(guest, service):
@@ -39,8 +43,11 @@ def test_ordinary_user_gets_switch_rates_that_perf_refuses(guest, service):
     with service.public() as client:
         client.call("subscribe", metrics=[SWITCHES])
         first = client.sample()
-        later = wait_for(lambda: any(entry["value"] for entry in find(sample := client.sample(), SWITCHES))
-                         and sample, "a switch")
+
+        def switched():
+            sample = client.sample()
+            return any(entry["value"] for entry in find(sample, SWITCHES)) and sample
+        later = wait_for(switched, "a switch")
     assert later["tier"] == "public" and later["time"] > first["time"]
     assert {entry["cpu"] for entry in find(later, SWITCHES)} == {"0", "1"}
 
@@ -72,9 +79,10 @@ def test_each_role_has_its_own_user_capabilities_and_filter(guest, service):
     supervisor = status(service.show("MainPID"))
     roles = {role: status(pid) for role, pid in service.children().items()}
     server_uid, worker_uid = guest.output("id -u hwmond hwmond-worker").split()
+    keepers = {"server", "archiver"}
     assert {"server", "system", "sched"} <= set(roles)
     for role, fields in roles.items():
-        assert set(fields["Uid"].split()) == {server_uid if role == "server" else worker_uid}, role
+        assert set(fields["Uid"].split()) == {server_uid if role in keepers else worker_uid}, role
         assert int(fields["Seccomp_filters"]) > int(supervisor["Seccomp_filters"]), role
         assert int(fields["CapPrm"], 16) < int(supervisor["CapPrm"], 16), role
     assert int(roles["server"]["CapPrm"], 16) == int(roles["system"]["CapPrm"], 16) == 0
@@ -130,6 +138,18 @@ def test_monitor_is_subject_to_hidepid(guest, service):
             assert sees(member, own) and sees(service, foreign)
         finally:
             guest.run("mount -o remount,hidepid=off /proc")
+
+
+@pytest.mark.slow
+def test_exporter_unit_serves_metrics(guest):
+    def scrape():
+        return guest.run("busybox wget -qO- http://127.0.0.1:9947/metrics", check=False).stdout
+
+    guest.run("systemctl start hwmond-prometheus")
+    try:
+        wait_for(lambda: re.search(r'^hwmond_memory_total_bytes \d', scrape(), re.M), "the exporter")
+    finally:
+        guest.run("systemctl stop hwmond-prometheus")
 
 
 def test_no_global_setting_is_changed(guest, settings_before):
