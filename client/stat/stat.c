@@ -107,6 +107,12 @@ static void name_blind_spots(struct json_object *summary, struct json_object *st
 	}
 }
 
+/* A tier may have steps below the period, but they exist only while someone speeds sampling up. */
+static double finest_step(struct json_object *hello, const char *key)
+{
+	return fmax(field_number(hello, key), field_number(hello, "period"));
+}
+
 static int add_machine(struct session *session, struct json_object *summary)
 {
 	AUTO_JSON struct json_object *hello = NULL, *topology = NULL, *status = NULL;
@@ -118,13 +124,13 @@ static int add_machine(struct session *session, struct json_object *summary)
 		return r;
 	field_set_string(summary, "host", field_string(hello, "host", ""));
 	field_set_string(summary, "tier", field_string(hello, "tier", ""));
-	r = add_window(session, summary, field_number(hello, "step"), topology, false);
+	r = add_window(session, summary, finest_step(hello, "step"), topology, false);
 	if (r <= 0)
 		return r;
 	if (field_count(field_array(summary, "shared")) == 0)
 		summary_say(summary, "notes", "Nothing was recorded in that time.");
 	name_blind_spots(summary, status);
-	return add_window(session, summary, field_number(hello, "sensitive_step"), topology, true);
+	return add_window(session, summary, finest_step(hello, "sensitive_step"), topology, true);
 }
 
 static struct json_object *start_summary(const struct session *session, double start, double end)

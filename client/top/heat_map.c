@@ -7,6 +7,7 @@
 #define METER_WIDTH 20
 #define LABEL_WIDTH 8 /* "S0  128 " */
 #define NUMBERED_CELL 4
+#define NUMBERED_CPUS_MAX 128 /* more numbers than this hide the pattern */
 
 static int cpu_of(const struct series *series)
 {
@@ -202,7 +203,7 @@ static struct heat_scale draw_cells(struct area area, const struct cpu *cpus, co
 	struct area labels = area_take_left(&area, area.width >= 16 + LABEL_WIDTH ? LABEL_WIDTH : 0);
 	struct grid coarsest = { 1, 1, CPUS_MAX };
 	bool by_socket = rows_needed(cpus, count, coarsest, true) <= area.height;
-	struct grid grid = choose_grid(cpus, count, area, by_socket, top == 1);
+	struct grid grid = choose_grid(cpus, count, area, by_socket, top == 1 && count <= NUMBERED_CPUS_MAX);
 	int y = 0;
 
 	for (int first = 0, end; first < count; first = end, y++) {

@@ -176,7 +176,8 @@ static int run_top(struct invocation *invocation)
 	r = feed_start(&feed, &choices, invocation->origin.at);
 	if (r < 0)
 		return session_fail(session, r);
-	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+	/* Standard input may have brought the recording. */
+	if (!isatty(STDOUT_FILENO) || (!isatty(STDIN_FILENO) && !freopen("/dev/tty", "r", stdin)))
 		return report(EXIT_FAILURE, "top needs a terminal; for a pipe, see 'hwmonctl watch'");
 	r = screen_open(settings.ascii, settings.colour, &screen);
 	if (r == -ENOENT)

@@ -16,6 +16,7 @@ struct screen {
 	struct canvas canvas;
 	struct canvas shown; /* what curses holds, so that only changed cells are handed to it */
 	attr_t attributes[INK_COUNT];
+	bool solid; /* each ink has a second pair, with its colour behind as well */
 };
 
 struct paint {
@@ -65,10 +66,13 @@ static void mix_paints(struct screen *screen, bool colour)
 	colour = colour && has_colors() && start_color() == OK && use_default_colors() == OK &&
 	         COLOR_PAIRS > INK_COUNT;
 	screen->canvas.colour = colour;
+	screen->solid = colour && COLORS >= 256 && COLOR_PAIRS > 2 * INK_COUNT;
 	for (int ink = 0; ink < INK_COUNT; ink++) {
 		struct paint paint = paint_of(ink);
 
 		screen->attributes[ink] = paint.always | (colour ? 0 : paint.plain);
+		if (screen->solid)
+			init_pair(INK_COUNT + ink + 1, paint.rich, paint.rich);
 		if (colour && COLORS >= 256)
 			init_pair(ink + 1, paint.rich, paint.rich_background);
 		else if (colour)
@@ -163,6 +167,14 @@ struct canvas *screen_canvas(struct screen *screen)
 	return &screen->canvas;
 }
 
+static short pair_of(const struct screen *screen, const struct cell *cell)
+{
+	if (!screen->canvas.colour || cell->ink == INK_TEXT)
+		return 0;
+	/* In many fonts a full block falls short of its cell, which would rule lines through the graphs. */
+	return (short)(cell->ink + 1 + (screen->solid && cell->code == L'█' ? INK_COUNT : 0));
+}
+
 static void show_row(struct screen *screen, int y, const struct cell *cells)
 {
 	cchar_t row[CANVAS_SIDE_MAX];
@@ -175,8 +187,7 @@ static void show_row(struct screen *screen, int y, const struct cell *cells)
 			row[count] = row[count - 1];
 		else if (cell->code != 0)
 			setcchar(&row[count], (wchar_t[]){ (wchar_t)cell->code, 0 },
-			         screen->attributes[cell->ink],
-			         screen->canvas.colour && cell->ink != INK_TEXT ? cell->ink + 1 : 0, NULL);
+			         screen->attributes[cell->ink], pair_of(screen, cell), NULL);
 		count += cell->code != 0;
 	}
 	mvadd_wchnstr(y, 0, row, count);

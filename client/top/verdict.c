@@ -60,6 +60,19 @@ static void consider_cpus(const struct frame *frame, struct verdict *verdict)
 	consider(verdict, "hypervisor", steal, LIMIT_STEAL, "%.0f%% of CPU time stolen", 100 * steal);
 }
 
+static void consider_single_cpus(const struct frame *frame, struct verdict *verdict)
+{
+	const struct family *cpus = timeline_family(frame->timeline, "cpu_busy_ratio");
+	double busy;
+	int full = 0;
+
+	for (size_t i = 0; i < cpus->count; i++)
+		full += series_read(frame->timeline, &cpus->series[i], frame->column).value >= LIMIT_ONE_CPU;
+	if (highest(frame, "cpu_busy_ratio", true, &busy))
+		consider(verdict, "single CPUs", busy, LIMIT_ONE_CPU, "%d of %zu saturated", full,
+		         cpus->count);
+}
+
 static void consider_pcie(const struct frame *frame, struct verdict *verdict)
 {
 	struct json_object *stacks = field_array(frame->model->topology, "stacks"), *worst = NULL;
@@ -112,8 +125,6 @@ int verdict_find(const struct frame *frame, struct bottleneck ret[static BOTTLEN
 	struct verdict verdict = { ret };
 	double io = READ(frame, "pressure_stall_ratio", FOLD_MAX, "resource", "io").value;
 	double memory = READ(frame, "pressure_stall_ratio", FOLD_MAX, "resource", "memory").value;
-	const struct series *cpu;
-	double busy;
 
 	consider_cpus(frame, &verdict);
 	consider_platform(frame, &verdict);
@@ -121,9 +132,8 @@ int verdict_find(const struct frame *frame, struct bottleneck ret[static BOTTLEN
 	consider(&verdict, "free memory", memory, LIMIT_MEMORY_STALL, "tasks stalled %.0f%% of the time",
 	         100 * memory);
 	/* The mean hides a single thread that is short of CPU. */
-	if (verdict.count == 0 && (cpu = highest(frame, "cpu_busy_ratio", true, &busy)))
-		consider(&verdict, "one CPU", busy, LIMIT_ONE_CPU, "number %s is %.0f%% busy",
-		         series_label(cpu, "cpu"), 100 * busy);
+	if (verdict.count == 0)
+		consider_single_cpus(frame, &verdict);
 	qsort(ret, verdict.count, sizeof(*ret), worst_first);
 	return verdict.count;
 }

@@ -22,7 +22,8 @@ WARM_UP = 3  # seconds
 
 
 def cpu_seconds(pid):
-    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
 
 
 def start(stack, argv, **options):
@@ -83,7 +84,7 @@ def main():
                        options.seconds)
         processes = daemon.call("tasks", limit=1)["count"]
     serving = max(cost["server"] - unwatched, 0)
-    print(f"{processes} processes, {COLUMNS}x{LINES}, a refresh every {options.delay:g} s; ms of CPU a second:")
+    print(f"{processes} processes, {COLUMNS}x{LINES}, refresh every {options.delay:g} s; ms of CPU a second:")
     print(f"htop {cost['htop']:.2f}, top {cost['top']:.2f}, the daemon's work for top {serving:.2f}")
     print(f"top / htop: {cost['top'] / cost['htop']:.2f}; "
           f"with the daemon's work: {(cost['top'] + serving) / cost['htop']:.2f}")

@@ -71,7 +71,8 @@ class Terminal:
         """The footer is on the last line, and each box that starts at the left ends at the right edge."""
         lines = screen.splitlines()
         return len(lines) == self.size[1] and "F1 help" in lines[-1] and all(
-            columns(line) == self.size[0] and line[-1] in "│╮╯▲▼" for line in lines if line[:1] in tuple("│╭╰"))
+            columns(line) == self.size[0] and line[-1] in "│╮╯▲▼"
+            for line in lines if line[:1] in tuple("│╭╰"))
 
     def __enter__(self):
         return self

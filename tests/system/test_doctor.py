@@ -9,7 +9,7 @@ from harness import BUILD, MONITOR_GID, NOBODY, needs_root, wait_for
 
 HEALTHY = {
     "proc/stat": "cpu", "proc/filesystems": "nodev\ttracefs", "proc/modules": "",
-    "proc/cpuinfo": "vendor_id\t: GenuineIntel\nflags\t\t: fpu", "proc/sys/kernel/osrelease": "6.1.0-18-amd64",
+    "proc/cpuinfo": "vendor_id\t: GenuineIntel\nflags\t\t: fpu", "proc/sys/kernel/osrelease": "6.1.0-amd64",
     "proc/sys/kernel/perf_event_paranoid": "3", "proc/sys/dev/i915/perf_stream_paranoid": "1",
     "sys/bus/event_source/devices/cpu/type": "4", "sys/bus/event_source/devices/uncore_imc_0/type": "9",
     "sys/bus/event_source/devices/power/type": "8", "sys/bus/pci/devices/0000:00:02.0/class": "0x030000",
@@ -43,7 +43,8 @@ def test_a_healthy_machine_lacks_only_the_daemon(tmp_path):
     ({"proc/filesystems": "ext4"}, "sched", "no tracefs", "CONFIG_FTRACE"),
     ({"sys/bus/pci/devices/0000:00:02.0/driver": None}, "gpu", "not loaded", "modprobe -a i915 xe"),
     ({"etc/hwmond/oa/gen/oa-tgl.xml": None}, "oa", "not installed", "hwmond-install-oa"),
-    ({"proc/77/fd/5": "-> anon_inode:[i915_perf]", "proc/77/comm": "vtune"}, "oa", "vtune (pid 77)", "kill 77"),
+    ({"proc/77/fd/5": "-> anon_inode:[i915_perf]", "proc/77/comm": "vtune"}, "oa", "vtune (pid 77)",
+     "kill 77"),
     ({"proc/sys/kernel/perf_event_paranoid": "-1"}, "sysctl", "is -1", "kernel.perf_event_paranoid=2"),
     ({"proc/sys/dev/i915/perf_stream_paranoid": "0"}, "sysctl", "is 0", "dev.i915.perf_stream_paranoid=1"),
 ])
@@ -72,7 +73,8 @@ def test_sources_and_access_on_the_real_daemon(tmp_path, start_daemon):
         return {check["name"]: check for check in json.loads(done.stdout)["checks"]}
 
     as_root = checks(daemon.ctl_argv("doctor", "--json"))
-    assert [as_root[name]["state"] for name in ("system", "gpu", "access")] == ["running", "disabled", "admin"]
+    states = [as_root[name]["state"] for name in ("system", "gpu", "access")]
+    assert states == ["running", "disabled", "admin"]
     assert daemon.ctl("doctor", "--self-test", uid=NOBODY).returncode == 4
     untested = daemon.ctl("doctor", "--self-test")
     assert untested.returncode == 1 and "nothing was tested" in untested.stdout
@@ -80,8 +82,9 @@ def test_sources_and_access_on_the_real_daemon(tmp_path, start_daemon):
     # The user database changes only in a mount namespace of this test's own.
     def access(members, groups=()):
         (tmp_path / "group").write_text(f"watchers:x:{MONITOR_GID}:{members}\n")
+        doctor = daemon.ctl_argv("doctor", "--json", uid=NOBODY, groups=groups)
         return checks(["unshare", "--mount", "sh", "-c", 'mount --bind "$0" /etc/group && exec "$@"',
-                       tmp_path / "group", *daemon.ctl_argv("doctor", "--json", uid=NOBODY, groups=groups)])["access"]
+                       tmp_path / "group", *doctor])["access"]
 
     if subprocess.run(["unshare", "--mount", "true"]).returncode != 0:
         pytest.skip("needs a mount namespace")
@@ -95,8 +98,9 @@ def gpu_daemon(path, ratios, sets=("RenderBasic", "TestOa"), samples=4):
     values = {"GpuCoreClocks": 1.2e9, **{f"Counter{n}": 1.2e9 * ratio for n, ratio in enumerate(ratios)}}
     sample = {"subscription": 1, "metrics": {"gpu_oa_value": [
         {"gpu": "g", "set": "TestOa", "counter": name, "value": value} for name, value in values.items()]}}
-    answers = {"hello": {"tier": "admin", "host": "secret-host"}, "subscribe": {"subscription": 1, "interval": 1},
-               "topology": {"gpus": [{"id": "g", "oa": {"set": "RenderBasic", "sets": sets}}, {"id": "other"}]}}
+    answers = {"hello": {"tier": "admin", "host": "secret-host"},
+               "subscribe": {"subscription": 1, "interval": 1},
+               "topology": {"gpus": [{"id": "g", "oa": {"set": "RenderBasic", "sets": sets}}, {"id": "b"}]}}
 
     def answer(request):
         stream = [{"jsonrpc": "2.0", "method": "sample", "params": sample}] * samples
@@ -130,7 +134,8 @@ def test_self_test_without_definitions_changes_nothing(tmp_path):
 
 def test_an_interrupted_self_test_puts_the_set_back(tmp_path):
     with gpu_daemon(tmp_path / "s", RATIOS, samples=0) as daemon:
-        with subprocess.Popen([BUILD / "hwmonctl", "--socket", daemon.path, "doctor", "--self-test"]) as doctor:
+        argv = [BUILD / "hwmonctl", "--socket", daemon.path, "doctor", "--self-test"]
+        with subprocess.Popen(argv) as doctor:
             wait_for(lambda: selected(daemon), "the test set")
             doctor.terminate()
     assert (doctor.returncode, selected(daemon)) == (1, ["TestOa", "RenderBasic"])

@@ -48,7 +48,8 @@ def record(path, guessed_peak=False):
             "gpu_busy_ratio": [{"gpu": "g", "value": 1} if second >= 50
                                else {"gpu": "g", "value": None, "reason": "asleep"}],
         }
-        lines.append({"type": "sample", "result": {"time": T0 + second + 1, "interval": 1, "metrics": metrics}})
+        lines.append({"type": "sample",
+                      "result": {"time": T0 + second + 1, "interval": 1, "metrics": metrics}})
     path.write_bytes(encode_lines(lines))
     return path
 
@@ -100,7 +101,8 @@ def test_the_job_runs_and_keeps_its_status_and_output_without_a_daemon(script, s
 def test_an_orphans_cpu_time_counts():
     orphan = "import time\nwhile time.process_time() < 0.3: pass"
     script = 'pid=$("$0" -c "$1" >/dev/null & echo $!); while [ -e /proc/$pid ]; do sleep 0.1; done'
-    assert result(ctl("stat", "--json", "--", "sh", "-c", script, sys.executable, orphan))["job"]["cpu_seconds"] >= 0.3
+    summary = result(ctl("stat", "--json", "--", "sh", "-c", script, sys.executable, orphan))
+    assert summary["job"]["cpu_seconds"] >= 0.3
 
 
 def test_wrong_use_is_explained(tmp_path):
@@ -129,7 +131,8 @@ def test_a_users_job_on_the_real_daemon(start_daemon):
     assert job["preempted_switches"] > 10 and "waited" in str(summary["findings"])
     assert rows(summary)["cpu_logical"]["peak"] > 0
     assert "shorter than the public tier's step of 60 s" in str(summary["notes"])
-    assert rows(result(daemon.ctl("stat", "--json", "--since", "4s", uid=NOBODY)))["cpu_logical"]["coverage"] > 0
+    window = result(daemon.ctl("stat", "--json", "--since", "4s", uid=NOBODY))
+    assert rows(window)["cpu_logical"]["coverage"] > 0
 
 
 @needs_root
@@ -137,3 +140,4 @@ def test_a_job_shorter_than_the_step_is_told_so(start_daemon):
     daemon = start_daemon(["system"], {"access.public_step": "60s", "access.sensitive_step": "60s"})
     summary = json.loads(output(daemon.ctl("stat", "--json", "true", uid=NOBODY)))
     assert summary["shared"] == [] and "shorter than the public tier's step" in summary["notes"][0]
+    assert result(daemon.ctl("stat", "--json", "true"))["step"] == 1

@@ -60,7 +60,7 @@ def sleepers(tmp_path):
 
 
 def test_each_view_fits_each_size_and_follows_resizes(tmp_path, recording):
-    with replay(tmp_path, recording, size=SIZES[0]) as top:
+    with replay(tmp_path, recording, "--at", "48s", size=SIZES[0]) as top:
         top.wait("SIMULATED")
         for index, size in enumerate(SIZES):
             top.resize(size)
@@ -86,8 +86,8 @@ def test_history_shows_the_recorded_figures_and_the_bottleneck(tmp_path, recordi
         sample = result(ctl("snapshot", "--json", "--replay", recording, "--at", "2026-01-01T10:00:51Z"))
         traffic = sum(entry["value"] for entry in sample["metrics"]["dram_bytes_per_second"])
         share = sample["metrics"]["dram_utilization_ratio"][0]["value"]
-        top.wait("10:00:51", f"DRAM {traffic / 1e9:.0f} GB/s", f"DRAM: socket 0 at {100 * share:.0f}% of its peak",
-                 "◀ 38 s")
+        top.wait("10:00:51", f"DRAM {traffic / 1e9:.0f} GB/s", "◀ 38 s",
+                 f"DRAM: socket 0 at {100 * share:.0f}% of its peak")
         top.press("-")
         top.wait("2 s steps", "◀ 76 s")
         top.press("+", "Space")
@@ -148,7 +148,7 @@ def test_missing_values_give_their_reason_and_absent_hardware_takes_no_room(tmp_
 @pytest.mark.parametrize("env, ascii_only, coloured", [({"LC_ALL": "C"}, True, True),
                                                        ({"NO_COLOR": "1"}, False, False)])
 def test_plain_terminals(tmp_path, recording, env, ascii_only, coloured):
-    with replay(tmp_path, recording, env=env) as top:
+    with replay(tmp_path, recording, "--at", "48s", env=env) as top:
         top.wait("SIMULATED")
         for key, shown in VIEWS.items():
             top.press(key)
@@ -169,8 +169,9 @@ def test_terminal_is_restored(tmp_path, recording, ending, status):
 
 
 def test_wrong_use_is_explained(recording):
-    for args, status, message in [(["--view", "disks"], 2, "'disks' is not"), (["--sort", "x"], 2, "'x' is not"),
-                                  ([], 3, "is hwmond running"), (["--replay", recording], 1, "needs a terminal")]:
+    for args, status, message in [
+            (["--view", "disks"], 2, "'disks' is not"), (["--sort", "x"], 2, "'x' is not"),
+            ([], 3, "is hwmond running"), (["--replay", recording], 1, "needs a terminal")]:
         done = ctl("top", *args)
         assert (done.returncode, message in done.stderr) == (status, True), done.stderr
 
@@ -202,7 +203,8 @@ def test_hostile_names_a_restart_and_a_signal(tmp_path, start_daemon, sleepers):
 def test_public_tier_is_told_how_to_get_more(tmp_path, start_daemon):
     daemon = start_daemon(["system", "tasks"])
     with Terminal(tmp_path, daemon.ctl_argv("top", uid=NOBODY), (160, 48)) as top:
-        screen = top.wait("public tier: join group", "yours only", "hwmonctl-top", r"CPU \d", check=top.is_whole)
+        screen = top.wait("public tier: join group", "yours only", "hwmonctl-top", r"CPU \d",
+                          check=top.is_whole)
         assert not re.search("╭ (DRAM|GPU)|root", screen)
         top.press("4")
         top.wait("gpu +disabled")

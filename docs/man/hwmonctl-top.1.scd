@@ -1,0 +1,125 @@
+hwmonctl-top(1)
+
+# NAME
+
+hwmonctl-top - watch what the machine is waiting for
+
+# SYNOPSIS
+
+*hwmonctl top* [_OPTION_...]
+
+# DESCRIPTION
+
+Shows what *hwmond*(8) measures, on any terminal from 40x10 up. The graphs start
+full, from the daemon's history. The second line names the resources that are
+near their limit, the worst first, and any source that should run and does not.
+The last line shows your access tier.
+
+A figure after "~" is an estimate. A missing one is "-" and its reason. Below a
+graph are its span and the top of its scale. Hardware that does not exist takes
+no room.
+
+When the daemon stops or falls silent, the last picture stays, and *top* carries
+on once it is back.
+
+# OPTIONS
+
+*-d*, *--delay* _DURATION_
+	The time between samples; 1s by default. The public tier gets no less
+	than its step.
+
+*-v*, *--view* _VIEW_
+	Start in this view.
+
+*-s*, *--sort* _KEY_
+	*cpu*, *wait*, *switches*, *preempted*, *rss*, *gpu*, *pid* or *name*.
+
+*-F*, *--filter* _TEXT_
+	Only tasks whose name or cgroup contains the text, or whose user or pid
+	it is.
+
+*-p*, *--pid* _PID_
+	Only the threads of this process.
+
+*-U*, *--ascii*
+	Draw with ASCII, as in a locale without UTF-8.
+
+*-C*, *--no-color*
+	No colours, as when *NO_COLOR* is set.
+
+*--socket* _PATH_, *--replay* _FILE_, *--at* _TIME_
+	As in *hwmonctl*(1). Without *--at*, a recording starts a third of the
+	way in, or after 200 s if that is sooner. A simulated one repeats.
+
+# VIEWS
+
+*1 overview*
+	A panel for each kind of hardware, and the processes. Disks has the
+	network too: the busiest interface each way.
+
+*2 cpus*
+	A heat map by socket, logical and physical use of the first four
+	sockets, and each CPU's figures. Where cells are too few, each shows the
+	highest of several CPUs.
+
+*3 platform*
+	Each socket with its memory channels, links, PCIe stacks and devices.
+	From 110 columns, links are drawn between neighbouring sockets.
+
+*4 gpu*
+	Engines, execution units (EUs), clock, memory, power, processes and all
+	OA counters. For monitor and root, this view opens the OA stream, which
+	keeps the GPU awake; the other views do not.
+
+*5 scheduler*
+	Run-queue waits and switches, and the threads that wait or are preempted
+	most, with their affinity and where they ran.
+
+*6 processes*
+	Processes, threads, cgroups or the process tree. A cgroup's row adds up
+	the processes directly in it that you can see.
+
+# KEYS
+
+|[ *1*-*6*, *Tab*
+:[ Choose a view
+|  *Space*, *Z*
+:  Freeze, or return to the present
+|  *Left*, *Right*
+:  Step through history
+|  *[*, *]*, or with *Shift*
+:  Ten steps
+|  *+*, *-*
+:  Zoom, up to 10 minutes a column
+|  *Up*, *Down*, *PgUp*, *PgDn*, *Home*, *End*
+:  Move or scroll
+|  */*, *F3*, *F4*
+:  Filter; *Esc* clears it
+|  *F6*, *<*, *>*, *I*
+:  Next or previous order; invert it
+|  *P*, *W*, *M*, *G*, *N*
+:  Sort by CPU, wait, memory, GPU or pid
+|  *H*, *c*, *t* or *F5*
+:  Threads, cgroups, tree
+|  *Enter*
+:  A process's threads, or a cgroup's processes
+|  *u*
+:  Only your own processes
+|  *k*, *F9*
+:  Send SIGTERM or SIGKILL, after a question
+|  *m*
+:  Heat map of load, frequency, IPC or switches
+|  *g*
+:  Next GPU
+|  *F1*, *h*, *?*
+:  Help, your tier and the state of each source
+|  *q*, *F10*
+:  Quit
+
+In history, the right edge of each graph is the time in the header, and figures
+are means over one column. The daemon keeps only each user's busiest processes,
+so there are no threads, cgroups or tree there.
+
+# SEE ALSO
+
+*hwmonctl*(1), *hwmonctl-stat*(1), *hwmonctl-doctor*(1), *hwmond*(8)
