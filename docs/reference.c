@@ -119,8 +119,8 @@ static void print_manual_page(void)
 		print_wrapped("", section.help, "\\*_");
 		for (const struct setting *key = section.keys; key < section.keys + section.key_count;
 		     key++) {
-			printf("\n*%s* = %s\n", key->key,
-			       key->fallback && *key->fallback ? key->fallback : "(empty)");
+			printf("\n*%s* = ", key->key);
+			print_wrapped("", key->fallback && *key->fallback ? key->fallback : "(empty)", "\\*_");
 			print_help(key, "\t", "\\*_");
 		}
 	}
