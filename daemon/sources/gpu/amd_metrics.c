@@ -17,9 +17,9 @@ struct field {
 struct layout {
 	uint8_t format, first_content, last_content;
 	struct field fields[AMD_VALUE_COUNT];
-	uint16_t throttle_status; /* indep_throttle_status */
-	uint8_t throttle_status_from_content;
-	uint16_t throttle_counts; /* throttle_residency_prochot, and the six that follow */
+	size_t throttle_status; /* indep_throttle_status */
+	size_t throttle_status_from_content;
+	size_t throttle_counts; /* throttle_residency_prochot, and the six that follow */
 };
 
 /* clang-format off */
@@ -56,7 +56,7 @@ static bool read_field(const struct table *table, size_t offset, size_t size, ui
 {
 	uint64_t value = 0;
 
-	if (offset == 0 || offset + size > table->size)
+	if (offset == 0 || size == 0 || offset + size > table->size)
 		return false;
 	for (size_t i = size; i-- > 0;)
 		value = value << 8 | table->bytes[offset + i];

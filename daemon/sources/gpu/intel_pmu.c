@@ -195,9 +195,11 @@ static void take_xe(const struct intel_pmu *pmu, const struct perf_reading *read
 {
 	double ticks[ENGINE_CLASS_COUNT][2] = { 0 };
 
-	for (unsigned i = 0; i < pmu->count; i++)
-		ticks[pmu->events[i].class][i % 2] +=
-			(double)readings[i / PERF_GROUP_MAX].values[i % PERF_GROUP_MAX];
+	for (unsigned i = 0; i < pmu->count; i++) {
+		const struct perf_reading *reading = &readings[i / PERF_GROUP_MAX];
+
+		ticks[pmu->events[i].class][i % 2] += (double)reading->values[i % PERF_GROUP_MAX];
+	}
 	for (enum engine_class class = 0; class < ENGINE_CLASS_COUNT; ++class)
 		if (ticks[class][1] > 0)
 			gpu_figures_set(
