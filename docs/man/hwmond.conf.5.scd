@@ -112,12 +112,12 @@ CPUs, memory, disks, network, pressure and temperatures, from /proc and /sys.
 	Asking a drive for its temperature can wake it. GPUs are always left to the
 	gpu source.
 
-*ignore_disks* = loop* ram* dm-* md*
+*ignore_disks* = loop\* ram\* dm-\* md\*
 	Glob patterns for the disks that are left out. The default keeps the rates
 	safe to add, by leaving out devices that are stacked on others. Partitions
 	are never shown.
 
-*ignore_interfaces* = veth* cali* lxc* vnet* tap*
+*ignore_interfaces* = veth\* cali\* lxc\* vnet\* tap\*
 	Glob patterns for the network interfaces that are left out. The default names
 	the host's end of containers and virtual machines.
 
