@@ -16,8 +16,8 @@ struct archiver {
 	int error;     /* what cost the open file */
 	bool new_name; /* the folder has an entry that is not on disk yet */
 	ZSTD_CCtx *compressor;
-	char *plain, *packed;
-	size_t plain_capacity, packed_capacity;
+	char *plain;
+	size_t plain_capacity;
 };
 
 static void fail(struct archiver *archiver)
@@ -72,20 +72,18 @@ static void open_minutes(struct archiver *archiver, int64_t first, int64_t expir
 
 static void append_chunk(struct archiver *archiver, size_t size)
 {
-	struct chunk_frame frame;
-	size_t packed = 0;
+	size_t bound = ZSTD_compressBound(size), packed = 0;
+	AUTO_FREE struct chunk_frame *frame = malloc(sizeof(*frame) + bound);
 
-	if (ARRAY_RESERVE(archiver->packed, archiver->packed_capacity,
-	                  sizeof(frame) + ZSTD_compressBound(size)) < 0 ||
-	    ZSTD_isError(packed = ZSTD_compress2(archiver->compressor, archiver->packed + sizeof(frame),
-	                                         ZSTD_compressBound(size), archiver->plain, size))) {
+	if (frame)
+		packed = ZSTD_compress2(archiver->compressor, frame + 1, bound, archiver->plain, size);
+	if (!frame || ZSTD_isError(packed)) {
 		errno = ENOMEM;
 		fail(archiver);
 		return;
 	}
-	frame = (struct chunk_frame){ packed, ~(uint32_t)packed };
-	memcpy(archiver->packed, &frame, sizeof(frame));
-	append(archiver, archiver->packed, sizeof(frame) + packed);
+	*frame = (struct chunk_frame){ packed, ~(uint32_t)packed };
+	append(archiver, frame, sizeof(*frame) + packed);
 }
 
 static void sync_file(struct archiver *archiver)
@@ -168,6 +166,5 @@ int archiver_run(int link_fd, int directory_fd)
 	close_fd(&archiver.file_fd);
 	ZSTD_freeCCtx(archiver.compressor);
 	free(archiver.plain);
-	free(archiver.packed);
 	return r;
 }

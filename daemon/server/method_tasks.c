@@ -249,7 +249,7 @@ static int write_listing(struct call *call, struct listing *listing, const struc
 	json_seconds(call->out, "interval", window->length_ms);
 	json_integer(call->out, "count", (double)listing->count);
 	json_open(call->out, "tasks", '[');
-	for (size_t i = 0; i < shown; i++)
+	for (size_t i = 0; i < shown && i < listing->count; i++)
 		write_entry(call, listing, &listing->entries[i]);
 	json_close(call->out, ']');
 	/* Rounded before the caller's own rows join in, or moving the limit would probe the digits behind. */

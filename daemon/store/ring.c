@@ -87,7 +87,7 @@ static int move_to(struct ring *ring, const struct layout *layout)
 	for (size_t b = 0; b < ring->block_end; b++) {
 		struct slot *old = ring->blocks[b].slots;
 
-		for (size_t row = 0; old && row < layout->total_rows; row++)
+		for (size_t row = 0; fresh[b] && old && row < layout->total_rows; row++)
 			if (stamps[row] && !row_is_blank(old + (size_t)origin[row] * RING_BLOCK_COLUMNS))
 				memcpy(fresh[b] + row * RING_BLOCK_COLUMNS,
 				       old + (size_t)origin[row] * RING_BLOCK_COLUMNS, ROW_BYTES);

@@ -37,7 +37,8 @@ digits; the other tiers get what was sampled.
 _protocol_ (1), _version_, _host_, _boot_id_, _tier_, _uid_ (the caller's),
 _monitor_group_, _started_, _period_ (as configured), _step_ and
 _sensitive_step_ (the finest that this caller can get), and _tasks_: whose
-processes it sees, *all*, *own* or *none*.
+processes it sees, *all*, *own* or *none*. A monitor sees only its own until the
+source *tasks* has found that /proc hides none.
 
 ## status
 

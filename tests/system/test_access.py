@@ -69,36 +69,40 @@ def test_every_method_against_every_tier(start_daemon, tmp_path):
     assert allowed(daemon.monitor()) == methods_of("monitor")
 
 
+def full_snapshot(client):
+    return wait_for(lambda: (now := client.call("snapshot")) and
+                    any(entry["value"] for entry in find(now, "memory_total_bytes")) and now)
+
+
 def test_public_values_are_rounded_whole_seconds_and_capacities_stay_exact(start_daemon, tmp_path):
     daemon = start_daemon(["system"], {"sampling.period": "100ms"}, sysroot=constant_host(tmp_path))
     with daemon.public() as public, daemon.monitor() as monitor:
-        coarse, fine = (wait_for(lambda: find(now := client.call("snapshot"), "memory_total_bytes")[0]["value"]
-                                 and now) for client in (public, monitor))
+        coarse, fine = full_snapshot(public), full_snapshot(monitor)
         assert (coarse["interval"], coarse["time"] % 1, fine["interval"]) == (1, 0, 0.1)
         assert find(coarse, "memory_available_bytes")[0]["value"] == 12_600_000_000
         assert find(coarse, "memory_total_bytes")[0]["value"] == TOTAL_BYTES
-        assert wait_for(lambda: find(monitor.call("snapshot"), "memory_available_bytes")[0]["value"]) == \
-            AVAILABLE_BYTES
+        assert find(fine, "memory_available_bytes")[0]["value"] == AVAILABLE_BYTES
         assert public.call("subscribe", interval=0.1)["interval"] == 1
         assert public.call("history", since=-3, step=0.1)["step"] == 1
         assert monitor.call("pause", seconds=1e9)["seconds"] == 3600
         assert "connections" not in public.call("status")["daemon"]
 
         reload_with(daemon, "[access]\npublic_step = 10s\nmonitor_step = 1s\n")
-        wait_for(lambda: public.call("snapshot")["interval"] == 10 and monitor.call("snapshot")["interval"] == 1)
+        wait_for(lambda: [client.call("snapshot")["interval"] for client in (public, monitor)] == [10, 1])
 
 
 def test_tasks_shows_each_caller_their_share(start_daemon, tmp_path):
     capped = tmp_path / "hwmond.sock"
     daemon = start_daemon(["tasks"], {"access.container_socket": capped})
     uid = 62000 + os.getpid() % 1000
-    own, foreign = (subprocess.Popen(["sh", "-c", "while sleep 0.2; do :; done"], user=user, group=user, cwd="/")
-                    for user in (uid, NOBODY))
+    loop = ["sh", "-c", "while sleep 0.2; do :; done"]
+    own, foreign = (subprocess.Popen(loop, user=user, group=user, cwd="/") for user in (uid, NOBODY))
     try:
         with daemon.connect(uid) as user, daemon.monitor(uid) as monitor, Client(capped) as container:
             wait_for(lambda: {own.pid, foreign.pid} <= {row["pid"] for row in monitor.call("tasks")["tasks"]})
             listing = wait_for(lambda: (now := user.call("tasks"))["tasks"] and now)
-            assert {row["uid"] for row in listing["tasks"]} == {uid} and listing["count"] == len(listing["tasks"])
+            assert {row["uid"] for row in listing["tasks"]} == {uid}
+            assert listing["count"] == len(listing["tasks"])
             assert listing["others"]["processes"] > 3
             assert not [key for key in listing["others"] if key.endswith(("_switches", "cpu_seconds"))]
             assert all(value == float(f"{value:.3g}") for value in listing["others"].values())
@@ -110,7 +114,8 @@ def test_tasks_shows_each_caller_their_share(start_daemon, tmp_path):
 
             by_size = monitor.call("tasks", sort="rss", limit=3)
             sizes = [row["rss_bytes"] for row in by_size["tasks"]]
-            assert sizes == sorted(sizes, reverse=True) and by_size["others"]["processes"] == by_size["count"] - 3
+            assert sizes == sorted(sizes, reverse=True)
+            assert by_size["others"]["processes"] == by_size["count"] - 3
     finally:
         for process in (own, foreign):
             process.kill()
@@ -194,7 +199,8 @@ def test_no_public_request_tells_more_than_the_ten_second_means(start_daemon, tm
                 statuses.setdefault(before // 10, set()).add(str(status))
             monitor.call("hello")
             time.sleep(0.04)
-        exports.update(re.findall(r"^hwmond_power_watts\S* (\S+)", daemon.ctl("prometheus", uid=NOBODY).stdout, re.M))
+        exposition = daemon.ctl("prometheus", uid=NOBODY).stdout
+        exports.update(re.findall(r"^hwmond_power_watts\S* (\S+)", exposition, re.M))
         return len({start for start, step, _ in seen if step == 10 and start >= first_bucket}) >= 2
 
     try:
@@ -203,9 +209,11 @@ def test_no_public_request_tells_more_than_the_ten_second_means(start_daemon, tm
         stop.set()
         feeder.join()
 
-    fine = [entry["value"] or 0 for sample in monitor.notifications for entry in find(sample["params"], "power_watts")]
+    fine = [entry["value"] or 0 for sample in monitor.notifications
+            for entry in find(sample["params"], "power_watts")]
     assert max(fine) > 80 and sorted(fine)[len(fine) * 9 // 10] == 0, "the monitor sees the bursts"
-    assert all(start % 10 == 0 and step % 10 == 0 and value == float(f"{value:.3g}") for start, step, value in seen)
+    assert all(start % 10 == 0 and step % 10 == 0 for start, step, _ in seen)
+    assert all(value == float(f"{value:.3g}") for _, _, value in seen)
     means = {(start, value) for start, step, value in seen if step == 10}
     assert len(means) == len(dict(means)), "a bucket has one value, whoever asks and whenever"
     assert all(value == pytest.approx(10, rel=0.15) for start, value in means if start >= first_bucket)

@@ -18,7 +18,8 @@ def start(start_daemon, tmp_path):
 
 
 def recorded(client, step=1):
-    history = client.call("history", metrics="memory_available_bytes", since=-50 if step < 60 else -600, step=step)
+    since = -50 if step < 60 else -600
+    history = client.call("history", metrics="memory_available_bytes", since=since, step=step)
     return {round(history["start"] + i * step, 1): value for entry in find(history, "memory_available_bytes")
             for i, value in enumerate(entry["values"]) if value is not None}
 

@@ -114,7 +114,8 @@ def test_without_descriptors_clients_are_told_so(daemon):
     old = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
 
     def set_limit(soft):
-        subprocess.run(["prlimit", f"--pid={server}", f"--nofile={soft}:{old}"], user=uid, group=gid, check=True)
+        subprocess.run(["prlimit", f"--pid={server}", f"--nofile={soft}:{old}"],
+                       user=uid, group=gid, check=True)
 
     set_limit(descriptor_count(server) + 3)
     try:

@@ -157,7 +157,8 @@ def test_long_interval_is_the_mean_over_all_of_it(start_daemon):
                           set(find(now, "daemon_cpu_seconds_per_second", process="server")[0]) ==
                           {"process", "value", "total"} and now)
         assert sample["interval"] == 2 and sample["time"] % 2 == 0
-        history = client.call("history", metrics="daemon_cpu_*", since=sample["time"] - 2, until=sample["time"])
+        history = client.call("history", metrics="daemon_cpu_*", since=sample["time"] - 2,
+                              until=sample["time"])
         low, high = sorted(find(history, "daemon_cpu_seconds_per_second", process="server")[0]["values"])
         assert low <= find(sample, "daemon_cpu_seconds_per_second", process="server")[0]["value"] <= high
 

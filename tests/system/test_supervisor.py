@@ -153,7 +153,7 @@ def test_reload_restarts_only_what_changed_and_refuses_bad_settings(start_daemon
     daemon = start_daemon(["system", "tasks"])
     before = wait_for(lambda: memory_history(daemon)[0])
     children = daemon.children()
-    daemon.config.write_text("[sampling]\nperiod = 500ms\n[tasks]\nenabled = no\n[history]\nkeep_seconds = 2m\n")
+    daemon.config.write_text("sampling.period = 500ms\ntasks.enabled = no\nhistory.keep_seconds = 2m\n")
     daemon.process.send_signal(signal.SIGHUP)
     wait_for(lambda: daemon.call("snapshot")["interval"] == 0.5 and "sched" not in daemon.children())
     assert daemon.state("tasks")["state"] == "disabled"
