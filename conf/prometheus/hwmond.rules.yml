@@ -21,7 +21,7 @@ groups:
           description: Run `hwmonctl doctor` there for the cause and the remedy.
 
       - alert: GpuTooHot
-        expr: hwmond_gpu_throttled_ratio{reason="thermal"} > 0.1
+        expr: hwmond_gpu_throttled_ratio{cause="thermal"} > 0.1
         for: 10m
         labels:
           severity: warning

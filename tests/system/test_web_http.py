@@ -1,9 +1,10 @@
 """What `hwmonctl web` serves, and to whom."""
 import json
+import re
 import subprocess
 from urllib.parse import quote
 
-from harness import BUILD, NOBODY, needs_root, parse_strictly, wait_for
+from harness import BUILD, NOBODY, ROOT, needs_root, parse_strictly, wait_for
 from web_server import serving
 
 
@@ -69,6 +70,13 @@ def test_a_stream_outlives_the_daemon_and_its_speed_ends_with_it(start_daemon):
         still_open = web.request(api("stream"))
         next_event(still_open, "sample")
     still_open.close()
+
+
+def test_the_built_in_charts_name_real_metrics(start_daemon):
+    scripts = "".join((ROOT / "client/http/www" / name).read_text() for name in ("views.js", "parts.js"))
+    named = set(re.findall(r"'([a-z]+_\w+)[';]|(?<=[ {])([a-z]+_\w+): '", scripts))
+    assert len(named) > 40
+    assert {"".join(name) for name in named} <= set(start_daemon([]).call("describe")["metrics"])
 
 
 def test_wrong_use_is_explained(tmp_path):

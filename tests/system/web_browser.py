@@ -11,6 +11,7 @@ webdriver = pytest.importorskip("selenium.webdriver")
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
          "--disable-component-update", "--disable-sync", "--disable-extensions", "--disable-dev-shm-usage",
+         "--renderer-process-limit=1", "--disable-site-isolation-trials",
          "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
 
@@ -23,7 +24,7 @@ class Browser:
             "width": width, "height": height, "deviceScaleFactor": scale, "mobile": False})
 
     def open(self, url):
-        self.driver.get("about:blank")
+        self.driver.get("about:blank")  # or a change after "#" would not load the page anew
         self.driver.get(url)
 
     def run(self, script, *args):
@@ -59,5 +60,5 @@ def chromium():
         options.add_argument(flag)
     with webdriver.Chrome(service=webdriver.chrome.service.Service(programs[1]), options=options) as driver:
         browser = Browser(driver)
-        browser.resize(1400, 900)
+        browser.resize(1280, 720)
         yield browser

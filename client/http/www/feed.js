@@ -122,7 +122,8 @@ export class Feed {
     if (toMs(sample.time) < this.now) this.loaded = null; // the clock was set back
     this.now = toMs(sample.time);
     this.recent = [...this.recent.slice(-20), sample];
-    if (this.loaded && this.need && this.need.following) this.extend(this.loaded, this.need, sample);
+    if (!this.need || !this.need.following) return;
+    if (this.loaded) this.extend(this.loaded, this.need, sample);
     this.onChange();
   }
 
