@@ -43,10 +43,10 @@ def zooms_by_dragging(browser):
 
 
 def restores_a_custom_view(browser, metric):
-    browser.find("#pick").click()
+    browser.click("#pick")
     browser.find("#search").send_keys(metric)
-    browser.find(f"#choices [value={metric}]").click()
-    browser.find("#picked").click()
+    browser.click(f"#choices [value={metric}]")
+    browser.click("#picked")
     wait_for(lambda: metric in view(browser).get("chart", []), "the link")
     titles, link = browser.texts("#lanes h3"), browser.driver.current_url
     browser.open(link)
@@ -66,7 +66,7 @@ def test_a_live_daemon(start_daemon, tmp_path):
             sees_charts_advance(browser)
             browser.wait_text("#lanes .legend", "unknown metric")
 
-            browser.find("#tasks th button").click()  # by name, which puts "<" near the top
+            browser.click("#tasks th button")  # by name, which puts "<" near the top
             browser.wait_text("#tasks td bdi", TAG)
             assert browser.run("return document.querySelectorAll('main img').length") == 0
         finally:
@@ -84,7 +84,7 @@ def test_a_live_daemon(start_daemon, tmp_path):
         browser.wait_text(f"{CPU_LANE} .legend b", "%")
         assert all("503" in error for error in browser.errors())
 
-        browser.find("#interval [value='0.1']").click()
+        browser.click("#interval [value='0.1']")
         browser.wait_text("#day", "100 ms")
         wait_for(lambda: daemon.call("status")["daemon"]["period"] == 0.1, "faster sampling")
         sees_charts_advance(browser)
@@ -127,7 +127,7 @@ def test_the_demo_recording():
             return browser.run("return getComputedStyle(document.body).backgroundColor")
 
         before = background()
-        browser.find("#theme").click()
+        browser.click("#theme")
         assert background() != before
         browser.resize(380, 800)
         wait_for(lambda: browser.run("return document.documentElement.scrollWidth") <= 380, "a narrow page")
