@@ -34,7 +34,7 @@ def sees_charts_advance(browser):
 
 
 def zooms_by_dragging(browser):
-    plot = browser.find("#lanes .plot")
+    plot = browser.reveal("#lanes .plot")
     browser.actions().move_to_element(plot).click_and_hold().move_by_offset(60, 0).move_by_offset(
         (plot.size["width"] - 68) // 4 - 60, 0).release().perform()
     wait_for(lambda: number(browser, "end") > 0 and number(browser, "span") < 100, "the zoom")
@@ -51,6 +51,7 @@ def restores_a_custom_view(browser, metric):
     titles, link = browser.texts("#lanes h3"), browser.driver.current_url
     browser.open(link)
     wait_for(lambda: browser.texts("#lanes h3") == titles, "the same charts")
+    browser.reveal(f"[data-metrics={metric}]")  # only what is on screen is drawn
     browser.find(f"[data-metrics={metric}] canvas")
     assert browser.driver.current_url == link
 
@@ -61,7 +62,9 @@ def test_a_live_daemon(start_daemon, tmp_path):
     with subprocess.Popen([tmp_path / TAG, "600"]) as named, \
             serving(daemon.ctl_argv("web")) as web, chromium() as browser:
         try:
-            browser.open(web.url + "#span=60&chart=cpu_busy_ratio&chart=" + TAG)
+            # A flat line looks the same as it moves. The page's own traffic is never flat.
+            browser.open(f"{web.url}#span=60&chart=network_bytes_per_second;interface=lo&chart=cpu_busy_ratio"
+                         f"&chart={TAG}")
             browser.wait_text(f"{CPU_LANE} .legend b", "%")
             sees_charts_advance(browser)
             browser.wait_text("#lanes .legend", "unknown metric")

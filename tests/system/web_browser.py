@@ -40,10 +40,13 @@ class Browser:
     def find(self, selector):
         return wait_for(lambda: self.driver.find_elements("css selector", selector), selector)[0]
 
-    def click(self, selector):
-        """Scrolls first, since the driver takes what lies below the header for visible."""
+    def reveal(self, selector):
+        """The driver's own scrolling takes what the header covers for visible."""
         self.run("arguments[0].scrollIntoView({block: 'center'})", target := self.find(selector))
-        target.click()
+        return target
+
+    def click(self, selector):
+        self.reveal(selector).click()
 
     def actions(self):
         return webdriver.ActionChains(self.driver, duration=0)

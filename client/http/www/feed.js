@@ -138,7 +138,9 @@ export class Feed {
     const adjoins = toMs(sample.time - sample.interval) <= loaded.until;
     this.store.append(sample, oldest, loaded.extremes ? 'pending' : 'not received');
     loaded.from = Math.max(loaded.from, oldest);
-    if (!loaded.extremes && adjoins) loaded.until = Math.max(loaded.until, toMs(sample.time));
+    if (loaded.extremes) return;
+    this.store.step = loaded.step;
+    if (adjoins) loaded.until = Math.max(loaded.until, toMs(sample.time));
   }
 
   /** @param {Playback} playback */
