@@ -55,7 +55,7 @@ static void describe(struct detail *detail, const struct oa_gpu *gpu)
 	say(detail, "%s%s", detail->text[0] ? ". " : "", gpu->card.id);
 	if (gpu->chip)
 		say(detail, " (%s)", gpu->chip->name);
-	if (gpu->state != STATE_RUNNING && gpu->state != STATE_IDLE) {
+	if (!gpu->chip || (gpu->state != STATE_RUNNING && gpu->state != STATE_IDLE)) {
 		say(detail, ": %s", gpu->trouble);
 		suggest(detail, gpu->remedy);
 		return;
