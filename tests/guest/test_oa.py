@@ -1,4 +1,5 @@
 """OA through the test i915 driver: one Skylake, and what users and profilers do around it."""
+import json
 import shutil
 
 import pytest
@@ -59,6 +60,9 @@ def test_idle_gpu_has_no_stream_until_a_monitor_watches(service, i915):
         client.call("subscribe", metrics=["gpu_eu_*"], interval=0.1)
         wait_for(lambda: find(client.sample(), "gpu_eu_active_ratio")[0]["value"], "a value")
         assert i915.streams() == 1
+        # The stand-in PMU counts no RC6 time, as with a real open stream.
+        report = json.loads(service.guest.output("hwmonctl intel-gpu-top -J -n 1"))
+        assert report[0]["rc6"]["value"] == 100
     i915.wait_streams(0)
 
 

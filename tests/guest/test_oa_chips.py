@@ -55,9 +55,13 @@ def test_default_hold_and_public_step(service):
 
 @pytest.mark.slow
 def test_storm_of_switches_is_drained_between_ticks(service):
-    """80,000 reports a second are more than the kernel's buffer holds."""
+    """83,000 reports a second are more than the kernel's buffer holds."""
     with loaded(service, "fake_i915", SKYLAKE) as driver:
         driver.set("switch_period_us", 12)
         service.restart(["oa"], {"oa.mode": "always"})
-        rate = service.wait_values("gpu_context_switches_per_second")[0]["value"]
-        assert rate == pytest.approx(1e6 / 12, rel=0.02)
+
+        def last_seconds():
+            history = service.call("history", metrics=["gpu_context_*"], since=-5, step=1)
+            rates = find(history, "gpu_context_switches_per_second")[0]["values"][-3:]
+            return len(rates) == 3 and all(rates) and rates
+        assert wait_for(last_seconds, "three seconds in a row") == pytest.approx([1e6 / 12] * 3, rel=0.02)

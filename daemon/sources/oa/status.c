@@ -8,6 +8,7 @@
 struct detail {
 	char text[DETAIL_MAX];
 	const char *remedy;
+	bool told_of_files; /* once is enough, and leaves room for the other GPUs */
 };
 
 PRINTF_LIKE(2, 3) static void say(struct detail *detail, const char *format, ...)
@@ -38,7 +39,8 @@ static void describe_definitions(struct detail *detail, const struct oa_gpu *gpu
 	if (catalog->problem[0]) {
 		say(detail, "; refused %s", catalog->problem);
 		suggest(detail, OA_REMEDY_INSTALL);
-	} else if (!catalog->has_intel_sets && gpu->chip->chipset) {
+	} else if (!catalog->has_intel_sets && gpu->chip->chipset && !detail->told_of_files) {
+		detail->told_of_files = true;
 		say(detail,
 		    "; installing Intel's oa-%s.xml would add GPU memory traffic, cache and sampler "
 		    "counters, "
