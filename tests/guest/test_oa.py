@@ -23,7 +23,6 @@ SETS = definitions({
                {"OA": [(0x2798, 0x100082)]}),
     "Forbidden": (TIME_AND_CLOCKS, {"NOA": [(0x2358, 0)]}),
 })
-SETTINGS = {**FAST, "access.sensitive_step": "2s"}
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +32,7 @@ def i915(service):
     guest.write("/tmp/oa-sklgt2.xml", SETS)
     guest.run("mkdir /tmp/mesa; mv /tmp/oa-sklgt2.xml /tmp/mesa; hwmond-install-oa /tmp/mesa")
     with loaded(service, "fake_i915", 0x1912) as driver:
-        service.restart(["gpu", "oa"], SETTINGS)
+        service.restart(["gpu", "oa"], FAST)
         yield driver
     guest.unload("fake_gpu_pmu")
     guest.run("rm -rf /tmp/mesa /tmp/oa.record /etc/hwmond/oa")
@@ -54,7 +53,8 @@ def test_idle_gpu_has_no_stream_until_a_monitor_watches(service, i915):
     service.wait_state("oa", "idle")
     with service.public() as client:
         client.call("subscribe", metrics=["gpu_eu_*"])
-        wait_for(lambda: find(client.sample(), "gpu_eu_active_ratio")[0].get("reason") == "idle", "a sample")
+        seen = client.call("snapshot")["seq"]
+        wait_for(lambda: client.call("snapshot")["seq"] > seen, "a tick to pass")
         assert i915.streams() == 0
     with service.monitor() as client:
         client.call("subscribe", metrics=["gpu_eu_*"], interval=0.1)
@@ -81,19 +81,6 @@ def test_stream_held_by_a_profiler_is_busy_then_taken(service, i915):
         assert "another program" in service.wait_state("oa", "busy")["detail"]
         profiler.wait()
     service.wait_state("oa")
-
-
-def test_user_is_refused_the_stream_but_reads_eu_activity(service, working):
-    results = probe(service.guest, IN_RENDER_GROUP)
-    assert (results["config"], results["stream"]) == ("EACCES", "EACCES")
-    assert service.guest.read("/proc/sys/dev/i915/perf_stream_paranoid") == "1"
-
-    with service.public() as client:
-        def entry():
-            found = find(client.call("snapshot"), "gpu_eu_active_ratio", gpu=GPU)[0]
-            return found["value"] and found
-        found = wait_for(entry, "a whole step")
-    assert (found["value"], found["interval"]) == (0.4, 2)
 
 
 def test_counters_and_switches_are_as_programmed(service, working):
@@ -143,6 +130,19 @@ def test_reset_is_survived(service, i915, working):
     i915.set("inject", "stop")
     wait_for(lambda: "fell silent" in service.log, "the silence to be noticed")
     assert_no_spike(service, GPU, since)
+
+
+def test_user_is_refused_the_stream_but_reads_eu_activity(service, working):
+    results = probe(service.guest, IN_RENDER_GROUP)
+    assert (results["config"], results["stream"]) == ("EACCES", "EACCES")
+    assert service.guest.read("/proc/sys/dev/i915/perf_stream_paranoid") == "1"
+
+    with service.public() as client:
+        def entry():
+            found = find(client.call("snapshot"), "gpu_eu_active_ratio", gpu=GPU)[0]
+            return found["value"] and found
+        found = wait_for(entry, "a whole step")
+    assert (found["value"], found["interval"]) == (0.4, 10)
 
 
 def test_removal_is_survived(service, i915, working):

@@ -37,17 +37,12 @@ def test_intels_sets_are_accepted_and_read(service, chips):
 
 
 @pytest.mark.slow
-def test_default_hold_and_public_step(service):
+def test_default_hold_is_ten_seconds(service):
     with loaded(service, "fake_i915", SKYLAKE) as driver:
         service.restart(["oa"], {"oa.mode": "on-demand"})
-        with service.monitor() as monitor, service.public() as client:
+        with service.monitor() as monitor:
             monitor.call("subscribe", metrics=["gpu_eu_*"])
-
-            def entry():
-                found = find(client.call("snapshot"), "gpu_eu_active_ratio")
-                return found and found[0]["value"] and found[0]
-            found = wait_for(entry, "a whole step")
-            assert (found["value"], found["interval"]) == (0.4, 10)
+            driver.wait_streams(1)
             left = float(service.guest.read("/proc/uptime").split()[0])
         driver.wait_streams(0)
         assert float(service.guest.read("/proc/uptime").split()[0]) - left >= 10
