@@ -12,8 +12,10 @@ GPU = GPUS[0]
 NODE = f"/dev/dri/by-path/pci-{GPU}-render"
 RENDER_LOAD = "/sys/module/fake_gpu_pmu/parameters/render_percent"
 IN_RENDER_GROUP = ["setpriv", "--reuid=alice", "--regid=alice", "--groups=render"]
-RECORD = ["timeout", "--preserve-status", "-s", "INT", "2", "i915-perf-recorder", "-m", "RenderBasic",
-          "-p", "0.01", "-o", "/tmp/oa.record"]
+RECORDER = "i915-perf-recorder -m RenderBasic -p 0.01 -o /tmp/oa.record"
+RECORD_A_LITTLE = f"""rm -f /tmp/oa.record; {RECORDER} &
+    until [ -n "$(find /tmp/oa.record -size +8k)" ]; do kill -0 $! || exit; sleep 0.1; done 2>/dev/null
+    kill -INT $!; wait $!"""
 SETS = definitions({
     "RenderBasic": ({**TIME_AND_CLOCKS, "GpuBusy": ("percent", "A 0 READ 100 UMUL $GpuCoreClocks FDIV"),
                      "EuActive": share("A 7"), "EuStall": share("A 8"),
@@ -100,9 +102,9 @@ def test_losses_are_counted_and_cause_no_spike(service, i915, working):
 
 @pytest.mark.skipif(not shutil.which("i915-perf-recorder"), reason="needs intel-gpu-tools")
 def test_recorder_is_locked_out_except_under_pause(service, working):
-    refused = service.guest.run(RECORD, check=False)
+    refused = service.guest.run(RECORDER, check=False)
     assert refused.returncode != 0 and "busy" in refused.stderr, refused
-    lent = service.ctl("pause", "--", *RECORD)
+    lent = service.ctl("pause", "--", "sh", "-c", RECORD_A_LITTLE)
     assert lent.returncode == 0, lent
     service.wait_state("oa")
 
@@ -111,6 +113,7 @@ def test_recorder_is_locked_out_except_under_pause(service, working):
     assert lines and [float(line.split(":")[1]) for line in lines] == pytest.approx([40] * len(lines), abs=1)
 
 
+@pytest.mark.slow
 def test_root_changes_the_set_and_a_refused_one_says_so(service, working):
     service.call("oa_select", gpu=GPU, set="Forbidden")
     assert "set's registers to the kernel: Invalid argument" in service.wait_state("oa", "failed")["detail"]
@@ -124,6 +127,7 @@ def test_self_test_passes(service, working):
     wait_for(lambda: service.call("topology")["gpus"][0]["oa"]["set"] == "RenderBasic", "the set to be back")
 
 
+@pytest.mark.slow
 def test_reset_is_survived(service, i915, working):
     assert_load(service, GPU)
     since = now(service)
@@ -155,6 +159,7 @@ def test_removal_is_survived(service, i915, working):
     assert service.children()["oa"] == worker
 
 
+@pytest.mark.slow
 def test_stream_closes_when_the_work_ends(service, i915, working):
     service.guest.write(RENDER_LOAD, 0)
     i915.wait_streams(0)
