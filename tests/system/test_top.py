@@ -14,7 +14,7 @@ from terminal import Terminal, simulate
 SIZES = [(40, 10), (80, 24), (200, 60)]
 # For each view, what shows from each of those sizes on.
 VIEWS = {
-    "1": [[r"CPU +\d", r"DRAM +\d", r"Links +\d", r"PCIe +\d", r"GPU +\d", r"Power +\d", "wave_solver"],
+    "1": [[r"CPU +\d", r"DRAM +\d", r"Links +\d", r"PCIe +\d", r"GPU +\d", r"Power +\d", "solver|train"],
           ["Scheduler p99", "socket 0", "█"], ["IPC", "compute", "CGROUP"]],
     "2": [["CPUs 16 by load"], ["Each CPU", "GHz"], ["Socket 1", "physical"]],
     "3": [["Socket 0", "channel 0"], ["Socket 1", "upi 2 ▶ S1", "Simulated GPU"], ["%.*▶┤", "16 GT/s x4"]],
