@@ -3,7 +3,8 @@ import collections
 import csv
 import re
 
-from harness import BUILD, shared_data
+import pytest
+from harness import BUILD, shared_data, wait_for
 
 SECOND = 10**9
 PMUS = "sys/bus/event_source/devices"
@@ -150,3 +151,11 @@ def values(daemon, metric, *labels, **match):
 def value(daemon, metric, **match):
     [entry] = daemon.wait_values(metric, **match)
     return entry["value"]
+
+
+def wait_coverage(daemon, share, metric, **match):
+    """The one matching entry, from a tick that came on time: a late one covers less."""
+    def probe():
+        [entry] = daemon.wait_values(metric, **match)
+        return entry.get("coverage") == pytest.approx(share, abs=0.005) and entry
+    return wait_for(probe, f"a coverage of {share}")

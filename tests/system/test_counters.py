@@ -1,5 +1,6 @@
 """The sources core, uncore and power on made-up machines, and on this one."""
 import errno
+import itertools
 import json
 import shutil
 import subprocess
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, find, needs_root, shared_data, wait_for
-from pmu_machine import INTEL_FORMAT, SECOND, Machine, cpu_list, value, values
+from pmu_machine import INTEL_FORMAT, SECOND, Machine, cpu_list, value, values, wait_coverage
 
 UNKNOWN_XEON = ("GenuineIntel", 6, 0xfe, 0)
 IIO_FORMAT = {**INTEL_FORMAT, "ch_mask": "config:36-43", "fc_mask": "config:44-46"}
@@ -48,8 +49,8 @@ def test_memory_and_links_follow_their_formulas(start_daemon, tmp_path):
         machine.count("uncore_upi_0", 0, config, count)
     daemon = machine.start(start_daemon, ["uncore"], {"uncore.dram_peak": "19.584"})
 
-    [entry] = daemon.wait_values("dram_bytes_per_second", socket="1", direction="read")
-    assert (entry["value"], entry["coverage"]) == pytest.approx((9.6e9, 0.75), rel=1e-3)
+    entry = wait_coverage(daemon, 0.75, "dram_bytes_per_second", socket="1", direction="read")
+    assert entry["value"] == pytest.approx(9.6e9)
     assert values(daemon, "dram_channel_bytes_per_second", "channel", socket="1", direction="read") == \
         pytest.approx({"0": 6.4e9, "1": 3.2e9})
     [share] = daemon.wait_values("dram_utilization_ratio", socket="1")
@@ -316,13 +317,12 @@ def test_powercap_stands_in_for_perf(start_daemon, tmp_path):
         {("1", "package"): 0, ("1", "dram"): 0, ("0", "platform"): 0}
     assert "through powercap" in daemon.state("power")["detail"]
 
-    machine.write("sys/class/powercap/intel-rapl:0/energy_uj", 9_000_000)  # 10 J later, across the wrap
+    falling = itertools.count(98_999_999, -1)
 
-    def watts():
-        [entry] = find(daemon.call("history", metrics=["power_watts"], since=-30, step=0.1), "power_watts",
-                       domain="package")
-        return [watts for watts in entry["values"] if watts]
-    assert 0 < max(wait_for(watts, "the step")) < 10_000
+    def watts_across_a_wrap():
+        machine.write("sys/class/powercap/intel-rapl:0/energy_uj", next(falling))
+        return value(daemon, "power_watts", domain="package")
+    wait_for(lambda: watts_across_a_wrap() == pytest.approx(1000, rel=0.1), "100 J in a tick of 100 ms")
 
 
 @pytest.mark.parametrize("capture, domains", [

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from harness import find, wait_for
-from pmu_machine import CLIENTS, MODELS, PMUS, SECOND, Machine, kind_of, read_table, value, values
+from pmu_machine import CLIENTS, MODELS, PMUS, SECOND, Machine, kind_of, read_table, value, values, wait_coverage
 
 EVERYTHING = {"core.topdown": "yes", "uncore.ddio": "yes", "uncore.numa": "yes", "uncore.optane": "yes",
               "uncore.pcie_ports": "yes"}
@@ -196,8 +196,8 @@ def test_zen_3_printout_is_scaled_from_half_the_time(start_daemon, tmp_path):
     for channel, row in enumerate(row for row in encodings("ZEN3") if row["metric"].startswith("dram")):
         machine.count("amd_df", 0, codes(row)[1], inputs.get(f"ch{channel}", 0) / 2, running=enabled / 2,
                       enabled=enabled)
-    [entry] = machine.start(start_daemon, ["uncore"]).wait_values("dram_bytes_per_second")
-    assert entry["direction"] == "both" and entry["coverage"] == pytest.approx(0.5, abs=0.01)
+    entry = wait_coverage(machine.start(start_daemon, ["uncore"]), 0.5, "dram_bytes_per_second")
+    assert entry["direction"] == "both"
     assert entry["value"] * inputs["seconds"] / 2**20 == pytest.approx(10891.5, abs=0.1)
 
 
