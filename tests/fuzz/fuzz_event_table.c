@@ -31,7 +31,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		plan.counters[i].state = STATE_RUNNING;
 		plan.counters[i].rate = (double)i;
 	}
-	plan_evaluate(&plan);
+	if (r >= 0 && plan_sort(&plan) == 0)
+		plan_evaluate(&plan);
 	plan_clear(&plan);
 	return 0;
 }

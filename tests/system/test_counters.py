@@ -96,7 +96,7 @@ def test_topology_names_far_ends_and_the_devices_behind_stacks(start_daemon, tmp
         machine.add_pci(path)
     daemon = machine.start(start_daemon, ["uncore"])
     topology = wait_for(lambda: (now := daemon.call("topology"))["links"] and now)
-    assert [channel["id"] for channel in topology["channels"]] == ["0/0", "1/0", "0/1", "1/1"]
+    assert [channel["id"] for channel in topology["channels"]] == ["0/0", "0/1", "1/0", "1/1"]
     peers = {link["id"]: (link.get("peer_socket"), link.get("peer_link")) for link in topology["links"]}
     assert peers == {"0/0": ("1", "1"), "1/1": ("0", "0"), "0/1": (None, None), "1/0": (None, None)}
     assert {link["kind"] for link in topology["links"]} == {"upi"}

@@ -4,7 +4,8 @@ import re
 
 import pytest
 from harness import find, wait_for
-from pmu_machine import CLIENTS, MODELS, PMUS, SECOND, Machine, kind_of, read_table, value, values, wait_coverage
+from pmu_machine import (CLIENTS, MODELS, PMUS, SECOND, Machine, kind_of, read_table, value, values,
+                         wait_coverage)
 
 EVERYTHING = {"core.topdown": "yes", "uncore.ddio": "yes", "uncore.numa": "yes", "uncore.optane": "yes",
               "uncore.pcie_ports": "yes"}

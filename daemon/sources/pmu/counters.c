@@ -98,6 +98,8 @@ static int start(struct counters *counters, const struct sampler_context *contex
 		r = named_events_plan(request->named_events, &shared->library,
 		                      source_metric(request->source, request->named_metric),
 		                      &counters->machine, &counters->plan, &named);
+	if (r == 0)
+		r = plan_sort(&counters->plan);
 	if (r < 0)
 		return r;
 	groups_open(&counters->groups, &counters->plan);

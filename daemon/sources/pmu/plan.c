@@ -116,6 +116,37 @@ int plan_add_series(struct plan *plan, const struct metric *metric, const char *
 	                     values);
 }
 
+static int compare_series(const void *a, const void *b)
+{
+	const struct plan_series *left = a, *right = b;
+	int order = strcmp(left->metric->name, right->metric->name);
+
+	/* The first label is the socket or the CPU. The rest keep the order of their boxes and emit lines. */
+	if (order == 0)
+		order = strverscmp(left->labels[0], right->labels[0]);
+	return order != 0 ? order : left->id - right->id;
+}
+
+int plan_sort(struct plan *plan)
+{
+	AUTO_FREE int *positions = calloc(plan->series_count + 1, sizeof(*positions));
+
+	if (!positions)
+		return -ENOMEM;
+	for (size_t i = 0; i < plan->series_count; i++)
+		plan->series[i].id = (int)i;
+	if (plan->series)
+		qsort(plan->series, plan->series_count, sizeof(plan->series[0]), compare_series);
+	for (size_t i = 0; i < plan->series_count; i++) {
+		positions[plan->series[i].id] = (int)i;
+		plan->series[i].id = -1;
+	}
+	for (size_t i = 0; i < plan->term_count; i++)
+		plan->terms[i].series = positions[plan->terms[i].series];
+	map_clear(&plan->series_by_key, free);
+	return 0;
+}
+
 const char *plan_label(const struct plan_series *series, const char *name)
 {
 	for (size_t i = 0; series->metric->labels[i]; i++)

@@ -73,6 +73,9 @@ int plan_add_series(struct plan *plan, const struct metric *metric, const char *
 int plan_add_formula(struct plan *plan, const char *text, formula_resolver *resolve, void *userdata,
                      const struct formula **ret);
 
+/* Puts the series in the order in which people read them, socket by socket. Add none afterwards. */
+int plan_sort(struct plan *plan);
+
 /* Works out every series from the counters' states and rates. */
 void plan_evaluate(struct plan *plan);
 
