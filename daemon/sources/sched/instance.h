@@ -1,4 +1,6 @@
-/* hwmond's own ftrace instance. It is made as root, and then used through open files, without any privilege.
+/*
+ * hwmond's own ftrace instance. It is made as root, and then used through open files, without any
+ * privilege.
  */
 #pragma once
 

@@ -128,7 +128,9 @@ static inline bool page_decode(const struct trace_layout *layout, const uint8_t 
 	return true;
 }
 
-/* Moves the clock past a record that is not a short event, and returns the record's length after its header.
+/*
+ * Moves the clock past a record that is not a short event, and returns the record's length after its
+ * header.
  */
 static inline size_t page_pass_special(struct page_cursor *cursor, struct record_header header, uint32_t word)
 {

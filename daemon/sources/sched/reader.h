@@ -1,5 +1,7 @@
-/* Reads every CPU's trace pages and merges their events by time, since a thread is woken on one CPU for
- * another. */
+/*
+ * Reads every CPU's trace pages and merges their events by time, since a thread is woken on one CPU for
+ * another.
+ */
 #pragma once
 
 #include "sources/sched/tracker.h"

@@ -10,7 +10,9 @@ enum {
 	TASKS
 };
 
-/* A budget is checked when the reader wakes, so that must be soon. Without one, fewer wake-ups are cheaper.
+/*
+ * A budget is checked when the reader wakes, so that must be soon. Without one, fewer wake-ups are
+ * cheaper.
  */
 static struct trace_buffer_size buffer_size(const struct sched_settings *settings)
 {

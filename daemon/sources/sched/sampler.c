@@ -211,7 +211,9 @@ static int sched_sample(void *state, const struct tick *tick)
 	struct cpuset online;
 	int r;
 
-	/* Device events do not reach every container, and an offline CPU looks like one that never switches.
+	/*
+	 * Device events do not reach every container, and an offline CPU looks like one that never
+	 * switches.
 	 */
 	if (read_online(sched, &online) == 0 && memcmp(&online, &sched->online, sizeof(online)) != 0)
 		return -ESTALE;

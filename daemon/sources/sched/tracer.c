@@ -38,7 +38,9 @@ struct tracer {
 	int64_t period_from_ns, charged_ns;
 	int64_t throttled_from_ns, throttled_ns; /* the second sums this period's finished rests */
 
-	/* From the first rest on, the kernel's own count of switches is followed: its reading, and ours then.
+	/*
+	 * From the first rest on, the kernel's own count of switches is followed: its reading, and ours
+	 * then.
 	 */
 	bool counting;
 	uint64_t kernel_switches, traced_switches;

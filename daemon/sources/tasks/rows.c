@@ -153,8 +153,10 @@ static int read_thread(const struct round *round, struct thread *thread, bool ne
 	                                   reading->status.preempted_switches },
 	        reading);
 
-	/* A thread can keep its CPU without an event, and a zombie goes without running. A first reading
-	 * sends no row. */
+	/*
+	 * A thread can keep its CPU without an event, and a zombie goes without running. A first reading
+	 * sends no row.
+	 */
 	thread->zombie = round->out && (reading->status.state == 'Z' || reading->status.state == 'X');
 	if (reading->status.state == 'R' || thread->zombie || !round->out)
 		task_table_recheck(table, thread->tid);

@@ -13,7 +13,9 @@
 #define PROCESSES_AT_ONCE 64 /* then the trace is drained, so that a long round does not overflow it */
 #define TRIM_AFTER_FREED 512 /* threads */
 
-/* After this long, first readings are left to the next round. A crowd then never makes the worker look hung.
+/*
+ * After this long, first readings are left to the next round. A crowd then never makes the worker look
+ * hung.
  */
 #define ROUND_NS (400 * NS_PER_MS)
 

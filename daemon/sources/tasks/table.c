@@ -52,7 +52,9 @@ void task_table_recheck(struct task_table *table, int32_t tid)
 		thread->recheck = true;
 }
 
-/* A process of several threads takes a row more than it has threads, so both are counted against the bound.
+/*
+ * A process of several threads takes a row more than it has threads, so both are counted against the
+ * bound.
  */
 static bool enter(struct task_table *table, struct process *process, struct thread *thread, int32_t tid)
 {

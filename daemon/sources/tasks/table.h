@@ -86,7 +86,9 @@ void task_table_make_due(struct task_table *table, struct thread *thread);
 
 void task_table_recheck(struct task_table *table, int32_t tid);
 
-/* Notes that the thread was just read through its files. They stay open if it runs often and there is room.
+/*
+ * Notes that the thread was just read through its files. They stay open if it runs often and there is
+ * room.
  */
 void task_table_note_read(struct task_table *table, struct thread *thread, bool ran);
 
