@@ -14,7 +14,7 @@ VARIANT_CFLAGS := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 else ifeq ($(VARIANT),asan)
 B := build/asan
 override CC := $(LAUNCHER) clang
-CFLAGS ?= -O1 -g
+CFLAGS ?= -O1 -gline-tables-only
 VARIANT_CFLAGS := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer -DINSTRUMENTED
 else ifeq ($(VARIANT),coverage)
@@ -61,7 +61,7 @@ $(B)/share: FORCE
 	@$(foreach d,$(wildcard $(DATA_DIRECTORIES)),ln -sfnr $d $@/$(notdir $d);)
 
 DAEMON_OBJECTS := $(patsubst %.c,$(B)/%.o,$(filter-out daemon/main.c,$(sort $(shell find daemon -name '*.c'))))
-DAEMON_LIBS := $(call pkg_libs,$(DAEMON_MODULES)) -lpfm -ldl -lm
+DAEMON_LIBS := $(call pkg_libs,$(DAEMON_MODULES)) -ldl -lm
 $(B)/daemon/%.o: INCLUDES := -Idaemon
 
 $(B)/daemon.a: $(DAEMON_OBJECTS)

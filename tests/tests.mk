@@ -4,6 +4,8 @@ PYTHON ?= /usr/bin/python3
 JOBS := $(shell nproc)
 SUBMAKE := $(MAKE) --no-print-directory -j$(JOBS) WERROR=1
 FUZZ_SECONDS ?= 120
+# The static analyzer's own limit, 225000 nodes a function, takes ten times as long.
+ANALYZER_NODES ?= 5000
 SYSTEM_PYTEST = HWMOND_BUILD=$(B) $(PYTHON) -m pytest -q tests/system
 
 UNIT_TESTS := $(patsubst %.c,$(B)/%,$(wildcard tests/unit/test_*.c))
@@ -48,8 +50,8 @@ SHELL_FILES = $(shell grep -lE '^.!/bin/(ba|busybox )?sh' $(call sources))
 
 $(B)/tidy/%.ok: %.c $(B)/%.o .clang-tidy
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- -std=gnu11 $(BASE_CPPFLAGS) -Idaemon -Iclient -Itests >$@.log 2>&1 || \
-		{ cat $@.log; exit 1; }
+	@clang-tidy --quiet $< -- -std=gnu11 $(BASE_CPPFLAGS) -Idaemon -Iclient -Itests \
+		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
 lint-c: $(TIDY_FILES:%.c=$(B)/tidy/%.ok)

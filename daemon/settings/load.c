@@ -149,6 +149,16 @@ static int on_pair(void *user, const char *section, const char *key, const char 
 	return 1; /* so that inih's own result means a line that it could not split */
 }
 
+/* Text pasted from a web page has no-break spaces where it shows blanks. */
+static void unbreak_spaces(char *line)
+{
+	for (char *space; (space = strstr(line, "\xc2\xa0"));) {
+		*space = ' ';
+		memmove(space + 1, space + 2, strlen(space + 2) + 1);
+	}
+	memmove(line, line + strspn(line, " \t"), strlen(line) - strspn(line, " \t") + 1);
+}
+
 /* Hands inih one line without its indentation, which it would take for a continuation. */
 static char *next_line(char *line, int size, void *user)
 {
@@ -169,6 +179,7 @@ static char *next_line(char *line, int size, void *user)
 	if (parser->failed)
 		return NULL;
 	snprintf(line, size, "%.*s", (int)(parser->text - start), start);
+	unbreak_spaces(line);
 	if (parser->end - parser->text >= 2 && memcmp(parser->text, "\r\n", 2) == 0)
 		parser->text++;
 	parser->text += parser->text < parser->end;
