@@ -6,7 +6,8 @@ import time
 
 import pytest
 from gpu_machine import values
-from harness import wait_for
+from harness import BUILD, ROOT, wait_for
+from machine import make
 
 GPU = "0000:00:05.0"
 DEVICE = f"/sys/bus/pci/devices/{GPU}"
@@ -174,3 +175,22 @@ def test_card_that_sleeps_at_the_start_is_never_touched(daemon, plug):
         wait_value(daemon, "gpu_busy_ratio", "asleep")
         time.sleep(6)
         assert card.count("accesses") == accesses
+
+
+@pytest.mark.slow
+def test_unit_lets_nvml_load_and_open_its_device(guest, daemon):
+    library = BUILD / "tests/nvml/current/libnvidia-ml.so.1"
+    make(f"B={BUILD.relative_to(ROOT)}", str(library.relative_to(ROOT)))
+    steering = "/run/hwmond/nvml"
+    guest.load("fake_nvidia")
+    guest.run(f"""set -e; mknod -m 666 /dev/nvidiactl c 195 255; cp {guest.put(library)} /usr/lib
+        mkdir -p {steering}; echo 1 >{steering}/needs_device; install -m 666 /dev/null {steering}/calls
+        systemctl set-environment NVML_STAND_IN={steering}""")
+    try:
+        daemon.restart(["gpu"])
+        assert [entry["value"] for entry in daemon.wait_values("gpu_power_watts")] == [250.5, 90]
+    finally:
+        daemon.stop()
+        guest.run(f"rm -r {steering} /dev/nvidiactl /usr/lib/{library.name}")
+        guest.run("systemctl unset-environment NVML_STAND_IN")
+        guest.unload("fake_nvidia")

@@ -5,6 +5,7 @@
  * Files in the folder $NVML_STAND_IN steer it. One named after a call holds that call's result, or -1 to
  * hang; `load`, `throttles`, `compute_pid` and `graphics_pid` hold what it reports. Each call adds a line to
  * `calls`.
+ * With `needs_device`, it starts only if it can open /dev/nvidiactl.
  */
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 
@@ -19,6 +20,7 @@ enum {
 	UNINITIALIZED = 1,
 	INVALID_ARGUMENT = 2,
 	NOT_SUPPORTED = 3,
+	NO_PERMISSION = 4,
 	NOT_FOUND = 6,
 	INSUFFICIENT_SIZE = 7
 };
@@ -97,6 +99,8 @@ const char *nvmlErrorString(int result)
 int VERSIONED(nvmlInit, _v2)(void)
 {
 	ENTER(NULL);
+	if (setting("needs_device", 0) && close(open("/dev/nvidiactl", O_RDWR | O_CLOEXEC)) < 0)
+		return NO_PERMISSION;
 	initialised++;
 	return 0;
 }
