@@ -96,6 +96,8 @@ static int probe(struct oa_gpu *gpu, int64_t now_ms)
 	bool first = !gpu->probed;
 	int r = oa_stream_probe(&gpu->stream);
 
+	if (r == -ENOENT)
+		return fail(gpu, "open its render node in /dev/dri", r, now_ms);
 	if (r < 0)
 		return fail(gpu, "ask the driver about the GPU", r, now_ms);
 	gpu->probed = true;
