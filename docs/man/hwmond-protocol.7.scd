@@ -192,8 +192,9 @@ or null for the configured one. Returns both.
 # REASONS
 
 *absent* (no such hardware, or nothing was recorded), *unsupported*, *denied*,
-*disabled*, *asleep*, *idle*, *busy* (another program holds it), *paused*,
-*stalled*, *reset*, *pending* (not measured yet) and *failed*.
+*disabled*, *asleep*, *idle*, *busy* (another program holds it, or tracing was
+throttled for the whole step), *paused*, *stalled*, *reset*, *pending* (not
+measured yet) and *failed*.
 
 # ERRORS
 
