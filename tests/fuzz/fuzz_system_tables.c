@@ -35,15 +35,11 @@ static bool take_line(const char *text, void *userdata)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_CLOSE int fd = memfd_create("table", MFD_CLOEXEC);
-	size_t length = size > 64 && data[0] % 32 == 0 ? size + 2 * LINES_BUFFER_SIZE : size;
-	AUTO_FREE uint8_t *table = malloc(length + 1);
 	char previous[DEVICE_NAME_MAX] = "";
+	/* Some inputs follow a long run of NULs, so that they cross the end of the buffer. */
+	off_t offset = size > 0 && data[0] >= 128 ? LINES_BUFFER_SIZE + 192 - data[0] : 0;
 
-	/* Some inputs are repeated, so that they also cross the ends of the buffer. */
-	for (size_t i = 0; i < length; i++)
-		table[i] = data[i % size];
-	if (write(fd, table, length) != (ssize_t)length)
-		return 0;
-	lines_read(fd, take_line, previous);
+	if (pwrite(fd, data, size, offset) == (ssize_t)size)
+		lines_read(fd, take_line, previous);
 	return 0;
 }
