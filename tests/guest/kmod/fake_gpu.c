@@ -8,7 +8,6 @@
 #include <drm/drm_drv.h>
 #include <drm/drm_file.h>
 #include <drm/drm_ioctl.h>
-#include <drm/i915_drm.h>
 #include <linux/delay.h>
 #include <linux/hwmon.h>
 #include <linux/module.h>
@@ -16,6 +15,7 @@
 #include <linux/pm_runtime.h>
 #include <linux/seq_file.h>
 #include <linux/sizes.h>
+#include <uapi/drm/i915_drm.h>
 #if __has_include(<drm/xe_drm.h>)
 #include <drm/xe_drm.h>
 #endif

@@ -3,10 +3,10 @@
  * The PMU of i915, or of xe if its name begins so, behind the real perf core. The GPU has the engines rcs0,
  * bcs0, vcs0, vcs1 and vecs0. Its load and clocks are module parameters, which can change at any time.
  */
-#include <drm/i915_drm.h>
 #include <linux/bitfield.h>
 #include <linux/module.h>
 #include <linux/perf_event.h>
+#include <uapi/drm/i915_drm.h>
 
 #define XE_EVENT GENMASK_ULL(11, 0)
 #define XE_INSTANCE GENMASK_ULL(19, 12)
