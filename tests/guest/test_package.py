@@ -71,6 +71,7 @@ def test_package_installs_upgrades_and_leaves_nothing(guest, dpkg, packages):
     assert guest.run("systemctl is-enabled hwmond-prometheus", check=False).stdout == "disabled\n"
     assert guest.run("systemctl is-active hwmond-prometheus", check=False).stdout == "inactive\n"
 
+    guest.run("systemctl start hwmond-prometheus")
     run = service.show("InvocationID")
     dpkg(f"--install {files}")
     assert service.show("InvocationID") != run

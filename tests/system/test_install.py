@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, ROOT
+from harness import BUILD, ROOT, wait_for
 
 pytestmark = pytest.mark.skipif(BUILD != ROOT / "build", reason="installs the release build")
 
@@ -68,4 +68,5 @@ def test_completion_offers_verbs_options_and_metrics(start_daemon):
     assert complete("--socket", "") == set()
     assert complete("history", "--s") >= {"--since", "--step", "--socket"}
     daemon = start_daemon(["system"])
-    assert complete("--socket", "=", daemon.socket, "watch", "memory_t") == {"memory_total_bytes"}
+    names = wait_for(lambda: complete("--socket", "=", daemon.socket, "watch", "memory_t"), "metric names")
+    assert names == {"memory_total_bytes"}
