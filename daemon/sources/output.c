@@ -8,7 +8,8 @@
 #include <sys/socket.h>
 
 #define TOPOLOGY_PIECE_MAX 16384
-#define COVERAGE_MIN 0.001 /* of a rate that is wholly an estimate */
+#define COVERAGE_MIN 0.001  /* of a rate that is wholly an estimate */
+#define JITTER_SECONDS 0.25 /* by which a busy machine can delay one reading of a tick */
 
 static void channel_send(struct channel *channel, bool more)
 {
@@ -162,7 +163,8 @@ static void put_rate(struct output *out, int series, unsigned bin, double count,
                      double coverage)
 {
 	/* A count of the whole tick stays exact in the totals. Any other is scaled to the tick's length. */
-	bool whole = coverage >= 1 && fabs(seconds - out->tick_seconds) < 0.2 * out->tick_seconds;
+	bool whole = coverage >= 1 &&
+	             fabs(seconds - out->tick_seconds) < MAX(0.2 * out->tick_seconds, JITTER_SECONDS);
 
 	if (whole || !(seconds > 0))
 		put_quotient(out, series, bin, count, seconds, coverage);
