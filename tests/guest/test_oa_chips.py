@@ -3,6 +3,8 @@ import pytest
 from harness import find, shared_data, wait_for
 from oa_bed import CLOCK_HZ, FAST, GPUS, assert_load, assert_switches_are_dated, loaded
 
+pytestmark = pytest.mark.slow
+
 HASWELL, SKYLAKE, ICE_LAKE, TIGER_LAKE, DG2 = 0x0412, 0x1912, 0x8a52, 0x9a49, 0x56a0
 ALWAYS = {**FAST, "oa.mode": "always"}
 
@@ -20,7 +22,6 @@ def test_built_in_set_on_three_generations(service):
         assert "hwmond-install-oa" in service.state("oa")["remedy"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("chips", [(HASWELL, SKYLAKE, ICE_LAKE), (TIGER_LAKE, DG2)], ids=["old", "new"])
 def test_intels_sets_are_accepted_and_read(service, chips):
     settings = {**ALWAYS, "oa.definitions": service.guest.put(shared_data("oa-metrics"))}
@@ -36,7 +37,6 @@ def test_intels_sets_are_accepted_and_read(service, chips):
         assert done.returncode == 0, done
 
 
-@pytest.mark.slow
 def test_default_hold_is_ten_seconds(service):
     with loaded(service, "fake_i915", SKYLAKE) as driver:
         service.restart(["oa"], {"oa.mode": "on-demand"})
@@ -48,7 +48,6 @@ def test_default_hold_is_ten_seconds(service):
         assert float(service.guest.read("/proc/uptime").split()[0]) - left >= 10
 
 
-@pytest.mark.slow
 def test_storm_of_switches_is_drained_between_ticks(service):
     """83,000 reports a second are more than the kernel's buffer holds."""
     with loaded(service, "fake_i915", SKYLAKE) as driver:
