@@ -8,7 +8,6 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 from meter import descendants
 
@@ -44,11 +43,10 @@ class Bed(contextlib.ExitStack):
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="hwmond-bench-")))
         self.folder.chmod(0o755)
 
-    def start(self, *argv: Word, **options: Any) -> "subprocess.Popen[bytes]":
-        process = subprocess.Popen(list(map(str, argv)), **{"stdin": subprocess.DEVNULL, **options})
+    def start(self, *argv: Word) -> None:
+        process = subprocess.Popen(list(map(str, argv)), stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
         self.callback(process.wait)
         self.callback(process.terminate)
-        return process
 
     def repeat(self, action: Callable[[], object], pause_seconds: float) -> None:
         """Calls the action again and again in a thread."""
@@ -78,7 +76,7 @@ class Bed(contextlib.ExitStack):
 
     def subscribe(self, daemon: Daemon) -> None:
         """Adds a client that takes every sample."""
-        self.start(*daemon.ctl_argv("watch", "--json"), stdout=subprocess.DEVNULL)
+        self.start(*daemon.ctl_argv("watch", "--json"))
 
     def machine(self, cpus: int) -> Path:
         """The sysroot of a made-up machine whose CPUs are busy. Each CPU gives 7 series."""

@@ -1,4 +1,4 @@
-"""Where the peers run: namespaces in which they reach no network, change no sysctl and leave nothing behind."""
+"""Namespaces in which the peers reach no network, change no sysctl and leave nothing behind."""
 import contextlib
 import fcntl
 import os
@@ -9,7 +9,6 @@ import tempfile
 import termios
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from bed import OWN_NETWORK, TOOLS, Bed, Word, wait_for
 from meter import descendants
@@ -26,8 +25,8 @@ PACKAGES = ("pcp", "pcp-conf", "libpcp3", "libpcp-pmda3", "libpcp-archive1", "co
 SETUP = """
 mount -t tmpfs cage /run
 for top in usr etc var; do
-    mkdir -p /run/cage/upper/$top /run/cage/work/$top
-    mount -t overlay cage -o lowerdir=/$top:$1/$top,upperdir=/run/cage/upper/$top,workdir=/run/cage/work/$top /$top
+    mkdir -p /run/upper/$top /run/work/$top
+    mount -t overlay cage -o "lowerdir=/$top:$1/$top,upperdir=/run/upper/$top,workdir=/run/work/$top" /$top
 done
 mount --bind -o ro /proc/sys /proc/sys
 mountpoint -q /sys/kernel/tracing || mount -t tracefs cage /sys/kernel/tracing
@@ -90,18 +89,18 @@ class Cage:
         (self.root / path.lstrip("/")).write_text(text)
         return path
 
-    def launch(self, *argv: Word, **options: Any) -> Inmate:
+    def launch(self, *argv: Word, terminal: int | None = None) -> Inmate:
         """Starts a command line that begins with an `enter`."""
         with tempfile.NamedTemporaryFile(dir=self.bed.folder, delete=False) as log:
-            process = subprocess.Popen(list(map(str, argv)), **{
-                "stdin": subprocess.DEVNULL, "stdout": log, "stderr": log, **options})
+            process = subprocess.Popen(list(map(str, argv)), stdin=terminal or subprocess.DEVNULL,
+                                       stdout=terminal or log, stderr=log)
         inmate = Inmate(process, Path(log.name))
         wait_for(lambda: inmate.processes, "the program to start")
         return inmate
 
-    def start(self, *argv: Word, **options: Any) -> Inmate:
+    def start(self, *argv: Word, terminal: int | None = None) -> Inmate:
         """Starts a program with a network namespace of its own."""
-        return self.launch(*self.enter, *OWN_NETWORK, *argv, **options)
+        return self.launch(*self.enter, *OWN_NETWORK, *argv, terminal=terminal)
 
     def start_on_terminal(self, *argv: Word) -> Inmate:
         master, slave = os.openpty()
@@ -116,8 +115,7 @@ class Cage:
                     pass
 
         self.bed.repeat(drain, 0.5)
-        return self.start("env", "HOME=/run", "TERM=xterm-256color", "LC_ALL=C.UTF-8", *argv,
-                          stdin=slave, stdout=slave)
+        return self.start("env", "HOME=/run", "TERM=xterm-256color", "LC_ALL=C.UTF-8", *argv, terminal=slave)
 
     def add_crowd(self, sleepers: int, wakers: int) -> None:
         crowd = self.start(TOOLS / "bench_crowd", sleepers, wakers)

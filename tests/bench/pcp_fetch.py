@@ -11,7 +11,8 @@ def main(names: list[str]) -> None:
     ids, result = (ctypes.c_uint * len(names))(), ctypes.c_void_p()
     if pcp.pmNewContext(PM_CONTEXT_HOST, b"unix:/run/pcp/pmcd.socket") < 0:
         sys.exit("cannot connect to pmcd")
-    if pcp.pmLookupName(len(names), (ctypes.c_char_p * len(names))(*map(str.encode, names)), ids) != len(names):
+    texts = (ctypes.c_char_p * len(names))(*map(str.encode, names))
+    if pcp.pmLookupName(len(names), texts, ids) != len(names):
         sys.exit("pmcd does not know every metric")
     for second in range(3600):
         if pcp.pmFetch(len(names), ids, ctypes.byref(result)) < 0:

@@ -45,6 +45,7 @@ def command(bed: Bed) -> Iterator[Line]:
     times: dict[str, list[float]] = {name: [] for name in commands}
     for _ in range(ROUNDS):
         for name, argv in commands.items():
-            times[name] += [int(ns) / 1000 for ns in output(*PINNED, TOOLS / "bench_launch", 50, *argv).split()]
+            printed = output(*PINNED, TOOLS / "bench_launch", 50, *argv)
+            times[name] += [int(ns) / 1000 for ns in printed.split()]
     yield Line("hwmonctl snapshot --json, whole process", "us", statistics.median(times["hwmonctl"]),
                "/bin/true", statistics.median(times["/bin/true"]), 3)

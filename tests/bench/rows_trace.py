@@ -98,8 +98,10 @@ def slowdown(bed: Bed) -> Iterator[Line]:
     cage = Cage(bed)
     default = hwmond_tracing(bed, bed.hwmond())
     unlimited = hwmond_tracing(bed, bed.hwmond(settings=UNLIMITED))
-    ours = slowdowns(cage, {"default": default, "unlimited": unlimited, "bare": bare_tracing(bed, cage)}, ROUNDS)
-    theirs = slowdowns(cage, {name: functools.partial(peer_tracing, cage, name) for name in PEERS}, PEER_ROUNDS)
+    bare = bare_tracing(bed, cage)
+    ours = slowdowns(cage, {"default": default, "unlimited": unlimited, "bare": bare}, ROUNDS)
+    theirs = slowdowns(cage, {name: functools.partial(peer_tracing, cage, name) for name in PEERS},
+                       PEER_ROUNDS)
     yield from beside("Time of perf bench sched pipe, default", "%", ours["default"],
                       {"untraced": 100, **theirs}, 1.05)
     yield Line("  with sched.overhead_budget=off", "%", ours["unlimited"], "same events, no reader",
