@@ -18,7 +18,9 @@ DEFINE_CLEANUP(ZSTD_DCtx *, ZSTD_freeDCtx)
 struct restorer {
 	struct store *store;
 	struct task_history *tasks;
-	struct series **columns; /* the file's columns */
+	struct series **columns; /* the file's columns, each counted as a user */
+	bool grown;              /* series were named since the last row */
+	size_t sound_size;       /* of the chunks so far */
 	bool ended;
 };
 
@@ -54,6 +56,16 @@ static struct series *find_series(struct store *store, const struct stored_serie
 	return series;
 }
 
+static void name_column(struct restorer *restorer, uint32_t column, struct series *series)
+{
+	if (restorer->columns[column])
+		restorer->columns[column]->users--;
+	if (series)
+		series->users++;
+	restorer->columns[column] = series;
+	restorer->grown = true;
+}
+
 static bool restore_series(struct restorer *restorer, const char *body, size_t size)
 {
 	struct stored_series stored;
@@ -64,8 +76,8 @@ static bool restore_series(struct restorer *restorer, const char *body, size_t s
 		memcpy(&stored, body + at, sizeof(stored));
 		if (stored.column >= RING_COLUMNS_MAX || stored.text_size > size - at - sizeof(stored))
 			return false;
-		restorer->columns[stored.column] =
-			find_series(restorer->store, &stored, body + at + sizeof(stored));
+		name_column(restorer, stored.column,
+		            find_series(restorer->store, &stored, body + at + sizeof(stored)));
 	}
 	return true;
 }
@@ -81,6 +93,11 @@ static bool restore_row(struct restorer *restorer, const struct chunk *chunk, co
 	for (size_t i = 0; i < count; i++)
 		if (!slot_is_sound(&slots[i]))
 			return false;
+	/* The files name every interface that came and went. Keeping them all would shorten everyone's
+	 * history. */
+	if (restorer->grown)
+		store_prune(restorer->store);
+	restorer->grown = false;
 	/* Rows go backwards only where the daemon gave in to a clock that was set back. */
 	if (chunk->bucket <= ring->newest[chunk->level])
 		ring_rewind(ring, chunk->level, chunk->bucket);
@@ -155,31 +172,46 @@ static bool restore_chunks(struct restorer *restorer, const char *at, const char
 			break;
 		size = ZSTD_decompressDCtx(context, chunk, sizeof(*chunk) + CHUNK_MAX, at + sizeof(frame),
 		                           frame.size);
-		if (ZSTD_isError(size) || !restore_chunk(restorer, chunk, size))
+		if (ZSTD_isError(size))
+			return is_zeros(at + frame.size, end - at - frame.size);
+		if (!restore_chunk(restorer, chunk, size))
 			return false;
+		restorer->sound_size += sizeof(frame) + frame.size;
 	}
 	return true;
 }
 
 enum file_verdict restore_file(struct store *store, struct task_history *tasks, const void *bytes,
-                               size_t size, bool recent)
+                               size_t size, bool recent, size_t *ret_sound_size)
 {
 	AUTO_FREE struct series **columns = calloc(RING_COLUMNS_MAX, sizeof(*columns));
 	struct restorer restorer = { store, tasks, columns };
 	struct file_header header;
+	bool sound;
 
+	*ret_sound_size = 0;
 	if (size < sizeof(header) || is_zeros(bytes, size))
 		return recent ? FILE_DAMAGED : FILE_SOUND;
 	memcpy(&header, bytes, sizeof(header));
-	if (memcmp(header.magic, HISTORY_MAGIC, sizeof(header.magic)) != 0 || header.byte_order != 1 ||
-	    header.version == 0)
+	if (!columns || memcmp(header.magic, HISTORY_MAGIC, sizeof(header.magic)) != 0 ||
+	    header.byte_order != 1 || header.version == 0)
 		return FILE_DAMAGED;
 	if (header.version > HISTORY_VERSION)
 		return FILE_NEWER;
-	if (!columns ||
-	    !restore_chunks(&restorer, (const char *)bytes + sizeof(header), (const char *)bytes + size))
-		return FILE_DAMAGED;
-	return recent && !restorer.ended ? FILE_DAMAGED : FILE_SOUND;
+	sound = restore_chunks(&restorer, (const char *)bytes + sizeof(header), (const char *)bytes + size);
+	FOREACH_SERIES(series, store)
+		series->users = 0;
+	*ret_sound_size = restorer.sound_size ? sizeof(header) + restorer.sound_size : 0;
+	return sound && (restorer.ended || !recent) ? FILE_SOUND : FILE_DAMAGED;
+}
+
+/* So that the minutes before the damage are still there after the next restart. */
+static void write_back(int directory_fd, const char *name, const char *bytes, size_t size)
+{
+	AUTO_CLOSE int fd = openat(directory_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+
+	if (fd < 0 || write(fd, bytes, size) != (ssize_t)size)
+		log_warning("the sound part of %s could not be kept", name);
 }
 
 static void set_aside(int directory_fd, const char *name, enum file_verdict verdict)
@@ -206,6 +238,7 @@ static bool restore_named(struct store *store, struct task_history *tasks, int d
 	bool recent = strcmp(name, RECENT_FILE) == 0;
 	enum file_verdict verdict = FILE_DAMAGED;
 	AUTO_FREE char *bytes = NULL;
+	size_t sound_size = 0;
 	struct stat st;
 
 	if (fd == -ENOENT)
@@ -217,10 +250,12 @@ static bool restore_named(struct store *store, struct task_history *tasks, int d
 		while ((got = read(fd, bytes + size, st.st_size - size)) > 0)
 			size += got;
 		if (got == 0)
-			verdict = restore_file(store, tasks, bytes, size, recent);
+			verdict = restore_file(store, tasks, bytes, size, recent, &sound_size);
 	}
 	if (verdict != FILE_SOUND)
 		set_aside(directory_fd, name, verdict);
+	if (verdict == FILE_DAMAGED && !recent && sound_size > 0)
+		write_back(directory_fd, name, bytes, sound_size);
 	return verdict != FILE_SOUND;
 }
 

@@ -35,3 +35,12 @@ static inline int64_t schedule_advance(struct schedule *schedule, int64_t after_
 		schedule->period_ms = schedule->next_period_ms;
 	return time_floor(after_ms, schedule->period_ms) + schedule->period_ms;
 }
+
+/* A smaller change of the clock is taken for jitter. */
+#define CLOCK_STEP_MIN_MS 200
+
+/* The same, but should the clock have been set back meanwhile, the first tick after `wall_ms`. */
+static inline int64_t schedule_next(struct schedule *schedule, int64_t after_ms, int64_t wall_ms)
+{
+	return schedule_advance(schedule, after_ms > wall_ms + CLOCK_STEP_MIN_MS ? wall_ms : after_ms);
+}

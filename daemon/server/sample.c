@@ -21,6 +21,14 @@ struct window sample_window(const struct store *store, enum level floor, int64_t
 	return (struct window){ level_dividing(length_ms), time_floor(tick->end_ms, length_ms), length_ms };
 }
 
+/* While the clock is behind the history, the ring holds what was sampled at these times before the step. */
+static struct window readable_window(const struct store *store, enum level floor, int64_t interval_ms)
+{
+	struct window window = sample_window(store, floor, interval_ms);
+
+	return store->behind_ms > 0 ? store->levels[window.level].last : window;
+}
+
 void sample_write_labels(struct json_out *out, const struct series *series)
 {
 	const char *value = series->labels;
@@ -78,8 +86,9 @@ static void write_family(struct json_out *out, const struct store *store, const 
                          const struct sample_key *key)
 {
 	enum level floor = family->lenses[key->tier].floor;
-	struct window window =
-		floor > key->window.level ? sample_window(store, floor, key->window.length_ms) : key->window;
+	struct window window = floor > key->window.level
+	                               ? readable_window(store, floor, key->window.length_ms)
+	                               : key->window;
 	bool any = false;
 
 	for (size_t i = 0; i < family->count; i++) {
@@ -150,7 +159,7 @@ void sample_write(struct server *server, struct json_out *out, enum tier tier,
                   const struct selection *selection, int64_t interval_ms, bool totals)
 {
 	enum level floor = policy_lens(&server->policy, tier, VISIBILITY_NORMAL).floor;
-	struct sample_key key = { tier, totals, sample_window(server->store, floor, interval_ms),
+	struct sample_key key = { tier, totals, readable_window(server->store, floor, interval_ms),
 		                  server->store->levels[floor].closed };
 
 	json_integer(out, "seq", (double)key.seq);

@@ -6,7 +6,9 @@
 
 #define GRACE_SHARE 0.8
 #define READY_AFTER_MS 4000
-#define CLOCK_STEP_MIN_MS 200
+
+/* Series from the history files are all retired until their workers have started. */
+#define PRUNE_AFTER_MS 60000
 
 static const struct metric own_metrics[] = {
 	{
@@ -112,7 +114,7 @@ static void end_second(struct server *server, int64_t now_ms)
 			source_describe(server, source, now_ms, &server->public_status[source]);
 	ticker->ready = ticker->ready || all_have_delivered(server, now_ms) ||
 	                now_ms - ticker->started_ms >= READY_AFTER_MS;
-	if (ticker->next_ms % 10000 == 0)
+	if (ticker->next_ms % 10000 == 0 && server->store->running_ms >= PRUNE_AFTER_MS)
 		store_prune(server->store);
 }
 
@@ -136,8 +138,11 @@ static void close_tick(struct server *server)
 
 static void open_tick(struct ticker *ticker, int64_t after_ms)
 {
-	ticker->next_ms = schedule_advance(&ticker->schedule, after_ms);
-	ticker->next_due_ns = ticker->next_ms * NS_PER_MS - clock_wall_offset_ns();
+	int64_t offset_ns = clock_wall_offset_ns();
+
+	ticker->next_ms = schedule_next(&ticker->schedule, after_ms,
+	                                (clock_now_ns(CLOCK_MONOTONIC) + offset_ns) / NS_PER_MS);
+	ticker->next_due_ns = ticker->next_ms * NS_PER_MS - offset_ns;
 }
 
 /* A worker that has fallen behind is not waited for, so it does not delay the others' data. */
@@ -165,12 +170,9 @@ void ticker_poll(struct server *server)
 
 	/* Workers wake on the same instant, as each of them reckons it. */
 	if (clock_now_ns(CLOCK_MONOTONIC) + NS_PER_MS >= closing_time_ns(server)) {
-		int64_t wall_ms = clock_wall_ms(), closed_ms = ticker->next_ms;
-
 		close_tick(server);
 		/* Having fallen behind, it goes on with the tick that the workers are at. */
-		open_tick(ticker,
-		          wall_ms < closed_ms - CLOCK_STEP_MIN_MS ? wall_ms : MAX(closed_ms, wall_ms - 2000));
+		open_tick(ticker, MAX(ticker->next_ms, clock_wall_ms() - 2000));
 	}
 	loop_set_timer(ticker->timer, closing_time_ns(server));
 }

@@ -6,9 +6,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Series from a history file are all retired until their workers have started. */
-#define PRUNE_AFTER_MS 60000
-
 struct store *store_new(const struct ring_limits *limits)
 {
 	AUTO_FREE struct store *store = calloc(1, sizeof(*store));
@@ -204,7 +201,7 @@ void store_prune(struct store *store)
 		remove_series(store, expired_ms, 0, 0);
 	retired -= expired;
 	allowed = MAX(RETIRED_MIN, store->series_count - retired);
-	if (retired <= allowed || store->running_ms < PRUNE_AFTER_MS)
+	if (retired <= allowed)
 		return;
 	goal = store->series_count - (retired - allowed * 3 / 4);
 	for (int64_t lifetime_ms = 1000; store->series_count > goal; lifetime_ms *= 4)

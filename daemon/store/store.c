@@ -84,19 +84,22 @@ static bool record(struct store *store, enum level level, int64_t bucket)
 	return true;
 }
 
-static void close_bucket(struct store *store, enum level level);
+static void close_bucket(struct store *store, enum level level, bool keep);
 
-/* After a gap in time, the bucket that is open is an older one, and ends unfinished. */
+/*
+ * After a gap in time, the bucket that is open is an older one, and ends unfinished. After a step back it is
+ * a later one, and keeping it would leave no room for the whole bucket when its time comes again.
+ */
 static void open_bucket(struct store *store, enum level level, int64_t time_ms)
 {
 	int64_t bucket = time_ms / level_step_ms(level);
 
 	if (store->levels[level].open_bucket != bucket)
-		close_bucket(store, level);
+		close_bucket(store, level, store->levels[level].open_bucket < bucket);
 	store->levels[level].open_bucket = bucket;
 }
 
-static void close_bucket(struct store *store, enum level level)
+static void close_bucket(struct store *store, enum level level, bool keep)
 {
 	struct store_level *state = &store->levels[level];
 	int64_t bucket = state->open_bucket, step_ms = level_step_ms(level);
@@ -109,7 +112,7 @@ static void close_bucket(struct store *store, enum level level)
 	FOREACH_SERIES(series, store)
 		finish_series(series, level, step_ms);
 	*state = (struct store_level){ -1, { level, (bucket + 1) * step_ms, step_ms }, state->closed + 1 };
-	recorded = record(store, level, bucket);
+	recorded = keep && record(store, level, bucket);
 	if (store->on_bucket)
 		store->on_bucket(store->user, level, bucket, recorded);
 }
@@ -147,7 +150,7 @@ void store_close_tick(struct store *store, int64_t end_ms, int64_t length_ms)
 		record(store, LEVEL_FINE, time_ms / fine_ms);
 	for (enum level level = LEVEL_SECONDS; level < LEVEL_COUNT && end_ms % level_step_ms(level) == 0;
 	     level++)
-		close_bucket(store, level);
+		close_bucket(store, level, true);
 }
 
 static void resume_level(struct store *store, enum level level)

@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 
 #define CLEANER_SECONDS_MAX 20
 
@@ -37,6 +38,8 @@ static pid_t begin_child(struct child *child, const int *keep, size_t keep_count
 	snprintf(title, sizeof(title), "hwmond-%s", child->name);
 	prctl(PR_SET_NAME, title);
 	log_open(child->name);
+	/* Only history files are made, in a closed folder, and they must stay readable if the uid changes. */
+	umask(022);
 	return 0;
 }
 

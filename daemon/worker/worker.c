@@ -13,7 +13,6 @@
 
 /* Device events come in bursts, and udev needs a moment to give a new node its group. */
 #define SETTLE_MS 300
-#define CLOCK_STEP_MIN_MS 200
 
 struct worker {
 	struct channel channel;
@@ -51,19 +50,30 @@ static void plan_tick(struct worker *worker, int64_t after_ms)
 {
 	int64_t offset_ns = clock_wall_offset_ns();
 
-	worker->tick_ms = schedule_advance(&worker->schedule, after_ms);
+	worker->tick_ms = schedule_next(&worker->schedule, after_ms,
+	                                (clock_now_ns(CLOCK_MONOTONIC) + offset_ns) / NS_PER_MS);
 	worker->tick_due_ns = worker->tick_ms * NS_PER_MS - offset_ns;
-	worker->wall_offset_ms = offset_ns / NS_PER_MS;
-	worker->slept_ms = time_slept_ms();
+}
+
+/* Tells whether the machine has slept, and whether the clock was set, since the last call. */
+static void watch_clocks(struct worker *worker, bool *ret_slept, bool *ret_stepped)
+{
+	int64_t slept_ms = time_slept_ms(), wall_offset_ms = clock_wall_offset_ns() / NS_PER_MS;
+
+	*ret_slept = slept_ms - worker->slept_ms > CLOCK_STEP_MIN_MS;
+	*ret_stepped = llabs(wall_offset_ms - worker->wall_offset_ms) > CLOCK_STEP_MIN_MS;
+	worker->slept_ms = slept_ms;
+	worker->wall_offset_ms = wall_offset_ms;
 }
 
 static void tick(struct worker *worker)
 {
 	uint32_t period_ms = worker->schedule.period_ms;
-	bool slept = time_slept_ms() - worker->slept_ms > CLOCK_STEP_MIN_MS;
-	bool stepped = llabs(clock_wall_offset_ns() / NS_PER_MS - worker->wall_offset_ms) > CLOCK_STEP_MIN_MS;
-	int64_t time_ms = time_floor(clock_wall_ms(), period_ms);
+	bool slept, stepped;
+	int64_t time_ms;
 
+	watch_clocks(worker, &slept, &stepped);
+	time_ms = time_floor(clock_wall_ms(), period_ms);
 	if (!stepped)
 		time_ms = MAX(time_ms, worker->tick_ms);
 	FOREACH_RUNNER(runner, worker) {
@@ -113,10 +123,12 @@ static int on_prepare(sd_event_source *source, void *user)
 		if (runner->retry_at_ms)
 			due_ns = MIN(due_ns, runner->retry_at_ms * NS_PER_MS);
 	}
-	if (!ticking)
+	if (!ticking) {
 		worker->tick_ms = 0;
-	else if (!worker->tick_ms)
+	} else if (!worker->tick_ms) {
+		watch_clocks(worker, &(bool){ false }, &(bool){ false });
 		plan_tick(worker, clock_wall_ms());
+	}
 	loop_set_timer(worker->timer, ticking ? MIN(due_ns, worker->tick_due_ns) : due_ns);
 	return 0;
 }

@@ -42,9 +42,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		store_add_source(store, registry_source(i));
 	task_history_set_lengths(&tasks, limits.rows);
 	if (size > 0 && data[0] == HISTORY_MAGIC[0])
-		restore_file(store, &tasks, data, size, true);
+		restore_file(store, &tasks, data, size, true, &(size_t){ 0 });
 	else
-		restore_file(store, &tasks, file, pack(data, size, file, sizeof(file)), false);
+		restore_file(store, &tasks, file, pack(data, size, file, sizeof(file)), false,
+		             &(size_t){ 0 });
 	store_resume(store);
 	store_close_tick(store, INT64_C(1800000120000), 1000);
 	for (size_t i = 0; i < store->family_count; i++)

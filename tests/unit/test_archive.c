@@ -229,7 +229,7 @@ static enum file_verdict restore_bytes(struct rig *rig, const char *bytes, size_
 
 	store_free(rig->store);
 	rig->store = make_store(&(struct ring_limits){ { 2, 200, 20, 4 }, 1 << 30 });
-	verdict = restore_file(rig->store, &rig->tasks, bytes, size, recent);
+	verdict = restore_file(rig->store, &rig->tasks, bytes, size, recent, &(size_t){ 0 });
 	check_level(rig, 1, recent ? LEVEL_SECONDS : LEVEL_MINUTES, 180);
 	return verdict;
 }
@@ -267,6 +267,44 @@ static void cut_or_corrupted_files_never_give_a_wrong_value(void **state)
 	}
 	assert_int_equal(restore_bytes(rig, minutes, minutes_size + 500, false), FILE_SOUND);
 	assert_int_equal(check_level(rig, 1, LEVEL_MINUTES, 180), 3);
+}
+
+static void minutes_before_the_damage_outlive_a_second_restart(void **state)
+{
+	struct rig *rig = *state;
+	AUTO_CLOSE int fd = -1;
+
+	start(rig, &usual_limits, RLIM_INFINITY);
+	run(rig, 2, 1, 600);
+	end(rig);
+	fd = openat(rig->directory_fd, "minutes-0030000000.hwh", O_WRONLY);
+	assert_int_equal(pwrite(fd, "damage", 6, lseek(fd, 0, SEEK_END) - 20), 6);
+	for (unsigned restart = 0; restart < 2; restart++) {
+		restore(rig, &usual_limits);
+		assert_int_equal(rig->set_aside, restart == 0);
+		assert_int_equal(check_level(rig, 1, LEVEL_MINUTES, 600), 10);
+	}
+}
+
+static void churn_in_the_files_does_not_shorten_the_history(void **state)
+{
+	const struct ring_limits limits = { { 2, 60, 6, 40 }, 108 * 24 * 3000 };
+	struct rig *rig = *state;
+
+	start(rig, &limits, RLIM_INFINITY);
+	for (int minute = 0; minute < 40; minute++) {
+		for (int id = 0; id < 300; id++) {
+			struct series *brief = live_series(rig->store, SIZE, minute * 300 + id);
+
+			series_add(brief, 1, 1, 1, 1000);
+			brief->gap_reason = NULL;
+		}
+		run(rig, 1, minute * 60 + 1, minute * 60 + 60);
+		store_prune(rig->store);
+	}
+	end(rig);
+	restore(rig, &limits);
+	assert_int_equal(check_level(rig, 0, LEVEL_MINUTES, 2400), 40);
 }
 
 static void full_disk_is_reported_and_saving_resumes(void **state)
@@ -326,7 +364,8 @@ static void version_1_files_open(void **state)
 	task_history_set_lengths(&rig->tasks, usual_limits.rows);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		assert_int_equal(restore_file(store, &rig->tasks, bytes,
-		                              read_file(&stored, names[i], bytes, sizeof(bytes)), i == 1),
+		                              read_file(&stored, names[i], bytes, sizeof(bytes)), i == 1,
+		                              &(size_t){ 0 }),
 		                 FILE_SOUND);
 	close(stored.directory_fd);
 
@@ -361,6 +400,8 @@ int main(void)
 		TEST(expired_files_go_and_shorter_settings_keep_the_newest),
 		TEST(changed_metrics_keep_what_still_applies),
 		TEST(cut_or_corrupted_files_never_give_a_wrong_value),
+		TEST(minutes_before_the_damage_outlive_a_second_restart),
+		TEST(churn_in_the_files_does_not_shorten_the_history),
 		TEST(full_disk_is_reported_and_saving_resumes),
 		TEST(thousand_series_of_noise_stay_under_100_mb_a_day),
 		TEST(version_1_files_open),

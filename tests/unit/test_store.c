@@ -236,6 +236,19 @@ static void clock_set_back_keeps_the_history_until_patience_ends(void **state)
 	assert_true(isnan(read_at(store, series, LEVEL_MINUTES, START_MS, 60000).value));
 }
 
+static void small_step_back_over_a_boundary_loses_no_minute(void **state)
+{
+	AUTO(store_free) struct store *store = make_store(&usual_limits);
+	struct series *series = live_series(store, SIZE, 0);
+
+	for (int second = 1; second <= 71; second++)
+		tick_gauge(store, series, START_MS + second * 1000, 1);
+	for (int second = 59; second <= 121; second++)
+		tick_gauge(store, series, START_MS + second * 1000, 2);
+	assert_near(read_at(store, series, LEVEL_MINUTES, START_MS, 60000).value, 1, 0);
+	assert_near(read_at(store, series, LEVEL_MINUTES, START_MS + 60000, 60000).coverage, 1, 0);
+}
+
 static void churn_is_pruned_before_a_device_with_a_long_past(void **state)
 {
 	AUTO(store_free) struct store *store = make_store(&usual_limits);
@@ -343,6 +356,7 @@ int main(void)
 		cmocka_unit_test(cap_shortens_history_and_drops_no_series),
 		cmocka_unit_test(series_fits_in_96_kib_and_is_resident_only_when_written),
 		cmocka_unit_test(clock_set_back_keeps_the_history_until_patience_ends),
+		cmocka_unit_test(small_step_back_over_a_boundary_loses_no_minute),
 		cmocka_unit_test(churn_is_pruned_before_a_device_with_a_long_past),
 		cmocka_unit_test(coarse_lens_cannot_tell_two_signals_with_equal_means_apart),
 		cmocka_unit_test(coarse_lens_hides_a_bucket_that_holds_one_second),
