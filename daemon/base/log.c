@@ -1,6 +1,7 @@
 #include "base/log.h"
 
 #include "base/clock.h"
+#include "base/map.h"
 
 #include <hwmond/utf8.h>
 #include <stdarg.h>
@@ -13,7 +14,7 @@
 #define LIMIT_BURST 20
 
 struct limit {
-	const char *format;
+	uint64_t key;
 	int64_t window_start_ms;
 	unsigned count;
 };
@@ -68,24 +69,24 @@ static void deliver(int priority, const char *fields, const char *message)
 	fprintf(stderr, "hwmond: %s\n", message);
 }
 
-static struct limit *limit_find(const char *format)
+static struct limit *limit_find(uint64_t key)
 {
 	struct limit *oldest = logger.limits;
 
 	for (struct limit *limit = logger.limits; limit < logger.limits + ARRAY_SIZE(logger.limits);
 	     limit++) {
-		if (limit->format == format)
+		if (limit->key == key)
 			return limit;
 		if (limit->window_start_ms < oldest->window_start_ms)
 			oldest = limit;
 	}
-	*oldest = (struct limit){ .format = format, .window_start_ms = clock_monotonic_ms() };
+	*oldest = (struct limit){ .key = key, .window_start_ms = clock_monotonic_ms() };
 	return oldest;
 }
 
 void log_fields(int priority, const char *fields, const char *format, ...)
 {
-	struct limit *limit = limit_find(format);
+	struct limit *limit = limit_find((uintptr_t)format ^ (fields ? map_hash(fields, strlen(fields)) : 0));
 	int64_t now_ms = clock_monotonic_ms();
 	unsigned suppressed = 0;
 	char message[1100];
@@ -93,7 +94,7 @@ void log_fields(int priority, const char *fields, const char *format, ...)
 
 	if (now_ms - limit->window_start_ms >= LIMIT_WINDOW_MS) {
 		suppressed = limit->count > LIMIT_BURST ? limit->count - LIMIT_BURST : 0;
-		*limit = (struct limit){ .format = format, .window_start_ms = now_ms };
+		*limit = (struct limit){ .key = limit->key, .window_start_ms = now_ms };
 	}
 	if (++limit->count > LIMIT_BURST)
 		return;

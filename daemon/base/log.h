@@ -10,7 +10,7 @@ void log_open(const char *role);
 
 /*
  * Logs one line, made printable. `fields` is NULL or journal fields, each "NAME=value\n". Each format
- * string has a rate limit of its own, so one noisy message cannot hide another.
+ * string has a rate limit for each set of fields, so one noisy message, source or caller cannot hide another.
  */
 void log_fields(int priority, const char *fields, const char *format, ...) PRINTF_LIKE(3, 4);
 

@@ -7,7 +7,7 @@
 
 struct scanner {
 	const char *at, *end;
-	size_t members;
+	size_t members, containers, commas;
 };
 
 static bool take(struct scanner *scanner, const char *any_of)
@@ -77,7 +77,11 @@ static const char *scan(struct scanner *scanner)
 			problem = scan_string(scanner);
 		else if (take(scanner, ":"))
 			scanner->members++;
-		else if (!take(scanner, "{},[] \t\r") && !take_word(scanner, "true") &&
+		else if (take(scanner, "{["))
+			scanner->containers++;
+		else if (take(scanner, ","))
+			scanner->commas++;
+		else if (!take(scanner, "}] \t\r") && !take_word(scanner, "true") &&
 		         !take_word(scanner, "false") && !take_word(scanner, "null") && !take_number(scanner))
 			problem = "it holds something that is not a JSON value";
 	}
@@ -107,6 +111,10 @@ int json_in_parse(struct json_tokener *tokener, const char *text, size_t size, s
 
 	if ((*ret_problem = scan(&scanner)))
 		return -EINVAL;
+	if (scanner.containers > REQUEST_CONTAINERS_MAX || scanner.commas >= REQUEST_VALUES_MAX) {
+		*ret_problem = "a line can have at most 128 objects and lists, and 1,024 values";
+		return -E2BIG;
+	}
 	json_tokener_reset(tokener);
 	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
 	value = json_tokener_parse_ex(tokener, text, (int)size);
@@ -120,8 +128,12 @@ int json_in_parse(struct json_tokener *tokener, const char *text, size_t size, s
 		return 0;
 	}
 	json_object_put(value);
+	if (error == json_tokener_error_depth) {
+		*ret_problem = "a request can be at most 8 levels deep";
+		return -E2BIG;
+	}
 	*ret_problem = error != json_tokener_success ? json_tokener_error_desc(error)
 	               : whole                       ? "a key is given twice"
 	                                             : "a line holds one JSON text";
-	return error == json_tokener_error_depth ? -E2BIG : -EINVAL;
+	return -EINVAL;
 }

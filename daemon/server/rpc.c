@@ -165,8 +165,8 @@ static bool answer(struct connection *connection, struct json_object *request, s
 /* What a batch has gathered counts as queued output. */
 static void charge_batch(struct connection *connection, size_t before)
 {
-	connection->user->queued_bytes += connection->batch_reply.size - before;
-	connection->server->clients.queued_bytes += connection->batch_reply.size - before;
+	connection->user->queued_bytes += connection->batch_reply.capacity - before;
+	connection->server->clients.queued_bytes += connection->batch_reply.capacity - before;
 }
 
 static struct json_out take_batch_reply(struct connection *connection)
@@ -174,7 +174,7 @@ static struct json_out take_batch_reply(struct connection *connection)
 	struct json_out reply = connection->batch_reply;
 
 	connection->batch_reply = (struct json_out){ 0 };
-	charge_batch(connection, reply.size);
+	charge_batch(connection, reply.capacity);
 	return reply;
 }
 
@@ -192,9 +192,9 @@ void rpc_abandon(struct connection *connection)
 static void continue_batch(struct connection *connection)
 {
 	struct json_out *gathered = &connection->batch_reply, reply;
-	size_t before = gathered->size;
+	size_t before = gathered->capacity;
 
-	if (before == 0)
+	if (gathered->size == 0)
 		json_open(gathered, NULL, '[');
 	connection->batch_position +=
 		answer(connection, json_object_array_get_idx(connection->request, connection->batch_position),
@@ -261,7 +261,7 @@ void rpc_begin(struct connection *connection, const char *line, size_t size)
 	r = json_in_parse(connection->server->clients.tokener, line, size, &request, &problem);
 	length = json_object_is_type(request, json_type_array) ? json_object_array_length(request) : 1;
 	if (r == -E2BIG) {
-		send_error(connection, NULL, ERROR_LIMIT, "a request can be at most 8 levels deep");
+		send_error(connection, NULL, ERROR_LIMIT, problem);
 	} else if (r < 0) {
 		snprintf(message, sizeof(message), "the line is not valid JSON: %s", problem);
 		send_error(connection, NULL, ERROR_PARSE, message);

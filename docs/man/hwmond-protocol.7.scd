@@ -208,7 +208,7 @@ notification *shutdown*.
 |[ *What*
 :[ *Limit*
 |  Request
-:  64 KiB, 8 levels deep, 64 patterns
+:  64 KiB, 8 levels deep, 128 objects and lists, 1,024 values, 64 patterns
 |  Batch
 :  32 requests
 |  Points in one *history* reply

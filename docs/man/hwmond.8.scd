@@ -72,7 +72,8 @@ ids from 60601 up are used.
 
 *HWMOND_ROLE* names the process. A change of a source's state has
 *HWMOND_SOURCE* and *HWMOND_STATE*. A pause, a speed-up or a change of OA set has
-*HWMOND_CALLER_UID*. Each kind of message is limited to 20 in 10 s.
+*HWMOND_CALLER_UID*. Each kind of message is limited to 20 in 10 s, for each
+source and each caller.
 
 # FILES
 

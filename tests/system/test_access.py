@@ -69,6 +69,16 @@ def test_every_method_against_every_tier(start_daemon, tmp_path):
     assert allowed(daemon.monitor()) == methods_of("monitor")
 
 
+def test_one_callers_noise_does_not_hide_anothers_action(start_daemon):
+    daemon = start_daemon([])
+    with daemon.monitor() as noisy, daemon.connect() as root:
+        for _ in range(30):
+            noisy.call("pause")
+            noisy.call("resume")
+        root.call("pause", sources="gpu")
+    assert "uid 0 paused gpu" in daemon.log and daemon.log.count(f"uid {NOBODY} ") < 60
+
+
 def full_snapshot(client):
     return wait_for(lambda: (now := client.call("snapshot")) and
                     any(entry["value"] for entry in find(now, "memory_total_bytes")) and now)

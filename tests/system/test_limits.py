@@ -53,6 +53,8 @@ def connect_many(stack, daemon, uid, count):
 @pytest.mark.parametrize("message, words", [
     (b"[" * 10 + b"]" * 10 + b"\n", "8 levels"),
     ([request("hello")] * 33, "32 requests"),
+    ([request("hello"), [{}] * 10000], "128 objects"),
+    ([request("hello"), [0] * 10000], "1,024 values"),
     (request("snapshot", metrics=["x"] * 65), "at most 64"),
     (request("history", since=-900, extremes=True), "points"),
 ])
