@@ -26,7 +26,8 @@ def costs_of(daemons: dict[int, Daemon]) -> dict[int, Cost]:
 
 def tasks(bed: Bed) -> Iterator[Line]:
     """Growth from 2,000 to 20,000 tasks"""
-    cage, costs, present = Cage(bed), {}, 0
+    cage, present = Cage(bed), 0
+    costs: dict[int, Cost] = {}
     for count in (2000, 20000):
         added, present = count - present, count
         cage.add_crowd(sleepers=added - added // 200, wakers=added // 200)
