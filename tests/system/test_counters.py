@@ -110,6 +110,9 @@ def test_dies_of_one_package_keep_their_own_boxes(start_daemon, tmp_path):
     machine = Machine(tmp_path, "CLX", sockets=1)
     machine.add_pmu("uncore_imc_0", cpumask="0-1")
     machine.add_pmu("power", events=RAPL_ALIASES, cpumask="0-1")
+    machine.add_pmu("cstate_die", events={"c6-residency": "event=2"}, cpumask="0-1")
+    machine.add_pmu("msr", events=MSR_ALIASES)
+    machine.count("cstate_die", 1, 2, 0.5e6)
     for cpu in machine.cpus:
         machine.count("power", cpu, 2, 100 * 2**32)
         machine.count("power", cpu, 5, 300 * 2**32)
@@ -117,6 +120,7 @@ def test_dies_of_one_package_keep_their_own_boxes(start_daemon, tmp_path):
     assert values(daemon, "dram_channel_bytes_per_second", "channel", direction="read").keys() == \
         {"0.0", "1.0"}
     assert values(daemon, "power_watts", "domain") == pytest.approx({"package": 200, "platform": 300})
+    assert value(daemon, "cpu_package_cstate_ratio") == pytest.approx(0.75)
 
 
 def test_an_amd_package_repeated_on_each_die_counts_once(start_daemon, tmp_path):
@@ -323,6 +327,14 @@ def test_powercap_stands_in_for_perf(start_daemon, tmp_path):
         machine.write("sys/class/powercap/intel-rapl:0/energy_uj", next(falling))
         return value(daemon, "power_watts", domain="package")
     wait_for(lambda: watts_across_a_wrap() == pytest.approx(1000, rel=0.1), "100 J in a tick of 100 ms")
+
+
+@pytest.mark.parametrize("vendor", ["AuthenticAMD", "HygonGenuine"])
+def test_powercaps_one_amd_core_is_not_taken_for_all(start_daemon, tmp_path, vendor):
+    machine = Machine(tmp_path, (vendor, 0x18, 1, 1), sockets=1)
+    for zone, name in {"intel-rapl:0": "package-0", "intel-rapl:0:0": "core"}.items():
+        machine.write_all(f"sys/class/powercap/{zone}", {"name": name, "energy_uj": 1})
+    assert values(machine.start(start_daemon, ["power"]), "power_watts", "domain").keys() == {"package"}
 
 
 @pytest.mark.parametrize("capture, domains", [

@@ -95,6 +95,12 @@ static const struct powercap_zone *find_twin(const struct powercap *powercap,
 	return NULL;
 }
 
+static bool has_amd_registers(const struct cpu_topology *topology)
+{
+	return topology &&
+	       (topology->identity.vendor == CPU_VENDOR_AMD || topology->identity.vendor == CPU_VENDOR_HYGON);
+}
+
 static void add_zone(struct search *search, int folder_fd, int socket)
 {
 	const struct cpu_topology *topology = search->machine->topology;
@@ -108,11 +114,12 @@ static void add_zone(struct search *search, int folder_fd, int socket)
 	    file_read_text(folder_fd, name, sizeof(name), "name") < 0)
 		return;
 	zone.domain = domain_of(name);
-	if (!zone.domain)
+	/* AMD's zone "core" is the energy of the package's first core alone. */
+	if (!zone.domain || (has_amd_registers(topology) && strcmp(zone.domain, "cores") == 0))
 		return;
 	twin = find_twin(powercap, &zone);
 	/* Intel's dies have a counter each, whereas AMD's repeat that of the package. */
-	if (twin && topology && topology->identity.vendor == CPU_VENDOR_AMD)
+	if (twin && has_amd_registers(topology))
 		return;
 	r = is_excluded(topology, &search->machine->excluded, socket) ? 0 : open_zone(folder_fd, &zone);
 	if (r < 0) {
