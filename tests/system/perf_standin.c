@@ -2,14 +2,15 @@
  * Preloaded into the daemon, this answers perf_event_open for the PMU types of a made-up sysfs tree, logs
  * each event to standard error, and replays counts. It knows no counter limits: the guest tests cover those.
  *
- * $PERF_STANDIN names a file of lines "TYPE CPU CONFIG ERRNO COUNT/RUNNING_NS/ENABLED_NS ...". Each read
- * takes the next step, round and round; a group has its leader's times. Any other event counts a million a
- * second.
+ * $PERF_STANDIN names a file of lines "TYPE CPU CONFIG CONFIG1 ERRNO COUNT/RUNNING_NS/ENABLED_NS ...". Each
+ * read takes the next step, round and round; a group has its leader's times. Any other event counts a million
+ * a second. A group's first read after its baseline logs the CPUs on which the reader may run.
  */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -23,7 +24,7 @@
 #define STEPS_MAX 64
 
 struct script {
-	long long type, cpu, config, error;
+	long long type, cpu, config, config1, error;
 	size_t step_count;
 	struct step {
 		long long count, running_ns, enabled_ns;
@@ -32,7 +33,8 @@ struct script {
 
 struct event {
 	const struct script *script; /* NULL if the descriptor is not an event */
-	int next;                    /* in its group, or 0 */
+	int cpu;
+	int next; /* in its group, or 0 */
 	size_t reads;
 	struct step total;
 };
@@ -65,6 +67,7 @@ __attribute__((constructor)) static void load_scripts(void)
 		script->type = take_number(&text);
 		script->cpu = take_number(&text);
 		script->config = take_number(&text);
+		script->config1 = take_number(&text);
 		script->error = take_number(&text);
 		for (; *text && script->step_count < STEPS_MAX; script->step_count++) {
 			script->steps[script->step_count].count = take_number(&text);
@@ -82,7 +85,8 @@ static int open_event(const struct perf_event_attr *attr, int cpu, int leader)
 
 	for (size_t i = 0; i < script_count; i++)
 		if (scripts[i].type == attr->type && scripts[i].cpu == cpu &&
-		    (uint64_t)scripts[i].config == attr->config)
+		    (uint64_t)scripts[i].config == attr->config &&
+		    (uint64_t)scripts[i].config1 == attr->config1)
 			script = &scripts[i];
 	errno = (int)script->error;
 	fd = script->error ? -1 : fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
@@ -90,7 +94,7 @@ static int open_event(const struct perf_event_attr *attr, int cpu, int leader)
 		return -1;
 	if (fd >= DESCRIPTORS_MAX)
 		abort();
-	events[fd] = (struct event){ script };
+	events[fd] = (struct event){ script, cpu };
 	dprintf(STDERR_FILENO, "perf_event_open %d %u %d %llu %llu %d\n", fd, attr->type, cpu, attr->config,
 	        attr->config1, leader < 0);
 	while (leader >= 0 && events[leader].next)
@@ -127,6 +131,15 @@ static uint64_t advance(struct event *event)
 	return event->total.count + (UINT64_C(1) << 40); /* room to go backwards */
 }
 
+static void log_reader(const struct event *event)
+{
+	cpu_set_t allowed;
+
+	if (event->reads == 1 && sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
+		dprintf(STDERR_FILENO, "perf_read of CPU %d from %d CPUs, %s it\n", event->cpu,
+		        CPU_COUNT(&allowed), CPU_ISSET(event->cpu, &allowed) ? "with" : "without");
+}
+
 ssize_t read(int fd, void *buffer, size_t size)
 {
 	uint64_t *words = buffer;
@@ -134,6 +147,7 @@ ssize_t read(int fd, void *buffer, size_t size)
 
 	if (fd < 0 || fd >= DESCRIPTORS_MAX || !events[fd].script)
 		return syscall(SYS_read, (long)fd, buffer, size, 0L, 0L, 0L);
+	log_reader(&events[fd]);
 	for (int member = fd; member; member = events[member].next) {
 		if ((3 + count + 1) * sizeof(*words) > size) {
 			errno = ENOSPC;

@@ -112,13 +112,13 @@ class Machine:
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(f"../../../devices/{path}")
 
-    def count(self, pmu, cpu, config, *counts, running=SECOND, enabled=None):
+    def count(self, pmu, cpu, config, *counts, running=SECOND, enabled=None, config1=0):
         """Each read adds the next of the counts, in that much time."""
         steps = " ".join(f"{int(count)}/{int(running)}/{int(enabled or running)}" for count in counts)
-        self.scripts.append(f"{self.types[pmu]} {cpu} {config} 0 {steps}\n")
+        self.scripts.append(f"{self.types[pmu]} {cpu} {config} {config1} 0 {steps}\n")
 
     def refuse(self, pmu, cpu, config, error):
-        self.scripts.append(f"{self.types[pmu]} {cpu} {config} {error}\n")
+        self.scripts.append(f"{self.types[pmu]} {cpu} {config} 0 {error}\n")
 
     def start(self, start_daemon, sources=COUNTER_SOURCES, settings=None, **options):
         script = self.root / "perf-script"
