@@ -230,9 +230,10 @@ Memory bandwidth, socket links, PCIe traffic and the state of PCIe links.
 
 *exclude_cpus* = isolated
 	CPUs that are never interrupted to read a counter: a list such as 2-5,8,
-	nothing, or isolated for those in isolcpus= and nohz\_full=. The kernel reads
-	all of a socket's counters on one CPU, usually its first: with that CPU the
-	socket is left out.
+	nothing, or isolated for those in isolcpus= and nohz\_full=. A socket's
+	counters belong to one CPU, usually its first: listing it leaves the socket
+	out. If it is merely isolated, Intel's are read from another CPU of the
+	socket.
 
 # [power]
 
@@ -247,7 +248,8 @@ Power of the RAPL domains, and C-state residency.
 *exclude_cpus* = isolated
 	CPUs that are never interrupted to read a counter: a list such as 2-5,8,
 	nothing, or isolated for those in isolcpus= and nohz\_full=. A socket's power
-	is read on one CPU, usually its first: with that CPU the socket is left out.
+	belongs to one CPU, usually its first: listing it leaves the socket out. If
+	it is merely isolated, power is read from another CPU of the socket.
 
 # [gpu]
 

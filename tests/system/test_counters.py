@@ -2,6 +2,8 @@
 import errno
 import itertools
 import json
+import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -216,12 +218,51 @@ def test_status_says_why_nothing_is_counted(start_daemon, tmp_path, flags, pmu, 
 def test_isolated_cpus_are_left_alone(start_daemon, tmp_path):
     machine = skylake(tmp_path)
     machine.write_all("sys/devices/system/cpu", {"isolated": "1", "nohz_full": "2"})
-    daemon = machine.start(start_daemon)
+    daemon = machine.start(start_daemon, settings={"uncore.exclude_cpus": "2"})
     assert values(daemon, "cpu_instructions_per_second", "socket") == pytest.approx({"0": 1e6, "1": 1e6})
     wait_reason(daemon, "cpu_instructions_per_cycle", "disabled", cpu="1")
     wait_reason(daemon, "dram_bytes_per_second", "disabled", socket="1")
     assert {event.cpu for event in machine.opened(daemon)} == {0, 3}
     assert "uncore.exclude_cpus" in daemon.state("uncore")["detail"]
+
+
+def first_cpu_isolated(root, model):
+    if not {0, 1} <= os.sched_getaffinity(0):
+        pytest.skip("needs the CPUs 0 and 1")
+    machine = Machine(root, model, sockets=1)
+    machine.write("sys/devices/system/cpu/isolated", "0")
+    machine.add_box("power", events=RAPL_ALIASES)
+    machine.count("power", 0, 2, 100 * 2**32)
+    return machine
+
+
+def test_an_isolated_cpus_boxes_are_read_from_its_neighbour(start_daemon, tmp_path):
+    machine = first_cpu_isolated(tmp_path, "CLX")
+    for name in ("uncore_imc_0", "uncore_cha_0", "uncore_cha_1"):
+        machine.add_box(name)
+    machine.count("uncore_cha_1", 0, 0x150, 1e6, running=SECOND / 2, enabled=SECOND)
+    daemon = machine.start(start_daemon, ["uncore", "power"], {"uncore.numa": "yes"})
+    assert value(daemon, "dram_bytes_per_second", direction="read") == pytest.approx(64e6)
+    assert value(daemon, "power_watts", domain="package") == pytest.approx(100)
+    wait_reason(daemon, "numa_bytes_per_second", "busy")
+    assert {event.pmu for event in machine.opened(daemon)} == {"uncore_imc_0", "uncore_cha_0", "power"}
+    assert set(re.findall("perf_read (.*)", daemon.log)) == {"of CPU 0 from 1 CPUs, without it"}
+    wait_for(lambda: os.sched_getaffinity(daemon.children()["counters"]) == os.sched_getaffinity(0),
+             "the worker to get its CPUs back")
+
+
+@pytest.mark.parametrize("model, box, options, kept", [
+    ("ZEN4", "amd_umc_0", {}, {"power"}),
+    ("CLX", "uncore_imc_0", {"prefix": ["taskset", "-c", "0"]}, set()),
+    ("CLX", "uncore_imc_0", {"settings": {"uncore.exclude_cpus": "0"}}, {"power"}),
+])
+def test_boxes_that_no_neighbour_may_read_stay_closed(start_daemon, tmp_path, model, box, options, kept):
+    machine = first_cpu_isolated(tmp_path, model)
+    machine.add_box(box, {**INTEL_FORMAT, "rdwrmask": "config:8-9"})
+    daemon = machine.start(start_daemon, ["uncore", "power"], **options)
+    daemon.wait_state("uncore", "disabled")
+    daemon.wait_state("power", "running" if kept else "disabled")
+    assert {event.pmu for event in machine.opened(daemon)} == kept
 
 
 def test_a_cpu_that_comes_online_is_counted(start_daemon, tmp_path):

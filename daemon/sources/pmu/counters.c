@@ -170,7 +170,7 @@ int counters_sample(struct counters *counters, const struct tick *tick)
 	/* A container gets no device events, so a CPU that came online has to be noticed here. */
 	if (tick->whole_second && hash_online_cpus(counters->online_fd) != counters->online_hash)
 		return -ESTALE;
-	if (groups_read(&counters->groups, &counters->plan) < 0)
+	if (groups_read(&counters->groups, &counters->plan, &counters->machine) < 0)
 		return -ESTALE;
 	plan_evaluate(&counters->plan);
 	for (size_t i = 0; i < counters->plan.series_count; i++)

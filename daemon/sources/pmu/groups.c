@@ -1,6 +1,7 @@
 #include "sources/pmu/groups.h"
 
 #include "base/array.h"
+#include "sources/pmu/neighbours.h"
 
 #include <fcntl.h>
 
@@ -134,21 +135,69 @@ static int read_group(struct group *group, struct plan *plan)
 	return r;
 }
 
-int groups_read(struct groups *groups, struct plan *plan)
+/* Its counters keep that state, which makes their sums unknown, until the source opens again. */
+static void give_up(struct group *group, struct plan *plan, enum state state)
 {
+	for (unsigned i = 0; i < group->perf.count; i++)
+		plan->counters[group->counters[i]].state = state;
+	perf_group_close(&group->perf);
+}
+
+static bool takes_turns(const struct plan_counter *counter)
+{
+	return counter->state == STATE_BUSY ||
+	       (counter->state == STATE_RUNNING && counter->coverage < GROUP_ALONE_SHARE);
+}
+
+/* Reads all groups of one excluded CPU, from a CPU beside it. */
+static int read_by_neighbour(struct groups *groups, struct plan *plan, const struct machine *machine, int cpu)
+{
+	struct cpuset former;
+	bool entered = neighbours_enter(machine, cpu, &former) == 0, stale = false;
+
+	for (size_t i = 0; !stale && i < groups->count; i++) {
+		struct group *group = &groups->groups[i];
+		const struct plan_counter *leader = &plan->counters[group->counters[0]];
+
+		if (group->perf.count == 0 || leader->cpu != cpu)
+			continue;
+		if (!entered) {
+			give_up(group, plan, STATE_FAILED);
+			continue;
+		}
+		stale = read_group(group, plan) == -ESTALE;
+		/* The kernel changes turns by a timer on the owning CPU, hundreds of times a second. */
+		if (takes_turns(leader))
+			give_up(group, plan, STATE_BUSY);
+	}
+	if (entered)
+		neighbours_leave(&former);
+	return stale ? -ESTALE : 0;
+}
+
+int groups_read(struct groups *groups, struct plan *plan, const struct machine *machine)
+{
+	struct cpuset excluded_owners = { 0 };
 	size_t count = groups->count;
 
 	for (size_t i = 0; i < count; i++) {
 		struct group *group = &groups->groups[i];
+		const struct plan_counter *leader = &plan->counters[group->counters[0]];
 
 		if (group->perf.count == 0)
 			continue;
+		if (leader->by_neighbour) {
+			cpuset_add(&excluded_owners, leader->cpu);
+			continue;
+		}
 		if (read_group(group, plan) == -ESTALE)
 			return -ESTALE;
-		if (group->starved_ns >= GROUP_STARVED_NS && group->perf.count > 1 &&
-		    !plan->counters[group->counters[0]].whole)
+		if (group->starved_ns >= GROUP_STARVED_NS && group->perf.count > 1 && !leader->whole)
 			split(groups, plan, i);
 	}
+	FOREACH_CPU(cpu, &excluded_owners)
+		if (read_by_neighbour(groups, plan, machine, cpu) < 0)
+			return -ESTALE;
 	return 0;
 }
 

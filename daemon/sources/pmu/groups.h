@@ -11,6 +11,9 @@
  */
 #define GROUP_STARVED_NS NS_PER_S
 
+/* Below this share of the time, a group is taking turns with others. */
+#define GROUP_ALONE_SHARE 0.95
+
 struct group {
 	struct perf_group perf;
 	int counters[PERF_GROUP_MAX]; /* positions in the plan */
@@ -28,7 +31,7 @@ struct groups {
 void groups_open(struct groups *groups, struct plan *plan);
 
 /* Returns 0, or -ESTALE if the kernel has detached a group. */
-int groups_read(struct groups *groups, struct plan *plan);
+int groups_read(struct groups *groups, struct plan *plan, const struct machine *machine);
 
 void groups_close(struct groups *groups);
 

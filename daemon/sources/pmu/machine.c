@@ -49,7 +49,8 @@ int machine_read(struct machine *machine, int root_fd, const char *exclude_cpus)
 	r = cpu_topology_read(root_fd, &machine->topology);
 	if (r < 0)
 		return r;
-	if (cpuset_parse(exclude_cpus, &machine->excluded) < 0) {
+	machine->excluded_by_default = cpuset_parse(exclude_cpus, &machine->excluded) < 0;
+	if (machine->excluded_by_default) {
 		exclude_listed(machine, "isolated");
 		exclude_listed(machine, "nohz_full");
 	}

@@ -10,6 +10,7 @@ struct machine {
 	int root_fd; /* borrowed */
 	struct cpu_topology *topology;
 	struct cpuset excluded;
+	bool excluded_by_default;   /* they are the kernel's isolated CPUs, not the administrator's list */
 	char (*pmus)[PMU_NAME_MAX]; /* in natural order */
 	size_t pmu_count, pmu_capacity;
 };

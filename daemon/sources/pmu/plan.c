@@ -25,7 +25,8 @@ int plan_add_counter(struct plan *plan, const struct machine *machine, struct pl
 		return -E2BIG;
 	if (ARRAY_RESERVE(plan->counters, plan->counter_capacity, plan->counter_count + 1) < 0)
 		return -ENOMEM;
-	counter.state = cpuset_has(&machine->excluded, counter.cpu) ? STATE_DISABLED : STATE_PENDING;
+	counter.state = cpuset_has(&machine->excluded, counter.cpu) && !counter.by_neighbour ? STATE_DISABLED
+	                                                                                     : STATE_PENDING;
 	plan->counters[plan->counter_count] = counter;
 	return (int)plan->counter_count++;
 }

@@ -17,8 +17,9 @@ struct plan_counter {
 	struct pmu_event event;
 	int cpu;
 	unsigned group;
-	bool whole;   /* its group cannot be split */
-	double limit; /* a higher rate is a fault; 0 for none */
+	bool whole;        /* its group cannot be split */
+	bool by_neighbour; /* its CPU is excluded, so another of the package reads it */
+	double limit;      /* a higher rate is a fault; 0 for none */
 
 	/* `absent`: the kernel has no such event, and sums go on without it. `disabled`: its CPU is excluded.
 	 */

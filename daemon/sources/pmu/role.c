@@ -39,6 +39,6 @@ const struct role role_counters = {
 		[CORE] = &sampler_core,
 		[PCI_TREE] = &sampler_pci_tree,
 	},
-	.privileges.syscalls = (const char *const[]){ "perf_event_open", NULL },
+	.privileges.syscalls = (const char *const[]){ "perf_event_open", "sched_getaffinity", "sched_setaffinity", NULL },
 	.prepare = prepare,
 };

@@ -1,5 +1,7 @@
 #include "sources/pmu/rules.h"
 
+#include "sources/pmu/neighbours.h"
+
 #include <string.h>
 
 #define SCALE_SUFFIX ".scale"
@@ -143,6 +145,7 @@ static int add_counters(struct instance *instance, bool of_host, int cpu)
 {
 	const struct rule *rule = instance->rule;
 	struct plan *plan = instance->plan;
+	bool by_neighbour = !of_host && neighbours_can_read(instance->machine, instance->pmu_name, cpu);
 
 	for (unsigned i = 0; i < rule->event_count; i++) {
 		struct plan_counter counter = {
@@ -150,6 +153,7 @@ static int add_counters(struct instance *instance, bool of_host, int cpu)
 			.cpu = cpu,
 			.group = plan->group_count + rule->events[i].group,
 			.whole = rule->events[i].whole,
+			.by_neighbour = by_neighbour,
 			.limit = rule->limit,
 		};
 

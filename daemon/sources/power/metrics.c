@@ -39,8 +39,10 @@ static const struct setting settings[] = {
 		.fallback = "yes",
 		.help = "Measures the C-state residency of cores, which wakes each core once a tick.",
 	},
-	EXCLUDE_CPUS_SETTING(struct power_settings, "A socket's power is read on one CPU, usually its first: "
-	                                            "with that CPU the socket is left out."),
+	EXCLUDE_CPUS_SETTING(
+		struct power_settings,
+		"A socket's power belongs to one CPU, usually its first: listing it leaves the socket out. "
+		"If it is merely isolated, power is read from another CPU of the socket."),
 };
 
 const struct source source_power = {

@@ -253,9 +253,10 @@ static const struct setting settings[] = {
 			"skx_unc_imc0::UNC_M_ACT_COUNT:RD, or perf's form, such as "
 			"uncore_imc/event=0x1,umask=0x1/, which counts in every box of that kind.",
 	},
-	EXCLUDE_CPUS_SETTING(struct uncore_settings,
-	                     "The kernel reads all of a socket's counters on one CPU, usually its first: "
-	                     "with that CPU the socket is left out."),
+	EXCLUDE_CPUS_SETTING(
+		struct uncore_settings,
+		"A socket's counters belong to one CPU, usually its first: listing it leaves the socket out. "
+		"If it is merely isolated, Intel's are read from another CPU of the socket."),
 };
 
 const struct source source_uncore = {
