@@ -111,7 +111,7 @@ def slowdown(bed: Bed) -> Iterator[Line]:
 def reader_ns(cage: Cage, pid: int) -> float:
     """The process's CPU time for each switch on the machine."""
     cpu, switches = cpu_seconds([pid]), machine_switches()
-    workload_seconds(cage, 3 * LOOPS)
+    workload_seconds(cage, 6 * LOOPS)
     time.sleep(1.1 - time.time() % 1)  # past the next tick, which reads the rest
     return 1e9 * (cpu_seconds([pid]) - cpu) / (machine_switches() - switches)
 

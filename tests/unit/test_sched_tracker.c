@@ -225,7 +225,7 @@ static void add_wakeup(const struct bench *bench, int64_t time_ns, int pid, int 
 		                     .next_name = event.spare[0] };
 
 	snprintf(event.spare[0], TRACE_NAME_SIZE, "n%d", name);
-	tracker_add(bench->tracker, 0, &event);
+	tracker_add_all(bench->tracker, 0, &event, 1);
 }
 
 static void threads_are_bounded_and_forgotten(void **state)

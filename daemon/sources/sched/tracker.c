@@ -216,12 +216,13 @@ static inline void add_wakeup(struct tracker *tracker, unsigned cpu, const struc
 				     });
 }
 
-void tracker_add(struct tracker *tracker, unsigned cpu, const struct trace_event *event)
+void tracker_add_all(struct tracker *tracker, unsigned cpu, const struct trace_event *events, size_t count)
 {
-	if (event->tracepoint == TRACEPOINT_SWITCH)
-		add_switch(tracker, cpu, event);
-	else if (!tracker->throttled)
-		add_wakeup(tracker, cpu, event);
+	for (const struct trace_event *event = events; event < events + count; event++)
+		if (event->tracepoint == TRACEPOINT_SWITCH)
+			add_switch(tracker, cpu, event);
+		else if (!tracker->throttled)
+			add_wakeup(tracker, cpu, event);
 }
 
 void tracker_gap(struct tracker *tracker, int64_t until_ns)
