@@ -232,6 +232,21 @@ static void every_size_has_a_bound(void **state)
 	assert_bounded("", "<a", ">", 20, "too deeply");
 }
 
+/* INTEL_BMG_IDS of Linux 6.12, in include/drm/intel/i915_pciids.h. */
+static void every_battlemage_that_xe_drives_is_known(void **state)
+{
+	static const uint16_t ids[] = {
+		0xe202, 0xe20b, 0xe20c, 0xe20d, 0xe210, 0xe211, 0xe212, 0xe215, 0xe216
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(ids); i++) {
+		const struct oa_chip *chip = oa_chip_find(ids[i]);
+
+		assert_non_null(chip);
+		assert_string_equal(chip->chipset, "bmg");
+	}
+}
+
 static void every_chip_has_a_set_among_intels_files(void **state)
 {
 	AUTO_FREE char *directory = NULL;
@@ -270,6 +285,7 @@ int main(void)
 		cmocka_unit_test(media_sets_are_left_out),
 		cmocka_unit_test(broken_files_are_refused_with_their_line),
 		cmocka_unit_test(every_size_has_a_bound),
+		cmocka_unit_test(every_battlemage_that_xe_drives_is_known),
 		cmocka_unit_test(every_chip_has_a_set_among_intels_files),
 	};
 
