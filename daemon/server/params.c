@@ -149,16 +149,11 @@ int64_t param_time_ms(const struct call *call, const char *name, double fallback
 	return MAX(time_ms, 0);
 }
 
-struct selection param_selection(const struct call *call)
+static struct selection select_matching(const struct store *store, const char *const *patterns, size_t count)
 {
-	const struct store *store = call->server->store;
 	struct selection selection = { 0 };
-	const char *patterns[STRINGS_MAX];
-	size_t count = 0;
 	int source = -1;
 
-	while (count < STRINGS_MAX && (patterns[count] = param_string_at(call, "metrics", count)))
-		count++;
 	for (size_t i = 0; i < store->family_count; i++) {
 		const struct family *family = &store->families[i];
 		bool matched = count == 0;
@@ -172,4 +167,19 @@ struct selection param_selection(const struct call *call)
 		}
 	}
 	return selection;
+}
+
+struct selection param_selection(const struct call *call)
+{
+	struct selection *everything = &call->server->cache.everything;
+	const char *patterns[STRINGS_MAX];
+	size_t count = 0;
+
+	while (count < STRINGS_MAX && (patterns[count] = param_string_at(call, "metrics", count)))
+		count++;
+	if (count > 0)
+		return select_matching(call->server->store, patterns, count);
+	if (everything->sources == 0)
+		*everything = select_matching(call->server->store, NULL, 0);
+	return *everything;
 }

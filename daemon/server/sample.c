@@ -139,7 +139,7 @@ static void write_metrics(struct server *server, struct json_out *out, const str
 	const struct store *store = server->store;
 
 	for (size_t i = 0; i < store->family_count; i++) {
-		if (!selection_has(selection, i))
+		if (store->families[i].count == 0 || !selection_has(selection, i))
 			continue;
 		if (cached->families[i].end == 0) {
 			/* After a line break, the encoder puts no comma. */

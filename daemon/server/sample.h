@@ -39,6 +39,7 @@ struct cached_sample {
 struct sample_cache {
 	struct cached_sample entries[SAMPLE_CACHE_ENTRIES];
 	uint64_t clock;
+	struct selection everything; /* what a request without patterns means; empty until the first */
 };
 
 void sample_cache_clear(struct sample_cache *cache);

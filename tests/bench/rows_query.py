@@ -8,7 +8,7 @@ from cage import Cage
 from report import Line, beside
 
 SNAPSHOT = '{"jsonrpc":"2.0","id":1,"method":"snapshot"}\n'
-CPUS_FOR_32_KB = 76
+CPUS_FOR_32_KB = 104
 ROUNDS = 15
 
 
@@ -22,7 +22,7 @@ def snapshot(bed: Bed) -> Iterator[Line]:
     """A snapshot of about 32 KB"""
     exporter = peers.node_exporter(Cage(bed), *PINNED)
     daemon = bed.basic_hwmond(bed.machine(CPUS_FOR_32_KB), PINNED)
-    daemon.wait_values("cpu_busy_ratio")
+    wait_for(lambda: daemon.call("snapshot")["seq"] > 2, "a sample of a whole second")
     _, size = round_trips(TOOLS / "bench_ask", daemon.socket, SNAPSHOT, "\n", 1, 0)
     floor = bed.folder / "floor.sock"
     bed.start(*PINNED, TOOLS / "bench_floor", "serve", floor, size)

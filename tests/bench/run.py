@@ -19,7 +19,8 @@ from report import HEADING, Line
 ROWS: list[Callable[[Bed], Iterable[Line]]] = [
     rows_steady.basic, rows_steady.crowd, rows_query.snapshot, rows_trace.reader, rows_trace.slowdown,
     rows_steady.memory, rows_query.command, rows_steady.recovery,
-    rows_growth.tasks, rows_growth.series, rows_growth.subscribers, rows_growth.history,
+    rows_growth.series, rows_growth.subscribers, rows_growth.history,
+    rows_growth.tasks,  # last, since the kernel is busy for a while when its processes end
 ]
 
 # These print their own results.
