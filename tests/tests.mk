@@ -46,7 +46,7 @@ sources = $(shell git ls-files --cached --others --exclude-standard $1)
 C_FILES = $(call sources,'*.c' '*.h')
 # Kernel modules are built against the guest's headers, by the kernel's rules.
 TIDY_FILES = $(filter-out tests/guest/kmod/%,$(filter %.c,$(C_FILES)))
-SHELL_FILES = $(shell grep -lE '^.!/bin/(ba|busybox )?sh' $(call sources))
+SHELL_FILES = $(shell awk '/^.!.*\/(ba|busybox )?sh/ { print FILENAME } { nextfile }' $(call sources))
 
 $(B)/tidy/%.ok: %.c $(B)/%.o .clang-tidy
 	@mkdir -p $(@D)

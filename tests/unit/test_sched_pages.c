@@ -143,7 +143,7 @@ static void a_discarded_event_is_passed_over(void **state)
 {
 	struct test_page page = { .time_ns = 100 };
 	struct page_cursor cursor;
-	struct trace_event event;
+	struct trace_event event = { 0 };
 
 	test_page_put(&page, RECORD_PADDING, 1, (uint32_t[]){ 12, TEST_WAKING_ID, 0 }, 12);
 	test_page_waking(&page, 5, 1, 2);
@@ -160,7 +160,7 @@ static void a_name_after_the_fields_is_found(void **state)
 	uint32_t body[6] = { TEST_WAKEUP_NEW_ID, 7, 5 << 16 | 16, 8 };
 	struct test_page page = { 0 };
 	struct page_cursor cursor;
-	struct trace_event event;
+	struct trace_event event = { 0 };
 
 	memcpy(&body[4], "bash", 5);
 	test_page_put(&page, 6, 0, body, sizeof(body));
