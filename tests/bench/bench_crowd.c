@@ -3,9 +3,16 @@
  * Prints a line when all exist. They last until their pid namespace ends.
  */
 #include <err.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+static _Noreturn void idle(unsigned seconds_asleep)
+{
+	for (;;)
+		sleep(seconds_asleep);
+}
 
 int main(int argc, char **argv)
 {
@@ -20,10 +27,8 @@ int main(int argc, char **argv)
 
 		if (pid < 0)
 			err(EXIT_FAILURE, "cannot start process %ld", i);
-		while (pid == 0 && i < sleepers)
-			pause();
-		while (pid == 0)
-			sleep(1);
+		if (pid == 0)
+			idle(i < sleepers ? UINT_MAX : 1);
 	}
 	puts("ready");
 	fflush(stdout);
