@@ -104,4 +104,4 @@ def test_make_install_and_uninstall_on_a_running_system(guest, clone):
     assert_serves_an_ordinary_user(guest)
     guest.run(f"{make} uninstall", timeout=600)
     assert_nothing_runs(guest)
-    assert guest.output("find /usr/local /etc/systemd/system/*.wants -name '*hwmon*'") == ""
+    assert guest.output("find /usr/local /etc/systemd -name '*hwmon*' ! -name '*.d'") == ""

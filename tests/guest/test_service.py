@@ -9,7 +9,7 @@ from service import CONTAINER_SOCKET, MONITOR, ORDINARY, OTHER
 SWITCHES = "sched_switches_per_second"
 GLOBAL_SETTINGS = """cd /proc/sys/kernel && grep . perf_event_paranoid perf_event_mlock_kb kptr_restrict \
     sched_schedstats nmi_watchdog; cd /sys/kernel/tracing && grep '' tracing_on current_tracer set_event \
-    trace_clock buffer_size_kb trace_options"""
+    trace_clock trace_options; cut -d ' ' -f 1 buffer_size_kb"""
 CAP_SYS_ADMIN, CAP_PERFMON = 1 << 21, 1 << 38
 
 

@@ -90,6 +90,7 @@ def test_cpu_offline_and_online(guest, service, window):
              "switches on CPU 1")
 
 
+@pytest.mark.slow
 def test_suspend_and_resume(guest, service, window):
     """pm_test=core does all but enter the firmware: tasks freeze, CPUs go down, the monotonic clock stops."""
     recorded, processes = Recorded(service), service.children()

@@ -78,12 +78,12 @@ def test_restart_tells_clients_and_keeps_history_and_mounts(guest, service, runn
     recorded.assert_unchanged()
 
 
-@pytest.mark.parametrize("how", ["systemctl stop hwmond", "systemctl kill -s KILL hwmond"])
-def test_no_trace_instance_stays_behind(guest, service, running, how):
-    [instance] = service.trace_instances()
-    # Stopping the unit ends the wait for a restart, which would make a new instance.
-    guest.run(f"{how}; while systemctl -q is-active hwmond; do sleep 0.1; done; systemctl stop hwmond")
-    assert service.trace_instances() == [], instance
+def test_sigkill_leaves_no_trace_instance(guest, service, running):
+    assert len(service.trace_instances()) == 1
+    # Stopping the unit prevents the restart, after which a new daemon would do the cleaning.
+    guest.run("systemctl kill -s KILL hwmond; systemctl -q stop hwmond")
+    assert service.show("Result") == "signal"
+    assert service.trace_instances() == []
 
 
 def test_watchdog_restarts_a_frozen_server(guest, service):
@@ -98,8 +98,10 @@ def test_watchdog_restarts_a_frozen_server(guest, service):
         assert "watchdog" in guest.output(f"journalctl -q -o cat INVOCATION_ID={run}").lower()
         assert len(service.trace_instances()) == 1
         service.stop()
+    assert service.trace_instances() == []
 
 
+@pytest.mark.slow
 def test_starts_without_socket_units(guest, service):
     service.stop()
     folders = guest.output("stat -c %i /run/hwmond /run/hwmond-public")
