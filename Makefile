@@ -46,8 +46,8 @@ dependencies:
 
 $(B)/config.h: FORCE | dependencies
 	@mkdir -p $(@D)
-	@printf '#define HWMOND_VERSION "%s"\n#define SYSCONFDIR "%s"\n' '$(VERSION)' '$(SYSCONFDIR)' >$@.new
-	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+	@printf '#define HWMOND_VERSION "%s"\n#define SYSCONFDIR "%s"\n' '$(VERSION)' '$(SYSCONFDIR)' >$@.$$$$; \
+		if cmp -s $@.$$$$ $@; then rm $@.$$$$; else mv $@.$$$$ $@; fi
 
 $(B)/%.o: %.c | $(B)/config.h
 	@mkdir -p $(@D)

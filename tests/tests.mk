@@ -2,7 +2,7 @@
 
 PYTHON ?= /usr/bin/python3
 JOBS := $(shell nproc)
-SUBMAKE := $(MAKE) --no-print-directory -j$(JOBS) WERROR=1
+SUBMAKE := env MAKEFLAGS= $(MAKE) --no-print-directory -j$(JOBS) WERROR=1 VARIANT=$(VARIANT)
 FUZZ_SECONDS ?= 120
 # The static analyzer's own limit, 225000 nodes a function, takes ten times as long.
 ANALYZER_NODES ?= 5000
@@ -14,7 +14,7 @@ TEST_ARCHIVES = $(B)/daemon.a $(CLIENT_ARCHIVE)
 TEST_LIBS = $(DAEMON_LIBS) $(call pkg_libs,$(CLIENT_MODULES))
 
 .PHONY: test test-full test-programs unit system lint lint-c lint-scripts format fuzz fuzzers coverage \
-	sanitized-programs
+	beside-guest system-together system-alone
 
 $(B)/tests/%.o: INCLUDES := -Idaemon -Iclient -Itests
 
@@ -34,8 +34,14 @@ unit: $(UNIT_TESTS) $(B)/share
 	@echo "unit: $$(cat $(UNIT_TESTS:=.log) | grep -c '^\[       OK \]') passed, 0 failed"
 
 # Most system tests wait for ticks, so many run at once. Those that count the machine's load run alone.
-system: test-programs
-	$(SYSTEM_PYTEST) -m 'not alone and not slow' -n 6 --dist loadfile
+system:
+	@$(SUBMAKE) system-together
+	@$(SUBMAKE) system-alone
+
+system-together: test-programs
+	$(SYSTEM_PYTEST) -m 'not alone and not slow' -n 8 --dist loadfile
+
+system-alone: test-programs
 	$(SYSTEM_PYTEST) -m 'alone and not slow'
 
 fuzz:
@@ -66,17 +72,20 @@ lint: lint-c lint-scripts check-reference $(LINT_TARGETS)
 format:
 	@clang-format -i $(C_FILES)
 
-# The guest mostly waits for its emulated machine, so the host lints and builds meanwhile.
+# The guest takes longest and often waits, so the host does its part meanwhile, at a lower priority.
 test:
 	@.ci/packages install build test
-	@$(SUBMAKE) test-programs
-	@$(SUBMAKE) -j$$(($(JOBS) + 1)) guest lint sanitized-programs
-	@$(SUBMAKE) unit system
-	@$(SUBMAKE) VARIANT=asan unit system
-	@tests/fuzz/run 1
+	@$(SUBMAKE) all
+	@$(MAKE) --no-print-directory -j2 WERROR=1 guest beside-guest
+	@$(SUBMAKE) system-alone
+	@$(SUBMAKE) VARIANT=asan system-alone
 
-sanitized-programs:
-	@$(MAKE) --no-print-directory VARIANT=asan test-programs fuzzers
+beside-guest:
+	@nice $(SUBMAKE) test-programs lint
+	@$(SUBMAKE) unit system-together
+	@nice $(SUBMAKE) VARIANT=asan test-programs fuzzers
+	@$(SUBMAKE) VARIANT=asan unit system-together
+	@nice tests/fuzz/run 1
 
 test-full: test
 	@.ci/packages install full
