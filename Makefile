@@ -14,7 +14,7 @@ VARIANT_CFLAGS := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 else ifeq ($(VARIANT),asan)
 B := build/asan
 override CC := $(LAUNCHER) clang
-CFLAGS ?= -O1 -gline-tables-only
+CFLAGS ?= -O0 -gline-tables-only
 VARIANT_CFLAGS := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer -DINSTRUMENTED
 else ifeq ($(VARIANT),coverage)
