@@ -58,7 +58,7 @@ def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.umask(0o022)
     print(f"{describe_machine()}\n\n{HEADING}", flush=True)
-    for row in (row for row in ROWS if row.__name__ in names):
+    for row in (row for name in names for row in ROWS if row.__name__ == name):
         try:
             with Bed() as bed:
                 for line in row(bed):
