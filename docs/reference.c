@@ -120,7 +120,8 @@ static void print_manual_page(void)
 		for (const struct setting *key = section.keys; key < section.keys + section.key_count;
 		     key++) {
 			printf("\n*%s* = ", key->key);
-			print_wrapped("", key->fallback && *key->fallback ? key->fallback : "(empty)", "\\*_");
+			print_wrapped("", key->fallback && *key->fallback ? key->fallback : "(empty)",
+			              "\\*_");
 			print_help(key, "\t", "\\*_");
 		}
 	}

@@ -6,10 +6,10 @@
 static const char requests[] =
 	"[{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"snapshot\",\"params\":{\"totals\":true}},"
 	"{\"jsonrpc\":\"2.0\",\"id\":2,\"method\":\"status\"},{\"jsonrpc\":\"2.0\",\"id\":3,\"method\":"
-        "\"topology\"},"
+	"\"topology\"},"
 	"{\"jsonrpc\":\"2.0\",\"id\":4,\"method\":\"history\",\"params\":{\"since\":-3,\"extremes\":true}},"
 	"{\"jsonrpc\":\"2.0\",\"id\":5,\"method\":\"oa_select\",\"params\":{\"gpu\":\"0:0:2.0\",\"set\":"
-        "\"a\"}},"
+	"\"a\"}},"
 	"{\"jsonrpc\":\"2.0\",\"id\":6,\"method\":\"tasks\",\"params\":{\"threads\":true}},"
 	"{\"jsonrpc\":\"2.0\",\"id\":7,\"method\":\"tasks\"}]\n";
 

@@ -19,7 +19,8 @@ static void files_as_people_save_them_mean_the_same(void **state)
 		"a#b\r\n[history]\r\nmemory = 64MiB",
 		"[sampling]\rperiod = 500ms\r[access]\rpublic = no\rmonitor_group = a#b\r[history]\rmemory = "
 		"64MiB\r",
-		"  [sampling]\n\tperiod\u00a0=\u00a00.5 s\n  [ access ]\n   public\t=\toff\n   monitor_group: "
+		"  [sampling]\n\tperiod\u00a0=\u00a00.5 s\n  [ access ]\n   public\t=\toff\n   "
+		"monitor_group: "
 		"a#b\n[history]\n memory = 65536k\n",
 		"[SAMPLING]\nPeriod = 500MS\n[Access]\nPUBLIC = No\nMonitor_Group = a#b\n[History]\nMemory = "
 		"64 mib\n",
