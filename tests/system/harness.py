@@ -190,13 +190,13 @@ class Daemon:
     def children(self):
         """Maps roles ("server", "sched") to process ids."""
         found = {}
-        for stat in Path("/proc").glob("[0-9]*/stat"):
+        for pid in filter(str.isdigit, os.listdir("/proc")):
             try:
-                head, _, tail = stat.read_text(errors="replace").rpartition(") ")
+                head, _, tail = Path("/proc", pid, "stat").read_text(errors="replace").rpartition(") ")
             except OSError:
                 continue
             if tail and int(tail.split()[1]) == self.process.pid and tail[0] != "Z":
-                found[head.partition("(hwmond-")[2]] = int(stat.parent.name)
+                found[head.partition("(hwmond-")[2]] = int(pid)
         return found
 
     def connect(self, uid=None, groups=()):
