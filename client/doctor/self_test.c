@@ -195,7 +195,7 @@ static void print_report(struct json_object *outcome)
 {
 	struct json_object *tests = field_array(outcome, "gpus"), *oa = field_object(outcome, "oa");
 
-	print_line("hwmond %s OA self-test", field_string(outcome, "version", ""));
+	print_line("hwmond %s OA self-test, with the set TestOa", field_string(outcome, "version", ""));
 	print_line("Kernel:  %s", field_string(outcome, "kernel", ""));
 	print_line("CPU:     %s", field_string(outcome, "cpu", ""));
 	print_line("Source:  %s: %s", field_string(oa, "state", "absent"), field_string(oa, "detail", ""));
