@@ -133,8 +133,10 @@ class Guest:
             access = "" if tag == "shared" else ",readonly=on"
             argv += ["-fsdev", f"local,id={tag},path={path},security_model=none,multidevs=remap{access}",
                      "-device", f"virtio-9p-pci,fsdev={tag},mount_tag={tag},bus=pcie.0,addr={slot:x}.0"]
+        # On a busy host the guest's own calibration can make its clock run several times too fast.
+        tsc_khz = int(subprocess.check_output([build_program("tsc_khz")]))
         return [*argv, *self.model.qemu, "-kernel", self.kernel.image, "-initrd", initrd,
-                "-append", f"{COMMAND_LINE} {self.model.append}"]
+                "-append", f"{COMMAND_LINE} tsc_early_khz={tsc_khz} {self.model.append}"]
 
     @property
     def alive(self):

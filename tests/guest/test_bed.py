@@ -1,5 +1,6 @@
 """The guest is the machine that the other tests take it for."""
 import signal
+import time
 
 import pytest
 
@@ -24,3 +25,13 @@ def test_commands_report_user_streams_and_status(guest):
         assert process.wait().returncode == -signal.SIGTERM
     with pytest.raises(FileNotFoundError):
         guest.connect("/run/nothing")
+
+
+def test_clock_keeps_pace_with_the_hosts(guest):
+    def uptime():
+        return time.monotonic(), float(guest.read("/proc/uptime").split()[0]), time.monotonic()
+
+    before = uptime()
+    time.sleep(1)
+    after = uptime()
+    assert after[0] - before[2] - 0.05 <= after[1] - before[1] <= after[2] - before[0] + 0.05
