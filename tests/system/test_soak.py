@@ -1,10 +1,12 @@
 """Twenty minutes at 100 ms, with 50 pollers and process churn. HWMOND_SOAK_SECONDS changes the length."""
+import contextlib
 import os
+import re
 import subprocess
 import time
 
 import pytest
-from fake_host import descriptor_count, process_status
+from fake_host import process_status
 from harness import needs_root
 
 SECONDS = float(os.environ.get("HWMOND_SOAK_SECONDS", 1200))
@@ -25,8 +27,18 @@ def poll_for(clients, seconds):
     return rounds
 
 
+def lasting_descriptors(pid):
+    """The tasks source keeps files of whatever runs on the machine. Those of the dead count, as a leak."""
+    targets = []
+    for name in os.listdir(f"/proc/{pid}/fd"):
+        with contextlib.suppress(FileNotFoundError):
+            targets.append(os.readlink(f"/proc/{pid}/fd/{name}"))
+    return len(targets) - len({path for path in targets
+                               if re.match(r"/proc/\d+", path) and os.path.exists(path)})
+
+
 def measure(daemon):
-    return {role: (pid, descriptor_count(pid), int(process_status(pid)["RssAnon"].split()[0]) * 1024)
+    return {role: (pid, lasting_descriptors(pid), int(process_status(pid)["RssAnon"].split()[0]) * 1024)
             for role, pid in daemon.children().items()}
 
 
@@ -53,7 +65,7 @@ def test_soak(start_daemon, tmp_path):
     assert status["missed_ticks"] == missed and status["worker_restarts"] == 0
     for role, (pid, descriptors, memory) in after.items():
         assert pid == before[role][0]
-        # The tasks source holds files of the processes that happen to be running.
+        # It finds out within a second that a process has ended.
         assert descriptors <= before[role][1] + (32 if role == "sched" else 1), role
         allowed = {"server": ring_bytes, "sched": EVENT_BUFFER_BYTES}.get(role, 0)
         assert memory <= before[role][2] + allowed + 512 * 1024, role
