@@ -4,6 +4,7 @@
 #include "unit/unit.h"
 
 #include <fcntl.h>
+#include <limits.h>
 
 static struct oa_value evaluate_on(const char *text, const struct oa_device *device,
                                    const struct oa_sums *sums)
@@ -249,12 +250,12 @@ static void every_battlemage_that_xe_drives_is_known(void **state)
 
 static void every_chip_has_a_set_among_intels_files(void **state)
 {
-	AUTO_FREE char *directory = NULL;
+	const char *data = getenv("HWMOND_TEST_DATA") ?: "../shared/data";
+	char directory[PATH_MAX];
 
-	assert_true(asprintf(&directory, "%s/oa-metrics", getenv("HWMOND_TEST_DATA") ?: "../shared/data") >
-	            0);
-	if (!file_exists(AT_FDCWD, "%s", directory))
+	if (!file_exists(AT_FDCWD, "%s/oa-metrics", data))
 		skip();
+	snprintf(directory, sizeof(directory), "%s/oa-metrics", data);
 	for (size_t i = 0; oa_chip_at(i); i++) {
 		struct oa_device device = fixture_device(oa_chip_at(i)->device_ids[0]);
 		AUTO_CLOSE int data_fd = open("conf", O_PATH),
