@@ -41,6 +41,14 @@ static void a_count_of_part_of_a_tick_is_scaled_and_says_so(void **state)
 	assert_near(value.coverage, 0.25, 0);
 }
 
+static void a_count_of_most_of_a_tick_is_not_taken_for_jitter(void **state)
+{
+	struct record_value value = sent_rate(1, 90, 0.9, 0.9);
+
+	assert_near(value.sum, 100, 1e-9);
+	assert_near(value.weight, 1, 0);
+}
+
 static void a_count_without_time_is_unknown(void **state)
 {
 	assert_int_equal(sent_rate(1, 50, 0, 1).reason, STATE_PENDING);
@@ -52,6 +60,7 @@ int main(void)
 		cmocka_unit_test(a_late_reading_keeps_its_exact_count),
 		cmocka_unit_test(a_count_of_several_ticks_is_scaled_to_one),
 		cmocka_unit_test(a_count_of_part_of_a_tick_is_scaled_and_says_so),
+		cmocka_unit_test(a_count_of_most_of_a_tick_is_not_taken_for_jitter),
 		cmocka_unit_test(a_count_without_time_is_unknown),
 	};
 
