@@ -1,4 +1,4 @@
-"""Swap, pressure and NUMA memory of a real kernel, which the host's tests may not bring about."""
+"""Swap, disks, pressure and NUMA memory of a real kernel, which the host's tests may not bring about."""
 import pytest
 from harness import find, wait_for
 
@@ -58,3 +58,33 @@ def test_cpu_pressure_adds_up_to_the_kernels_total(guest, service):
     [entry] = find(history, PRESSURE, resource="cpu")
     assert after - before > 1
     assert sum(entry["values"]) == pytest.approx(after - before, rel=0.15)
+
+
+@pytest.fixture(scope="module")
+def slow_disk(guest):
+    """The name of a SCSI disk that takes 50 ms over each request."""
+    guest.modprobe("sd_mod", "scsi_debug")
+    name = wait_for(lambda: guest.run("ls /sys/bus/pseudo/drivers/scsi_debug/adapter0/host*/target*/*/block",
+                                      check=False).stdout.strip(), "the disk")
+    guest.run("set -e; udevadm settle; echo 50000000 >/sys/bus/pseudo/drivers/scsi_debug/ndelay")
+    yield name
+    guest.run("udevadm settle")
+    guest.unload("scsi_debug")
+
+
+@pytest.mark.parametrize("direction, operands", [("read", "if=/dev/{} iflag=direct of=/dev/null"),
+                                                 ("write", "if=/dev/zero of=/dev/{} oflag=direct")])
+def test_a_disk_shows_what_dd_did(guest, service, slow_disk, direction, operands):
+    labels = {"device": slow_disk, "direction": direction}
+    service.wait_values("disk_bytes_per_second", **labels)
+    since, until = map(int, guest.output(
+        f"udevadm settle; sleep 3; date +%s; sleep 1; dd {operands.format(slow_disk)} bs=64K count=40; "
+        "sleep 2; date +%s; sleep 1").split())
+    history = service.call("history", metrics=["disk_*"], since=since, until=until, step=1)
+
+    def values(metric):
+        return [value for value in find(history, metric, **labels)[0]["values"] if value is not None]
+
+    assert sum(values("disk_bytes_per_second")) == pytest.approx(40 * 65536, rel=0.1)
+    assert sum(values("disk_operations_per_second")) == pytest.approx(40, rel=0.1)
+    assert 0.045 <= min(values("disk_latency_seconds")) < 0.5
