@@ -33,6 +33,11 @@ enum metric_account {
 	ACCOUNT_COST, /* CPU seconds that hwmond causes */
 };
 
+struct range {
+	double lowest, highest;
+	double slack; /* a value this far outside counts as the nearer end */
+};
+
 struct metric {
 	const char *name;
 	const char *unit;  /* the name's ending: "bytes_per_second", "ratio", "hertz" */
@@ -42,8 +47,9 @@ struct metric {
 	enum metric_kind kind;
 	enum visibility visibility;
 	enum metric_account account;
-	bool capacity;        /* a fixed size or limit, which is never rounded */
-	const char *estimate; /* when and why its values are estimates, if they can be */
+	bool capacity;         /* a fixed size or limit, which is never rounded */
+	struct range possible; /* optional: where that of its unit, in possible.c, does not fit */
+	const char *estimate;  /* when and why its values are estimates, if they can be */
 	const struct metric *histogram;
 	double quantile;
 };

@@ -34,6 +34,7 @@ enum record_type {
 	RECORD_EVENT,      /* event */
 	RECORD_EVENTS_END, /* record_events_end */
 	RECORD_WORKER,     /* record_worker */
+	RECORD_LEFT_OUT,   /* record_left_out */
 	RECORD_TYPE_COUNT,
 };
 
@@ -66,9 +67,9 @@ struct record_series {
 struct record_value {
 	double sum, weight;
 	float coverage;
-	uint16_t id;
-	uint8_t bin;
-	uint8_t reason; /* STATE_RUNNING if there is a value */
+	uint32_t id : 20;
+	uint32_t bin : 6;
+	uint32_t reason : 6; /* STATE_RUNNING if there is a value */
 };
 
 struct record_tick {
@@ -93,6 +94,11 @@ struct record_hidepid {
 struct record_events_end {
 	uint64_t request;
 	int64_t complete_until_ns;
+};
+
+struct record_left_out {
+	uint32_t cap; /* its position in the source, or SOURCE_CAPS_MAX for SAMPLER_SERIES_MAX */
+	uint32_t count;
 };
 
 struct record_worker {

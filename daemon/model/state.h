@@ -16,6 +16,7 @@ enum state {
 	STATE_STALLED,
 	STATE_RESET, /* a counter went backwards, the machine slept, the clock was set or a CPU came back */
 	STATE_FAILED,
+	STATE_IMPOSSIBLE, /* only as a reason: the reading cannot be true, or is the device's placeholder */
 	STATE_COUNT,
 };
 
@@ -23,7 +24,7 @@ static inline const char *state_name(enum state state)
 {
 	static const char *const names[STATE_COUNT] = {
 		"pending", "running", "absent", "unsupported", "denied", "disabled", "asleep",
-		"idle",    "busy",    "paused", "stalled",     "reset",  "failed",
+		"idle",    "busy",    "paused", "stalled",     "reset",  "failed",   "impossible",
 	};
 
 	return names[state];

@@ -55,6 +55,7 @@ void feed_close(struct link *link, struct feed *feed)
 
 	feed->phase = PHASE_CLOSED;
 	feed->tick.length_ms = 0;
+	memset(feed->left_out, 0, sizeof(feed->left_out));
 	for (size_t id = 0; id < feed->series_capacity; id++)
 		if (feed->series[id])
 			TAKE(feed->series[id])->users--;
@@ -342,6 +343,17 @@ static int apply_worker(const struct record *record)
 	return 0;
 }
 
+static int apply_left_out(const struct record *record)
+{
+	const struct record_left_out *left_out = record->body;
+	const struct source *source = record->feed->source;
+
+	if (!source || (left_out->cap >= source->cap_count && left_out->cap != SOURCE_CAPS_MAX))
+		return -EBADMSG;
+	record->feed->left_out[left_out->cap] = left_out->count;
+	return 0;
+}
+
 static const struct {
 	int (*apply)(const struct record *record);
 	size_t size;
@@ -363,6 +375,7 @@ static const struct {
 	[RECORD_EVENT] = { apply_event, sizeof(struct event) },
 	[RECORD_EVENTS_END] = { apply_events_end, sizeof(struct record_events_end) },
 	[RECORD_WORKER] = { apply_worker, sizeof(struct record_worker) },
+	[RECORD_LEFT_OUT] = { apply_left_out, sizeof(struct record_left_out) },
 };
 
 int feeds_apply(struct link *link, const unsigned char *records, size_t size)

@@ -14,7 +14,8 @@ struct feed {
 	enum state state;
 	enum phase phase;
 	char detail[STATE_TEXT_MAX], remedy[STATE_TEXT_MAX];
-	uint8_t gap_reason; /* its live series point here */
+	uint32_t left_out[SOURCE_CAPS_MAX + 1]; /* as in struct record_left_out */
+	uint8_t gap_reason;                     /* its live series point here */
 
 	struct series **series; /* by the worker's ids */
 	size_t series_capacity;

@@ -26,8 +26,11 @@ struct output {
 	char detail[STATE_TEXT_MAX], remedy[STATE_TEXT_MAX];
 	int64_t last_tick_ms;
 
-	double tick_seconds; /* 0 outside `sample` */
-	uint64_t used_ids[SAMPLER_SERIES_MAX / 64];
+	double tick_seconds;  /* 0 outside `sample` */
+	struct range *ranges; /* one for each of the source's metrics */
+	uint16_t *metric_of;  /* by series id: 1 + the metric's position, or 0 for a free id */
+	size_t id_count, id_capacity, first_free_id;
+	uint32_t left_out[SOURCE_CAPS_MAX + 1];
 
 	unsigned event_count;
 	int64_t last_event_ns, refused_event_ns;
@@ -39,6 +42,8 @@ void channel_put(struct channel *channel, enum record_type type, unsigned sample
 /* Ends the batch, if there is one. Returns channel->error. */
 int channel_flush(struct channel *channel);
 
+int output_init(struct output *out, struct channel *channel, const struct source *source, unsigned sampler);
+void output_destroy(struct output *out);
 void output_set_phase(struct output *out, enum phase phase);
 void output_begin(struct output *out, const struct record_tick *tick, double seconds);
 void output_commit(struct output *out, const struct record_tick *tick);

@@ -1,4 +1,6 @@
+#include "base/array.h"
 #include "base/log.h"
+#include "model/possible.h"
 #include "sources/channel.h"
 
 #include <assert.h>
@@ -72,26 +74,62 @@ static void put_with_texts(struct output *out, enum record_type type, const void
 		at = (char *)mempcpy(at, texts[i] ?: "", strnlen(texts[i] ?: "", text_max - 1)) + 1;
 }
 
+int output_init(struct output *out, struct channel *channel, const struct source *source, unsigned sampler)
+{
+	*out = (struct output){ .channel = channel, .source = source, .sampler = sampler };
+	if (!source || source->metric_count == 0)
+		return 0;
+	out->ranges = calloc(source->metric_count, sizeof(*out->ranges));
+	if (!out->ranges)
+		return -ENOMEM;
+	for (size_t i = 0; i < source->metric_count; i++)
+		out->ranges[i] = possible_range(&source->metrics[i]);
+	return 0;
+}
+
+void output_destroy(struct output *out)
+{
+	free(out->ranges);
+	free(out->metric_of);
+}
+
+static void put_left_out(struct output *out, uint32_t cap, uint32_t count)
+{
+	if (out->left_out[cap] != count)
+		put(out, RECORD_LEFT_OUT, &(struct record_left_out){ cap, count },
+		    sizeof(struct record_left_out));
+	out->left_out[cap] = count;
+}
+
+void output_left_out(struct output *out, const struct cap *cap, uint32_t count)
+{
+	size_t index = cap - out->source->caps;
+
+	assert(index < MIN(out->source->cap_count, SOURCE_CAPS_MAX));
+	put_left_out(out, index, count);
+}
+
 static bool is_declared(const struct output *out, int series)
 {
-	return series >= 0 && series < SAMPLER_SERIES_MAX && (out->used_ids[series / 64] >> series % 64 & 1);
+	return series >= 0 && (size_t)series < out->id_count && out->metric_of[series];
 }
 
 int output_series(struct output *out, const struct metric *metric, const char *const *labels)
 {
-	struct record_series record = { .metric = metric - out->source->metrics };
-	size_t word = 0, label_count = 0;
+	struct record_series record = { .id = out->first_free_id, .metric = metric - out->source->metrics };
+	size_t label_count = 0;
 
 	assert(record.metric < out->source->metric_count && metric->kind != METRIC_QUANTILE);
-	while (word < ARRAY_SIZE(out->used_ids) && out->used_ids[word] == UINT64_MAX)
-		word++;
-	if (word == ARRAY_SIZE(out->used_ids)) {
-		log_warning("%s has more than %d series, so some are left out", out->source->name,
-		            SAMPLER_SERIES_MAX);
+	while (is_declared(out, (int)record.id))
+		record.id++;
+	out->first_free_id = record.id;
+	if (record.id == SAMPLER_SERIES_MAX ||
+	    ARRAY_RESERVE(out->metric_of, out->id_capacity, (size_t)record.id + 1) < 0) {
+		put_left_out(out, SOURCE_CAPS_MAX, out->left_out[SOURCE_CAPS_MAX] + 1);
 		return -ENOSPC;
 	}
-	record.id = word * 64 + __builtin_ctzll(~out->used_ids[word]);
-	out->used_ids[word] |= UINT64_C(1) << record.id % 64;
+	out->metric_of[record.id] = record.metric + 1;
+	out->id_count = MAX(out->id_count, (size_t)record.id + 1);
 	while (metric->labels[label_count])
 		label_count++;
 	put_with_texts(out, RECORD_SERIES, &record, sizeof(record), labels, label_count, LABEL_VALUE_MAX);
@@ -115,7 +153,8 @@ void output_retire(struct output *out, int series)
 {
 	if (!is_declared(out, series))
 		return;
-	out->used_ids[series / 64] &= ~(UINT64_C(1) << series % 64);
+	out->metric_of[series] = 0;
+	out->first_free_id = MIN(out->first_free_id, (size_t)series);
 	put(out, RECORD_RETIRE, &(struct record_series){ .id = series }, sizeof(struct record_series));
 }
 
@@ -146,11 +185,18 @@ static void put_quotient(struct output *out, int series, unsigned bin, double su
 {
 	struct record_value value = { sum, weight, (float)MIN(coverage, 1), .bin = bin,
 		                      .reason = STATE_RUNNING };
+	double quotient = sum / weight;
 
+	if (!is_declared(out, series))
+		return;
 	if (!(coverage > 0) || !(weight > 0))
 		value = (struct record_value){ .bin = bin, .reason = STATE_PENDING };
-	else if (!isfinite(sum / weight) || !isfinite(weight))
+	else if (!isfinite(quotient) || !isfinite(weight))
 		value = (struct record_value){ .bin = bin, .reason = STATE_FAILED };
+	else if (!possible_value(out->ranges[out->metric_of[series] - 1], &quotient))
+		value = (struct record_value){ .bin = bin, .reason = STATE_IMPOSSIBLE };
+	else if (quotient != sum / weight)
+		value.sum = quotient * weight;
 	put_value(out, series, value);
 }
 
@@ -239,7 +285,8 @@ void output_set_phase(struct output *out, enum phase phase)
 	out->phase = phase;
 	put_state(out);
 	if (phase == PHASE_CLOSED) {
-		memset(out->used_ids, 0, sizeof(out->used_ids));
+		out->id_count = out->first_free_id = 0;
+		memset(out->left_out, 0, sizeof(out->left_out));
 		put(out, RECORD_CLOSED, "", 0);
 	}
 }

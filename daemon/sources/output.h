@@ -5,14 +5,14 @@
 #pragma once
 
 #include "model/event.h"
-#include "model/metric.h"
+#include "model/source.h"
 #include "model/state.h"
 #include "model/task.h"
 
 #include <hwmond/cleanup.h>
 #include <json-c/json_object.h>
 
-#define SAMPLER_SERIES_MAX 32768
+#define SAMPLER_SERIES_MAX 131072
 
 struct output;
 
@@ -35,9 +35,9 @@ void output_estimate(struct output *out, int series);
 void output_retire(struct output *out, int series);
 
 /*
- * One value for each series and tick, from `sample` only. A series that gets none, or one that is not finite,
- * is null. `coverage` is the share of the tick that was measured, 1 unless counters are multiplexed or
- * tracing is throttled.
+ * One value for each series and tick, from `sample` only. A series that gets none is null. So is one whose
+ * value cannot be true (model/possible.h), with the reason `impossible`. `coverage` is the share of the tick
+ * that was measured, 1 unless counters are multiplexed or tracing is throttled.
  */
 void output_gauge(struct output *out, int series, double value); /* also for METRIC_PEAK */
 
@@ -50,6 +50,9 @@ void output_ratio(struct output *out, int series, double numerator, double denom
 void output_histogram(struct output *out, int series, const uint64_t bins[static HISTOGRAM_BINS],
                       double seconds, double coverage);
 void output_missing(struct output *out, int series, enum state reason);
+
+/* How many things one of the source's caps keeps out now. Repeating is free, and closing sets it to 0. */
+void output_left_out(struct output *out, const struct cap *cap, uint32_t count);
 
 /*
  * The source's line in `status`: what runs or what is wrong, and the command that mends it (or NULL). Anyone

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/cpuset.h"
 #include "model/desired.h"
 #include "model/source.h"
 #include "sources/output.h"
@@ -23,6 +24,7 @@ struct sampler_context {
 	sd_event *event;      /* for streams that need draining between ticks */
 	struct output *out;
 	const struct desired *desired; /* the latest */
+	const struct cpuset *isolated; /* CPUs to leave alone, for a sampler with `spares_cpus` */
 	bool watched;                  /* a monitor or root is watching this source's metrics */
 };
 
@@ -39,7 +41,8 @@ struct sampler {
 	/*
 	 * Finds the hardware, declares series and takes the first reading of every counter. Success makes the
 	 * state `running`, unless output_state() said otherwise. On failure, `return output_fail(...)` and
-	 * leave nothing open: `failed` and `busy` are retried with back-off, the rest after a device event.
+	 * leave nothing open: `failed`, `busy` and `denied` are retried with back-off, the rest after a
+	 * device event.
 	 */
 	int (*open)(const struct sampler_context *context, void **ret_state);
 
@@ -51,6 +54,9 @@ struct sampler {
 	int (*sample)(void *state, const struct tick *tick);
 
 	void (*close)(void *state);
+
+	/* It could interrupt a CPU. When `isolated` changes, it is closed and opened again. */
+	bool spares_cpus;
 
 	/* Kernel subsystems ("cpu", "drm") whose device events matter; the list ends with NULL. */
 	const char *const *subsystems;
@@ -66,12 +72,19 @@ struct sampler {
 	void (*events)(void *state, int64_t since_ns, int64_t until_ns);
 };
 
+/* Allows every ioctl whose request, masked, equals `request`. A mask of 0 compares the whole request. */
+struct ioctl_rule {
+	uint32_t request, mask;
+};
+
 /* What a worker keeps of root. Everything else is dropped before the first `open`. */
 struct privileges {
-	uint64_t capabilities;       /* CAPABILITY(CAP_PERFMON) | ... */
-	const char *const *groups;   /* supplementary groups, where they exist; ends with NULL */
-	const char *const *syscalls; /* beyond reading files and the event loop; ends with NULL */
-	bool writes_files;           /* may open for writing: device nodes, tracefs */
+	uint64_t capabilities;           /* CAPABILITY(CAP_PERFMON) | ... */
+	const char *const *groups;       /* supplementary groups, where they exist; ends with NULL */
+	const char *const *syscalls;     /* beyond reading files and the event loop; ends with NULL */
+	const struct ioctl_rule *ioctls; /* ends with a request of 0 */
+	bool starts_threads;
+	bool writes_files; /* may open for writing: device nodes, tracefs */
 };
 
 #define CAPABILITY(name) (UINT64_C(1) << (name))

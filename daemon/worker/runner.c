@@ -18,7 +18,8 @@ static void plan_retry(struct runner *runner, int error)
 
 	if (!out->state_set || out->state == STATE_RUNNING)
 		output_state(out, STATE_FAILED, "see journalctl -u hwmond", "%s", strerror(-error));
-	if (out->state != STATE_FAILED && out->state != STATE_BUSY)
+	/* udev may still be about to give a new device node its group. */
+	if (out->state != STATE_FAILED && out->state != STATE_BUSY && out->state != STATE_DENIED)
 		return;
 	runner->back_off_ms = MIN(MAX(2 * runner->back_off_ms, BACK_OFF_MIN_MS), BACK_OFF_MAX_MS);
 	runner->retry_at_ms = clock_monotonic_ms() + runner->back_off_ms;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/loop.h"
 #include "model/schedule.h"
+#include "sources/isolation.h"
 #include "sources/registry.h"
 #include "worker/runner.h"
 #include "worker/uevent.h"
@@ -19,6 +20,7 @@ struct worker {
 	struct runner runners[ROLE_SAMPLERS_MAX];
 	size_t runner_count;
 	struct desired desired;
+	struct isolation isolation;
 	bool started; /* nothing opens before the first desired state, which may be a pause */
 	struct schedule schedule;
 	int64_t tick_ms;     /* the next, in wall time; 0 while no sampler needs ticks */
@@ -66,18 +68,27 @@ static void watch_clocks(struct worker *worker, bool *ret_slept, bool *ret_stepp
 	worker->wall_offset_ms = wall_offset_ms;
 }
 
+static bool isolation_changed(struct worker *worker)
+{
+	FOREACH_RUNNER(runner, worker)
+		if (runner->sampler->spares_cpus)
+			return isolation_refresh(&worker->isolation);
+	return false;
+}
+
 static void tick(struct worker *worker)
 {
 	uint32_t period_ms = worker->schedule.period_ms;
-	bool slept, stepped;
+	bool slept, stepped, isolated;
 	int64_t time_ms;
 
 	watch_clocks(worker, &slept, &stepped);
 	time_ms = time_floor(clock_wall_ms(), period_ms);
 	if (!stepped)
 		time_ms = MAX(time_ms, worker->tick_ms);
+	isolated = time_ms % 1000 == 0 && isolation_changed(worker);
 	FOREACH_RUNNER(runner, worker) {
-		if (slept && runner->open) {
+		if (runner->open && (slept || (isolated && runner->sampler->spares_cpus))) {
 			runner_close(runner);
 			runner_open(runner);
 		} else if (runner_ticks(runner)) {
@@ -216,7 +227,7 @@ static int on_uevent(sd_event_source *source, int fd, uint32_t events, void *use
 	return 0;
 }
 
-static void add_runners(struct worker *worker, const struct worker_setup *setup)
+static int add_runners(struct worker *worker, const struct worker_setup *setup)
 {
 	for (size_t i = 0; i < ROLE_SAMPLERS_MAX && setup->role->samplers[i]; i++) {
 		const struct sampler *sampler = setup->role->samplers[i];
@@ -226,9 +237,8 @@ static void add_runners(struct worker *worker, const struct worker_setup *setup)
 			continue;
 		worker->runner_count++;
 		runner->sampler = sampler;
-		runner->out.channel = &worker->channel;
-		runner->out.source = sampler->source;
-		runner->out.sampler = i;
+		if (output_init(&runner->out, &worker->channel, sampler->source, i) < 0)
+			return -ENOMEM;
 		runner->context = (struct sampler_context){
 			.root_fd = setup->context.root_fd,
 			.sysroot = setup->context.sysroot,
@@ -238,8 +248,10 @@ static void add_runners(struct worker *worker, const struct worker_setup *setup)
 			.event = worker->event,
 			.out = &runner->out,
 			.desired = &worker->desired,
+			.isolated = &worker->isolation.cpus,
 		};
 	}
+	return 0;
 }
 
 static int add_event_sources(struct worker *worker, const struct worker_setup *setup)
@@ -269,11 +281,15 @@ int worker_run(const struct worker_setup *setup)
 		return r;
 	worker->channel.fd = setup->link_fd;
 	worker->schedule.period_ms = 1000;
-	add_runners(worker, setup);
-	r = add_event_sources(worker, setup);
+	isolation_init(&worker->isolation, setup->context.root_fd);
+	r = add_runners(worker, setup);
+	if (r >= 0)
+		r = add_event_sources(worker, setup);
 	if (r >= 0)
 		r = sd_event_loop(worker->event);
-	for (size_t i = worker->runner_count; i-- > 0;)
+	for (size_t i = worker->runner_count; i-- > 0;) {
 		runner_close(&worker->runners[i]);
+		output_destroy(&worker->runners[i].out);
+	}
 	return r;
 }

@@ -187,9 +187,9 @@ from each CPU's counters.
 	perf's form, such as cpu/event=0x24,umask=0x3f/.
 
 *exclude_cpus* = isolated
-	CPUs that are never interrupted to read a counter: a list such as 2-5,8,
-	nothing, or isolated for those in isolcpus= and nohz\_full=. They are left out
-	of each socket's sums.
+	CPUs that this source never interrupts: a list such as 2-5,8, nothing, or
+	isolated for those in isolcpus=, nohz\_full= and isolated cpuset partitions.
+	They are left out of each socket's sums.
 
 # [uncore]
 
@@ -229,11 +229,11 @@ Memory bandwidth, socket links, PCIe traffic and the state of PCIe links.
 	uncore\_imc/event=0x1,umask=0x1/, which counts in every box of that kind.
 
 *exclude_cpus* = isolated
-	CPUs that are never interrupted to read a counter: a list such as 2-5,8,
-	nothing, or isolated for those in isolcpus= and nohz\_full=. A socket's
-	counters belong to one CPU, usually its first: listing it leaves the socket
-	out. If it is merely isolated, Intel's are read from another CPU of the
-	socket.
+	CPUs that this source never interrupts: a list such as 2-5,8, nothing, or
+	isolated for those in isolcpus=, nohz\_full= and isolated cpuset partitions. A
+	socket's counters belong to one CPU, usually its first: listing it leaves the
+	socket out. If it is merely isolated, Intel's are read from another CPU of
+	the socket.
 
 # [power]
 
@@ -246,10 +246,11 @@ Power of the RAPL domains, and C-state residency.
 	Measures the C-state residency of cores, which wakes each core once a tick.
 
 *exclude_cpus* = isolated
-	CPUs that are never interrupted to read a counter: a list such as 2-5,8,
-	nothing, or isolated for those in isolcpus= and nohz\_full=. A socket's power
-	belongs to one CPU, usually its first: listing it leaves the socket out. If
-	it is merely isolated, power is read from another CPU of the socket.
+	CPUs that this source never interrupts: a list such as 2-5,8, nothing, or
+	isolated for those in isolcpus=, nohz\_full= and isolated cpuset partitions. A
+	socket's power belongs to one CPU, usually its first: listing it leaves the
+	socket out. If it is merely isolated, power is read from another CPU of the
+	socket.
 
 # [gpu]
 

@@ -110,7 +110,7 @@ const struct metric gpu_metrics[GPU_METRIC_COUNT] = {
 		.name = "gpu_pcie_link_hertz", .unit = "hertz", OF_GPU, .labels = { "gpu" },
 		.help = "Transfers per second on each lane of the card's PCIe link as it is now: 16e9 is "
 		        "16 GT/s, or PCIe 4.",
-		.capacity = true,
+		.capacity = true, .possible = { 1e9, 512e9 },
 	},
 	[GPU_PCIE_LANES] = {
 		.name = "gpu_pcie_link_lanes", .unit = "lanes", OF_GPU, .labels = { "gpu" },

@@ -1,21 +1,10 @@
 #include "sources/pmu/settings.h"
 
-#include "base/cpuset.h"
 #include "model/metric.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-
-int exclude_cpus_check(const char *value, char *problem, size_t problem_size)
-{
-	struct cpuset cpus;
-
-	if (strcmp(value, "isolated") == 0 || cpuset_parse(value, &cpus) == 0)
-		return 0;
-	snprintf(problem, problem_size, "expected a CPU list such as 2-5,8, or isolated");
-	return -EINVAL;
-}
 
 /* Whether an event exists depends on the machine, so `status` reports that; here only the form counts. */
 int named_events_check(const char *value, char *problem, size_t problem_size)

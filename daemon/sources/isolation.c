@@ -1,0 +1,87 @@
+#include "sources/isolation.h"
+
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#define PARTITION_DEPTH_MAX 8
+
+static int add_listed(struct cpuset *set, int dir_fd, const char *path)
+{
+	struct cpuset cpus;
+	char text[4096];
+	int r = file_read_text(dir_fd, text, sizeof(text), "%s", path);
+
+	/* Without nohz_full=, its file says "(null)". */
+	if (r >= 0 && cpuset_parse(text, &cpus) == 0)
+		FOREACH_CPU(cpu, &cpus)
+			cpuset_add(set, cpu);
+	return r;
+}
+
+/* Linux 6.1 to 6.6 have isolated partitions but no list of them. There, each one's parent is a partition. */
+static void add_partitions(struct cpuset *set, int cgroup_fd, unsigned depth)
+{
+	AUTO(closedir) DIR *dir = NULL;
+	char text[256];
+
+	if (file_read_text(cgroup_fd, text, sizeof(text), "cgroup.subtree_control") < 0 ||
+	    !strstr(text, "cpuset"))
+		return;
+	dir = file_list(cgroup_fd, ".");
+	FOREACH_DIRENT(entry, dir) {
+		AUTO_CLOSE int fd = entry->d_type == DT_DIR
+		                            ? file_open(cgroup_fd, O_PATH | O_DIRECTORY, "%s", entry->d_name)
+		                            : -ENOTDIR;
+
+		if (fd < 0 || file_read_text(fd, text, sizeof(text), "cpuset.cpus.partition") < 0)
+			continue;
+		if (strcmp(text, "isolated") == 0)
+			add_listed(set, fd, "cpuset.cpus.effective");
+		if (strcmp(text, "member") != 0 && depth < PARTITION_DEPTH_MAX)
+			add_partitions(set, fd, depth + 1);
+	}
+}
+
+bool isolation_refresh(struct isolation *isolation)
+{
+	struct cpuset cpus = isolation->at_boot;
+	bool changed;
+
+	if (add_listed(&cpus, isolation->root_fd, "sys/fs/cgroup/cpuset.cpus.isolated") < 0) {
+		AUTO_CLOSE int fd = file_open(isolation->root_fd, O_PATH | O_DIRECTORY, "sys/fs/cgroup");
+
+		if (fd >= 0)
+			add_partitions(&cpus, fd, 0);
+	}
+	changed = memcmp(&cpus, &isolation->cpus, sizeof(cpus)) != 0;
+	isolation->cpus = cpus;
+	return changed;
+}
+
+void isolation_init(struct isolation *isolation, int root_fd)
+{
+	*isolation = (struct isolation){ .root_fd = root_fd };
+	add_listed(&isolation->at_boot, root_fd, "sys/devices/system/cpu/isolated");
+	add_listed(&isolation->at_boot, root_fd, "sys/devices/system/cpu/nohz_full");
+	isolation_refresh(isolation);
+}
+
+bool isolation_excluded(const struct cpuset *isolated, const char *setting, struct cpuset *ret)
+{
+	if (cpuset_parse(setting, ret) == 0)
+		return false;
+	*ret = *isolated;
+	return true;
+}
+
+int exclude_cpus_check(const char *value, char *problem, size_t problem_size)
+{
+	struct cpuset cpus;
+
+	if (strcmp(value, "isolated") == 0 || cpuset_parse(value, &cpus) == 0)
+		return 0;
+	snprintf(problem, problem_size, "expected a CPU list such as 2-5,8, or isolated");
+	return -EINVAL;
+}
