@@ -6,7 +6,8 @@ LIBDIR ?= $(PREFIX)/lib
 LIBHWMOND_SONAME := libhwmond.so.1
 
 CLIENT_SOURCES := $(sort $(shell find client -name '*.c'))
-CLIENT_OBJECTS := $(patsubst %.c,$(B)/%.o,$(filter-out %/main.c,$(CLIENT_SOURCES)))
+COMMON_SOURCES := $(sort $(shell find daemon/common -name '*.c'))
+CLIENT_OBJECTS := $(patsubst %.c,$(B)/%.o,$(filter-out %/main.c,$(CLIENT_SOURCES)) $(COMMON_SOURCES))
 CLIENT_ARCHIVE := $(B)/client.a
 CLIENT_HELPERS := $(patsubst client/%/main.c,$(B)/hwmonctl-%,$(wildcard client/*/main.c))
 CLIENT_LIBS := $(call pkg_libs,$(CLIENT_MODULES)) -ldl -lm
@@ -15,7 +16,7 @@ all: client
 .PHONY: client
 client: $(B)/hwmonctl $(CLIENT_HELPERS) $(B)/intel_gpu_top $(B)/libhwmond.so $(B)/hwmond.pc $(B)/share
 
-$(B)/client/%.o: INCLUDES := -Iclient
+$(B)/client/%.o: INCLUDES := -Iclient -Idaemon
 
 $(CLIENT_ARCHIVE): $(CLIENT_OBJECTS)
 	@rm -f $@

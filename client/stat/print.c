@@ -1,7 +1,7 @@
 /* A summary as one page of text. */
 #include <string.h>
 
-#include "base/table.h"
+#include "base/aligned.h"
 #include "base/text.h"
 #include "base/when.h"
 #include "stat/summary.h"
@@ -59,7 +59,7 @@ static void print_job(FILE *out, struct json_object *job, double seconds)
 		fprintf(out, "  GPU time        %9s\n", figure(job, "gpu_seconds").text);
 }
 
-static void add_value(struct table *table, struct json_object *row, const char *key, const char *share_key)
+static void add_value(struct aligned *table, struct json_object *row, const char *key, const char *share_key)
 {
 	enum units units = units_of(field_string(row, "unit", ""));
 	double value = field_number(row, key), share = field_number(row, share_key);
@@ -67,23 +67,23 @@ static void add_value(struct table *table, struct json_object *row, const char *
 
 	if (!isnan(share) && units != UNITS_RATIO && field_get(row, "near_limit_ratio"))
 		snprintf(suffix, sizeof(suffix), " (%.0f%%)", fmin(100 * share, 999));
-	table_addf(table, "%s%s%s", !isnan(value) && field_is_true(row, "estimate") ? "~" : "",
-	           units_format(value, units).text, suffix);
+	aligned_addf(table, "%s%s%s", !isnan(value) && field_is_true(row, "estimate") ? "~" : "",
+	             units_format(value, units).text, suffix);
 }
 
-static void add_row(struct table *table, struct json_object *row)
+static void add_row(struct aligned *table, struct json_object *row)
 {
 	double coverage = field_number(row, "coverage"), near = field_number(row, "near_limit_ratio");
 
-	table_addf(table, "  %s %s", field_string(row, "title", ""), field_string(row, "subject", ""));
+	aligned_addf(table, "  %s %s", field_string(row, "title", ""), field_string(row, "subject", ""));
 	add_value(table, row, "mean", "mean_ratio");
 	add_value(table, row, "peak", "peak_ratio");
 	if (!isnan(near))
-		table_addf(table, "%.0f%%", 100 * near);
+		aligned_addf(table, "%.0f%%", 100 * near);
 	else
-		table_add(table, "");
+		aligned_add(table, "");
 	if (coverage == 0) {
-		table_add(table, field_string(row, "reason", ""));
+		aligned_add(table, field_string(row, "reason", ""));
 	} else {
 		char energy[64] = "", part[32] = "";
 
@@ -92,23 +92,23 @@ static void add_row(struct table *table, struct json_object *row)
 		if (coverage < 0.95)
 			snprintf(part, sizeof(part), "%s(%.0f%% measured)", *energy ? " " : "",
 			         100 * coverage);
-		table_addf(table, "%s%s", energy, part);
+		aligned_addf(table, "%s%s", energy, part);
 	}
 }
 
 static void print_shared(FILE *out, struct json_object *summary)
 {
-	AUTO(table_free) struct table *table = table_new("lrrrl");
+	AUTO(aligned_free) struct aligned *table = aligned_new("lrrrl");
 	struct json_object *rows = field_array(summary, "shared");
 
 	if (field_count(rows) == 0)
 		return;
 	fprintf(out, "\nThe machine, shared with all else that ran (steps of %s)\n",
 	        units_format(field_number(summary, "step"), UNITS_SECONDS).text);
-	table_add_titles(table, "|MEAN|PEAK|TIME NEAR LIMIT|");
+	aligned_add_titles(table, "|MEAN|PEAK|TIME NEAR LIMIT|");
 	for (size_t i = 0; i < field_count(rows); i++)
 		add_row(table, field_at(rows, i));
-	table_print(table, out);
+	aligned_print(table, out);
 }
 
 static void print_list(FILE *out, const char *title, struct json_object *lines)

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "base/table.h"
+#include "base/aligned.h"
 #include "base/text.h"
 #include "lib/scan.h"
 #include "verbs/output.h"
@@ -34,7 +34,7 @@ static bool is_flat_list(struct json_object *value)
 }
 
 /* Rows are named by their path, as jq would write it. */
-static void add_rows(struct table *table, const char *path, struct json_object *value)
+static void add_rows(struct aligned *table, const char *path, struct json_object *value)
 {
 	char longer[256];
 
@@ -49,19 +49,20 @@ static void add_rows(struct table *table, const char *path, struct json_object *
 			add_rows(table, longer, field_at(value, i));
 		}
 	} else {
-		table_add(table, path);
-		table_add(table, json_object_is_type(value, json_type_string) ? json_object_get_string(value)
-		                                                              : field_encode(value));
+		aligned_add(table, path);
+		aligned_add(table, json_object_is_type(value, json_type_string)
+		                           ? json_object_get_string(value)
+		                           : field_encode(value));
 	}
 }
 
 static void print_table(const char *text)
 {
 	AUTO_JSON struct json_object *result = json_tokener_parse(text);
-	AUTO(table_free) struct table *table = table_new("ll");
+	AUTO(aligned_free) struct aligned *table = aligned_new("ll");
 
 	add_rows(table, "", result);
-	table_print(table, stdout);
+	aligned_print(table, stdout);
 }
 
 int verb_call(struct invocation *invocation)

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "base/table.h"
+#include "base/aligned.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "verbs/output.h"
@@ -30,22 +30,22 @@ static struct short_text join_labels(struct json_object *description)
 
 static void print_list(struct json_object *result)
 {
-	AUTO(table_free) struct table *table = table_new("lllrll");
+	AUTO(aligned_free) struct aligned *table = aligned_new("lllrll");
 
-	table_add_titles(table, "METRIC|SOURCE|KIND|SERIES|LABELS|");
+	aligned_add_titles(table, "METRIC|SOURCE|KIND|SERIES|LABELS|");
 	for (struct member metric = { 0 }; field_next(field_object(result, "metrics"), &metric);) {
 		bool sensitive = field_is_true(metric.value, "sensitive");
 		bool estimate = field_string(metric.value, "estimate", NULL);
 
-		table_add(table, metric.key);
-		table_add(table, field_string(metric.value, "source", "-"));
-		table_add(table, field_string(metric.value, "kind", "-"));
-		table_add(table, units_format(field_number(metric.value, "series"), UNITS_COUNT).text);
-		table_add(table, join_labels(metric.value).text);
-		table_addf(table, "%s%s%s", sensitive ? "sensitive" : "", sensitive && estimate ? ", " : "",
-		           estimate ? "estimate" : "");
+		aligned_add(table, metric.key);
+		aligned_add(table, field_string(metric.value, "source", "-"));
+		aligned_add(table, field_string(metric.value, "kind", "-"));
+		aligned_add(table, units_format(field_number(metric.value, "series"), UNITS_COUNT).text);
+		aligned_add(table, join_labels(metric.value).text);
+		aligned_addf(table, "%s%s%s", sensitive ? "sensitive" : "", sensitive && estimate ? ", " : "",
+		             estimate ? "estimate" : "");
 	}
-	table_print(table, stdout);
+	aligned_print(table, stdout);
 }
 
 static void print_paragraph(const char *lead, const char *text)

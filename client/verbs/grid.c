@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/aligned.h"
 #include "base/report.h"
-#include "base/table.h"
 #include "base/text.h"
 #include "base/when.h"
 
@@ -22,7 +22,7 @@ struct grid {
 	struct column *columns;
 	size_t count, titled;
 	struct json_object *index; /* Names to column numbers. */
-	struct table *table;
+	struct aligned *table;
 };
 
 struct grid *grid_new(bool csv, bool fractions)
@@ -44,7 +44,7 @@ void grid_free(struct grid *grid)
 	}
 	free(grid->columns);
 	json_object_put(grid->index);
-	table_free(grid->table);
+	aligned_free(grid->table);
 	free(grid);
 }
 
@@ -99,30 +99,30 @@ static void start_table(struct grid *grid)
 	bool labelled = false;
 
 	grid_flush(grid);
-	table_free(grid->table);
+	aligned_free(grid->table);
 	memset(alignments, 'r', grid->count + 1);
 	alignments[0] = 'l';
-	grid->table = table_new(alignments);
-	table_add(grid->table, "TIME");
+	grid->table = aligned_new(alignments);
+	aligned_add(grid->table, "TIME");
 	for (size_t i = 0; i < grid->count; i++) {
 		const struct column *column = &grid->columns[i];
 
-		table_add(grid->table,
-		          i > 0 && strcmp(column->metric, column[-1].metric) == 0 ? "" : column->metric);
+		aligned_add(grid->table,
+		            i > 0 && strcmp(column->metric, column[-1].metric) == 0 ? "" : column->metric);
 		labelled |= *column->labels != '\0';
 	}
 	for (size_t i = 0; labelled && i <= grid->count; i++)
-		table_add(grid->table, i == 0 ? "" : grid->columns[i - 1].labels);
+		aligned_add(grid->table, i == 0 ? "" : grid->columns[i - 1].labels);
 }
 
 static void add_table_row(struct grid *grid, double time)
 {
 	if (!grid->table || grid->titled != grid->count)
 		start_table(grid);
-	table_add(grid->table, when_format(time, grid->fractions).text);
+	aligned_add(grid->table, when_format(time, grid->fractions).text);
 	for (size_t i = 0; i < grid->count; i++)
-		table_addf(grid->table, "%*s", VALUE_WIDTH,
-		           units_format(grid->columns[i].value, grid->columns[i].units).text);
+		aligned_addf(grid->table, "%*s", VALUE_WIDTH,
+		             units_format(grid->columns[i].value, grid->columns[i].units).text);
 }
 
 void grid_end_row(struct grid *grid, double time)
@@ -139,5 +139,5 @@ void grid_end_row(struct grid *grid, double time)
 void grid_flush(struct grid *grid)
 {
 	if (grid->table)
-		table_print(grid->table, stdout);
+		aligned_print(grid->table, stdout);
 }

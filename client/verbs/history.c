@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "base/table.h"
+#include "base/aligned.h"
 #include "base/when.h"
 #include "verbs/grid.h"
 #include "verbs/output.h"
@@ -71,7 +71,7 @@ static double fold(struct json_object *list, size_t from, size_t to, double (*pi
 }
 
 /* Each character is the largest value in its part of the window; a gap is blank. */
-static void add_trend(struct table *table, struct json_object *values)
+static void add_trend(struct aligned *table, struct json_object *values)
 {
 	static const char *const blocks[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
 	static const char *const ascii[] = { "_", ".", ":", "-", "=", "+", "*", "#" };
@@ -86,7 +86,7 @@ static void add_trend(struct table *table, struct json_object *values)
 		used += (size_t)snprintf(trend + used, sizeof(trend) - used, "%s",
 		                         isnan(value) ? " " : (MB_CUR_MAX > 1 ? blocks : ascii)[level]);
 	}
-	table_add(table, trend);
+	aligned_add(table, trend);
 }
 
 static double extreme(struct json_object *entry, const char *key, double (*pick)(double, double))
@@ -113,7 +113,7 @@ static double mean(struct json_object *values)
 
 static void print_summary(struct json_object *history)
 {
-	AUTO(table_free) struct table *table = table_new("llrrrl");
+	AUTO(aligned_free) struct aligned *table = aligned_new("llrrrl");
 	struct series_axis axis;
 
 	if (!series_axis_of(history, &axis))
@@ -121,22 +121,22 @@ static void print_summary(struct json_object *history)
 	printf("%s to %s, in steps of %s\n", when_format(axis.start, false).text,
 	       when_format(series_axis_time(&axis, axis.count), false).text,
 	       units_format(axis.step, UNITS_SECONDS).text);
-	table_add_titles(table, "METRIC|LABELS|MIN|MEAN|MAX|TREND");
+	aligned_add_titles(table, "METRIC|LABELS|MIN|MEAN|MAX|TREND");
 	for (struct series_walk walk = { history }; series_next(&walk);) {
 		struct json_object *values = field_array(walk.entry, "values");
 		enum units units = units_of(walk.metric);
 
-		table_add(table, walk.metric);
-		table_add(table, series_labels(&walk).text);
-		table_add(table, units_format(extreme(walk.entry, "min", fmin), units).text);
-		table_add(table, units_format(mean(values), units).text);
-		table_add(table, units_format(extreme(walk.entry, "max", fmax), units).text);
+		aligned_add(table, walk.metric);
+		aligned_add(table, series_labels(&walk).text);
+		aligned_add(table, units_format(extreme(walk.entry, "min", fmin), units).text);
+		aligned_add(table, units_format(mean(values), units).text);
+		aligned_add(table, units_format(extreme(walk.entry, "max", fmax), units).text);
 		if (isnan(mean(values)))
-			table_add(table, series_gap_reason(&walk, series_start(&walk)));
+			aligned_add(table, series_gap_reason(&walk, series_start(&walk)));
 		else
 			add_trend(table, values);
 	}
-	table_print(table, stdout);
+	aligned_print(table, stdout);
 }
 
 static void print_csv(struct json_object *history)

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/aligned.h"
 #include "base/series.h"
-#include "base/table.h"
 #include "base/when.h"
 #include "verbs/output.h"
 
@@ -13,7 +13,7 @@ static const char usage[] = "Usage: hwmonctl snapshot [OPTION...] [PATTERN...]\n
 			    "  --totals        add each rate's total since the daemon started\n"
 			    "  --json          print the daemon's answer\n";
 
-static void add_notes(struct table *table, const struct series_walk *walk)
+static void add_notes(struct aligned *table, const struct series_walk *walk)
 {
 	double coverage = field_number(walk->entry, "coverage"), total = field_number(walk->entry, "total");
 	double interval = field_number(walk->entry, "interval");
@@ -35,24 +35,25 @@ static void add_notes(struct table *table, const struct series_walk *walk)
 		                                                                             : UNITS_COUNT)
 		                .text);
 	fclose(out);
-	table_add(table, size > 0 ? notes + 2 : "");
+	aligned_add(table, size > 0 ? notes + 2 : "");
 }
 
 void snapshot_print_table(struct json_object *snapshot)
 {
-	AUTO(table_free) struct table *table = table_new("llrl");
+	AUTO(aligned_free) struct aligned *table = aligned_new("llrl");
 	double interval = field_number(snapshot, "interval");
 
 	printf("%s, over %s\n", when_format(field_number(snapshot, "time"), interval < 1).text,
 	       units_format(interval, UNITS_SECONDS).text);
-	table_add_titles(table, "METRIC|LABELS|VALUE|");
+	aligned_add_titles(table, "METRIC|LABELS|VALUE|");
 	for (struct series_walk walk = { snapshot }; series_next(&walk);) {
-		table_add(table, walk.metric);
-		table_add(table, series_labels(&walk).text);
-		table_add(table, units_format(field_number(walk.entry, "value"), units_of(walk.metric)).text);
+		aligned_add(table, walk.metric);
+		aligned_add(table, series_labels(&walk).text);
+		aligned_add(table,
+		            units_format(field_number(walk.entry, "value"), units_of(walk.metric)).text);
 		add_notes(table, &walk);
 	}
-	table_print(table, stdout);
+	aligned_print(table, stdout);
 }
 
 int verb_snapshot(struct invocation *invocation)

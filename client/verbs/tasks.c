@@ -2,7 +2,7 @@
 #include <math.h>
 #include <pwd.h>
 
-#include "base/table.h"
+#include "base/aligned.h"
 #include "base/when.h"
 #include "verbs/output.h"
 
@@ -32,13 +32,14 @@ static bool any_has(struct json_object *tasks, const char *field)
 	return false;
 }
 
-static void add_id(struct table *table, struct json_object *task, const char *field)
+static void add_id(struct aligned *table, struct json_object *task, const char *field)
 {
-	table_add(table, isnan(field_number(task, field)) ? "" : units_exact(field_number(task, field)).text);
+	aligned_add(table,
+	            isnan(field_number(task, field)) ? "" : units_exact(field_number(task, field)).text);
 }
 
 /* `names` remembers the answers, since each may be a trip to a directory server. */
-static void add_user(struct table *table, struct json_object *task, struct json_object *names)
+static void add_user(struct aligned *table, struct json_object *task, struct json_object *names)
 {
 	int64_t uid = field_integer(task, "uid", -1);
 	struct short_text number = units_exact((double)uid);
@@ -48,22 +49,22 @@ static void add_user(struct table *table, struct json_object *task, struct json_
 
 		field_set_string(names, number.text, user ? user->pw_name : uid >= 0 ? number.text : "");
 	}
-	table_add(table, field_string(names, number.text, ""));
+	aligned_add(table, field_string(names, number.text, ""));
 }
 
 static void print_table(struct json_object *result)
 {
 	struct json_object *tasks = field_array(result, "tasks"), *others = field_object(result, "others");
 	AUTO_JSON struct json_object *names = must(json_object_new_object());
-	AUTO(table_free) struct table *table = table_new("rrlrrrrrrl");
+	AUTO(aligned_free) struct aligned *table = aligned_new("rrlrrrrrrl");
 	bool shown[ARRAY_SIZE(figures)];
 
-	table_add_titles(table, any_has(tasks, "tid") ? "PID|TID|USER" : "PID||USER");
+	aligned_add_titles(table, any_has(tasks, "tid") ? "PID|TID|USER" : "PID||USER");
 	for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
 		shown[i] = !figures[i].optional || any_has(tasks, figures[i].field);
-		table_add(table, shown[i] ? figures[i].title : "");
+		aligned_add(table, shown[i] ? figures[i].title : "");
 	}
-	table_add(table, "NAME");
+	aligned_add(table, "NAME");
 	for (size_t row = 0; row < field_count(tasks) + (field_number(others, "processes") > 0); row++) {
 		struct json_object *task = row < field_count(tasks) ? field_at(tasks, row) : others;
 
@@ -71,16 +72,16 @@ static void print_table(struct json_object *result)
 		add_id(table, task, "tid");
 		add_user(table, task, names);
 		for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
-			table_add(table, shown[i] ? units_format(field_number(task, figures[i].field),
-			                                         units_of(figures[i].field))
-			                                    .text
-			                          : "");
+			aligned_add(table, shown[i] ? units_format(field_number(task, figures[i].field),
+			                                           units_of(figures[i].field))
+			                                      .text
+			                            : "");
 		if (row < field_count(tasks))
-			table_add(table, field_string(task, "name", "-"));
+			aligned_add(table, field_string(task, "name", "-"));
 		else
-			table_addf(table, "(%.0f others)", field_number(others, "processes"));
+			aligned_addf(table, "(%.0f others)", field_number(others, "processes"));
 	}
-	table_print(table, stdout);
+	aligned_print(table, stdout);
 }
 
 int verb_tasks(struct invocation *invocation)

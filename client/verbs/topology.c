@@ -1,7 +1,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/table.h"
+#include "base/aligned.h"
 #include "base/units.h"
 #include "verbs/output.h"
 
@@ -50,7 +50,7 @@ static void write_list(FILE *out, struct json_object *list)
 	}
 }
 
-static void add_cell(struct table *table, struct json_object *value, unsigned indent)
+static void add_cell(struct aligned *table, struct json_object *value, unsigned indent)
 {
 	AUTO_FREE char *text = NULL;
 	size_t size;
@@ -62,11 +62,11 @@ static void add_cell(struct table *table, struct json_object *value, unsigned in
 	else
 		write_scalar(out, value);
 	fclose(out);
-	table_add(table, text);
+	aligned_add(table, text);
 }
 
 /* Adds the items below `parent`, each followed by its own. Taking them out of `children` defeats cycles. */
-static void add_rows(struct table *table, const struct section *section, struct json_object *children,
+static void add_rows(struct aligned *table, const struct section *section, struct json_object *children,
                      const char *parent, unsigned depth)
 {
 	AUTO_JSON struct json_object *items = json_object_get(field_array(children, parent));
@@ -103,18 +103,18 @@ static bool print_section(struct json_object *topology, const struct section *se
 {
 	struct json_object *list = field_array(topology, section->list);
 	AUTO_JSON struct json_object *children = group_by_parent(list);
-	AUTO(table_free) struct table *table = NULL;
+	AUTO(aligned_free) struct aligned *table = NULL;
 	char alignments[COLUMNS_MAX] = "";
 
 	if (field_count(list) == 0)
 		return follows;
 	for (size_t column = 0; section->fields[column]; column++)
 		alignments[column] = 'l';
-	table = table_new(alignments);
-	table_add_titles(table, section->titles);
+	table = aligned_new(alignments);
+	aligned_add_titles(table, section->titles);
 	add_rows(table, section, children, "", 0);
 	fputs(follows ? "\n" : "", stdout);
-	table_print(table, stdout);
+	aligned_print(table, stdout);
 	return true;
 }
 

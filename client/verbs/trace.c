@@ -4,7 +4,7 @@
 #include "base/child.h"
 #include "base/outfile.h"
 #include "base/when.h"
-#include "timeline/timeline.h"
+#include "perfetto/perfetto.h"
 #include "verbs/output.h"
 #include "verbs/window.h"
 
@@ -28,15 +28,15 @@ struct trace {
 	int command_status;
 	struct session *session;
 	struct json_object *params, *hello, *describe;
-	struct timeline timeline;
-	struct timeline_counters *counters;
-	struct timeline_slices *slices;
+	struct perfetto timeline;
+	struct perfetto_counters *counters;
+	struct perfetto_slices *slices;
 };
 
 static void trace_clear(struct trace *trace)
 {
-	timeline_counters_free(trace->counters);
-	timeline_slices_free(trace->slices);
+	perfetto_counters_free(trace->counters);
+	perfetto_slices_free(trace->slices);
 	json_object_put(trace->params);
 	json_object_put(trace->hello);
 	json_object_put(trace->describe);
@@ -57,7 +57,7 @@ static int add_history(void *context, struct json_object *history, const struct 
 {
 	struct trace *trace = context;
 
-	timeline_counters_add(trace->counters, history);
+	perfetto_counters_add(trace->counters, history);
 	return check_written(trace);
 }
 
@@ -65,12 +65,12 @@ static int add_events(void *context, struct json_object *page)
 {
 	struct trace *trace = context;
 
-	timeline_slices_add(trace->slices, page);
+	perfetto_slices_add(trace->slices, page);
 	return check_written(trace);
 }
 
 static void sum_up(const struct trace *trace, struct window window, size_t tracks,
-                   const struct timeline_tally *tally)
+                   const struct perfetto_tally *tally)
 {
 	report(0, "wrote %s: %zu counters, %zu switches, %zu wake-ups, %zu GPU switches; time 0 is %s",
 	       trace->path, tracks, tally->switches, tally->wakeups, tally->gpu_switches,
@@ -88,14 +88,14 @@ static int write_trace(struct trace *trace, struct window window)
 	const struct playback *playback = session_playback(trace->session);
 	AUTO_JSON struct json_object *about =
 		field_set_string(NULL, "host", field_string(trace->hello, "host", ""));
-	struct timeline_tally tally;
+	struct perfetto_tally tally;
 	size_t tracks;
 	int r = 0;
 
 	trace->timeline.origin = (int64_t)fmax(window.since, playback ? playback->start : 0);
-	trace->counters = timeline_counters_new(&trace->timeline, trace->describe);
-	trace->slices = timeline_slices_new(&trace->timeline);
-	timeline_begin(&trace->timeline);
+	trace->counters = perfetto_counters_new(&trace->timeline, trace->describe);
+	trace->slices = perfetto_slices_new(&trace->timeline);
+	perfetto_begin(&trace->timeline);
 	/* Events go first: the daemon's buffer for them is short, and moves on. */
 	if (trace->events)
 		r = window_walk_events(trace->session, window, add_events, trace);
@@ -108,11 +108,11 @@ static int write_trace(struct trace *trace, struct window window)
 		r = window_walk_history(trace->session, window, trace->params, add_history, trace);
 	if (r != 0)
 		return r < 0 ? session_fail(trace->session, r) : r;
-	tally = timeline_slices_finish(trace->slices);
-	tracks = timeline_counters_finish(trace->counters);
+	tally = perfetto_slices_finish(trace->slices);
+	tracks = perfetto_counters_finish(trace->counters);
 	if (trace->timeline.written == 0)
 		return report(EXIT_FAILURE, "nothing is kept of those metrics for that window");
-	timeline_end(&trace->timeline, field_set_bool(about, "simulated", playback && playback->simulated));
+	perfetto_end(&trace->timeline, field_set_bool(about, "simulated", playback && playback->simulated));
 	r = check_written(trace);
 	if (r == 0 && !trace->quiet)
 		sum_up(trace, window, tracks, &tally);

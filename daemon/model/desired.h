@@ -3,12 +3,18 @@
 
 #include <stdint.h>
 
-#define GPUS_MAX 32
+#define DESIRED_DEVICES_MAX 256
 
-struct desired_gpu {
+enum device_use {
+	USE_NONE,
+	USE_SEEN,   /* the metric of the source's `demand` reached its threshold in the last second */
+	USE_HIDDEN, /* it has no value, for the reason that the `demand` names: work may be running */
+};
+
+struct desired_device {
 	uint64_t address; /* as in base/pci.h */
-	uint32_t in_use;  /* gpu_busy_ratio showed real work in the last second */
-	uint32_t oa_set;  /* 0, or 1 + the position in this GPU's `oa.sets` in the topology, as root chose */
+	uint32_t use;
+	uint32_t choice; /* 0, or 1 + the position of what root chose among the options in the topology */
 };
 
 struct desired {
@@ -17,8 +23,9 @@ struct desired {
 	uint32_t period_ms;
 	uint32_t paused;  /* one bit for each source */
 	uint32_t watched; /* the same: a monitor or root is watching that source's metrics */
-	uint32_t gpu_count;
-	struct desired_gpu gpus[GPUS_MAX];
-	uint64_t events_request; /* each new number asks for one page of events */
+	uint32_t device_count;
+	struct desired_device
+		devices[DESIRED_DEVICES_MAX]; /* for the one source of a role that has a demand */
+	uint64_t events_request;              /* each new number asks for one page of events */
 	int64_t events_since_ns, events_until_ns;
 };

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "model/event.h"
 #include "model/task.h"
+#include "model/trace_event.h"
 
 #define MESSAGE_MAX 32768 /* larger ones fail on a SOCK_SEQPACKET socket with default buffers */
 #define BATCH_MAX (96u << 20)

@@ -3,8 +3,8 @@
 
 #include "model/metric.h"
 #include "model/setting.h"
-
-#define SOURCES_MAX 12
+#include "model/state.h"
+#include "model/trace_event.h"
 
 #define SOURCE_CAPS_MAX 8
 
@@ -13,6 +13,13 @@ struct cap {
 	const char *what;    /* a plural noun: "disks" */
 	const char *setting; /* the one that raises it, "system.max_disks"; NULL if there is none */
 	const char *affects; /* a glob over the names of metrics and tables: "disk_*" */
+};
+
+/* For a source that should run only on devices in use. The server tells its sampler, in `desired`. */
+struct demand {
+	const char *metric; /* of any source. Its first label is the device's PCI address */
+	double threshold;
+	enum state hidden_reason;
 };
 
 struct source {
@@ -24,5 +31,9 @@ struct source {
 	size_t setting_count;
 	const struct cap *caps;
 	size_t cap_count;
+	const struct trace_event_type *event_types;
+	size_t event_type_count;
+	const struct demand *demand;       /* optional */
+	const char *const *topology_lists; /* those that `topology` has even when empty; ends with NULL */
 	bool exclusive; /* it holds counters that a profiler needs, so a plain `pause` closes it */
 };

@@ -37,21 +37,21 @@ static void add_leases(struct server *server, struct desired *desired, int64_t n
 	}
 }
 
-static struct desired_gpu *gpu_entry(struct desired *desired, uint64_t address)
+static struct desired_device *gpu_entry(struct desired *desired, uint64_t address)
 {
-	for (size_t i = 0; i < desired->gpu_count; i++)
-		if (desired->gpus[i].address == address)
-			return &desired->gpus[i];
-	if (desired->gpu_count == GPUS_MAX)
+	for (size_t i = 0; i < desired->device_count; i++)
+		if (desired->devices[i].address == address)
+			return &desired->devices[i];
+	if (desired->device_count == DESIRED_DEVICES_MAX)
 		return NULL;
-	desired->gpus[desired->gpu_count].address = address;
-	return &desired->gpus[desired->gpu_count++];
+	desired->devices[desired->device_count].address = address;
+	return &desired->devices[desired->device_count++];
 }
 
 static void add_gpus(struct server *server, struct desired *desired)
 {
 	const struct family *load = store_family(server->store, "gpu_busy_ratio");
-	struct desired_gpu *gpu;
+	struct desired_device *gpu;
 	uint64_t address;
 
 	for (size_t i = 0; load && i < load->count; i++) {
@@ -60,11 +60,11 @@ static void add_gpus(struct server *server, struct desired *desired)
 
 		if (series_is_live(series) && pci_address_parse(series->labels, &address) == 0 &&
 		    (gpu = gpu_entry(desired, address)))
-			gpu->in_use = second->reason == STATE_RUNNING && second->mean >= GPU_IN_USE_RATIO;
+			gpu->use = second->reason == STATE_RUNNING && second->mean >= GPU_IN_USE_RATIO;
 	}
 	for (size_t i = 0; i < server->desire.oa_choice_count; i++)
 		if ((gpu = gpu_entry(desired, server->desire.oa_choices[i].address)))
-			gpu->oa_set = server->desire.oa_choices[i].set;
+			gpu->choice = server->desire.oa_choices[i].set;
 }
 
 /* Leaves out what does not concern the worker, so that it is not woken for nothing. */

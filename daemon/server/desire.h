@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/desired.h"
-#include "model/source.h"
+#include "sources/registry.h"
 
 struct server;
 
@@ -13,7 +13,7 @@ struct oa_choice {
 
 struct desire {
 	int64_t polled_until_ms[SOURCES_MAX]; /* a monitor's snapshots count as watching until then */
-	struct oa_choice oa_choices[GPUS_MAX];
+	struct oa_choice oa_choices[DESIRED_DEVICES_MAX];
 	size_t oa_choice_count;
 };
 

@@ -307,14 +307,16 @@ static int apply_hidepid(const struct record *record)
 static int apply_event(const struct record *record)
 {
 	struct event_fetch *fetch = &record->link->server->fetch;
-	const struct event *event = record->body;
+	const struct source *source = record->feed->source;
+	const struct trace_event *event = record->body;
 
-	if (event->kind >= EVENT_KIND_COUNT)
+	if (!source || event->kind >= source->event_type_count)
 		return -EBADMSG;
 	if (fetch->owner && event->time_ns >= fetch->since_ns && event->time_ns < fetch->until_ns &&
 	    fetch->count < 8 * EVENTS_PER_PAGE &&
 	    ARRAY_RESERVE(fetch->events, fetch->capacity, fetch->count + 1) == 0)
-		fetch->events[fetch->count++] = *event;
+		fetch->events[fetch->count++] =
+			(struct fetched_event){ &source->event_types[event->kind], *event };
 	return 0;
 }
 
@@ -372,7 +374,7 @@ static const struct {
 	[RECORD_TASK_GONE] = { apply_task_gone, sizeof(struct record_task_gone) },
 	[RECORD_TASK_GPU] = { apply_task_gpu, sizeof(struct task_gpu) },
 	[RECORD_HIDEPID] = { apply_hidepid, sizeof(struct record_hidepid) },
-	[RECORD_EVENT] = { apply_event, sizeof(struct event) },
+	[RECORD_EVENT] = { apply_event, sizeof(struct trace_event) },
 	[RECORD_EVENTS_END] = { apply_events_end, sizeof(struct record_events_end) },
 	[RECORD_WORKER] = { apply_worker, sizeof(struct record_worker) },
 	[RECORD_LEFT_OUT] = { apply_left_out, sizeof(struct record_left_out) },

@@ -1,8 +1,8 @@
 /* pause, resume and oa_select: what changes the workers' doing. Each is logged with its caller. */
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/nearest.h"
 #include "base/pci.h"
+#include "common/nearest.h"
 #include "server/rpc.h"
 #include "server/state.h"
 
@@ -185,7 +185,7 @@ int method_oa_select(struct call *call)
 		return CALL_WAIT;
 	while (i < desire->oa_choice_count && desire->oa_choices[i].address != address)
 		i++;
-	if (!sets || i == GPUS_MAX)
+	if (!sets || i == DESIRED_DEVICES_MAX)
 		return call_fail(call, ERROR_UNAVAILABLE,
 		                 "there is no GPU with OA counters at %.40s; see hwmonctl doctor", gpu);
 	number = set ? number_oa_set(call, sets, set) : 0;

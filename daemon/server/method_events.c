@@ -70,48 +70,47 @@ static bool all_have_answered(struct server *server)
 /* Events of one instant keep the order in which they came. */
 static int compare_events(const void *a, const void *b)
 {
-	const struct event *x = *(const struct event *const *)a, *y = *(const struct event *const *)b;
+	const struct trace_event *x = &(*(const struct fetched_event *const *)a)->event;
+	const struct trace_event *y = &(*(const struct fetched_event *const *)b)->event;
 
 	return x->time_ns != y->time_ns ? (x->time_ns > y->time_ns) - (x->time_ns < y->time_ns)
 	                                : (x > y) - (x < y);
 }
 
-static void write_event(struct json_out *out, const struct event *event, int64_t ns)
+static void write_event(struct json_out *out, const struct fetched_event *fetched, int64_t ns)
 {
-	static const char *const types[EVENT_KIND_COUNT] = { "switch",  "wakeup",     "lost",    "throttled",
-		                                             "resumed", "gpu_switch", "gpu_lost" };
-	enum event_kind kind = event->kind;
-	char gpu[PCI_ADDRESS_TEXT_MAX];
+	const struct trace_event_type *type = fetched->type;
+	const struct trace_event *event = &fetched->event;
+	char address[PCI_ADDRESS_TEXT_MAX];
 
 	json_open(out, NULL, '{');
 	json_integer(out, "ns", (double)ns);
-	json_string(out, "type", types[kind]);
-	if (kind == EVENT_SWITCH || kind == EVENT_WAKEUP || kind == EVENT_LOST)
+	json_string(out, "type", type->name);
+	if (type->fields & TRACE_CPU)
 		json_integer(out, "cpu", event->cpu);
-	if (kind == EVENT_SWITCH || kind == EVENT_WAKEUP) {
+	if (type->fields & TRACE_NEXT_TASK) {
 		json_integer(out, "pid", event->pid);
 		json_integer(out, "next_pid", event->next_pid);
 		json_string_sized(out, "next_name", event->next_name,
 		                  strnlen(event->next_name, sizeof(event->next_name)));
 	}
-	if (kind == EVENT_SWITCH) {
+	if (type->fields & TRACE_LEFT_TASK) {
 		json_string_sized(out, "name", event->name, strnlen(event->name, sizeof(event->name)));
 		json_string_sized(out, "state", &event->state, event->state != '\0');
 	}
-	if (kind == EVENT_LOST)
-		json_integer(out, "count", event->number ? (double)event->number : NAN);
-	if (kind == EVENT_GPU_SWITCH || kind == EVENT_GPU_LOST) {
-		pci_address_format(event->gpu, gpu);
-		json_string(out, "gpu", gpu);
+	if (type->device_key) {
+		pci_address_format(event->device, address);
+		json_string(out, type->device_key, address);
 	}
-	if (kind == EVENT_GPU_SWITCH)
-		json_integer(out, "context", event->number != UINT32_MAX ? (double)event->number : NAN);
+	if (type->number_key)
+		json_integer(out, type->number_key,
+		             event->number != type->no_number ? (double)event->number : NAN);
 	json_close(out, '}');
 }
 
 static int write_page(struct call *call, const struct event_fetch *fetch)
 {
-	AUTO_FREE const struct event **sorted = calloc(fetch->count + 1, sizeof(*sorted));
+	AUTO_FREE const struct fetched_event **sorted = calloc(fetch->count + 1, sizeof(*sorted));
 	int64_t base_ns;
 	char cursor[72];
 
@@ -120,12 +119,13 @@ static int write_page(struct call *call, const struct event_fetch *fetch)
 	for (size_t i = 0; i < fetch->count; i++)
 		sorted[i] = &fetch->events[i];
 	qsort(sorted, fetch->count, sizeof(*sorted), compare_events);
-	base_ns = time_floor((fetch->count ? sorted[0]->time_ns : fetch->since_ns) + fetch->wall_offset_ns,
+	base_ns = time_floor((fetch->count ? sorted[0]->event.time_ns : fetch->since_ns) +
+	                             fetch->wall_offset_ns,
 	                     NS_PER_S);
 	json_seconds(call->out, "base", base_ns / NS_PER_MS);
 	json_open(call->out, "events", '[');
-	for (size_t i = 0; i < fetch->count && sorted[i]->time_ns < fetch->complete_until_ns; i++)
-		write_event(call->out, sorted[i], sorted[i]->time_ns + fetch->wall_offset_ns - base_ns);
+	for (size_t i = 0; i < fetch->count && sorted[i]->event.time_ns < fetch->complete_until_ns; i++)
+		write_event(call->out, sorted[i], sorted[i]->event.time_ns + fetch->wall_offset_ns - base_ns);
 	json_close(call->out, ']');
 	snprintf(cursor, sizeof(cursor), CURSOR_FORMAT, (long long)fetch->complete_until_ns,
 	         (long long)fetch->until_ns, (long long)fetch->wall_offset_ns);

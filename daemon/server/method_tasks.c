@@ -1,6 +1,6 @@
 #include "base/array.h"
 #include "base/clock.h"
-#include "base/nearest.h"
+#include "common/nearest.h"
 #include "server/rpc.h"
 #include "server/state.h"
 

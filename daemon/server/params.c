@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "base/nearest.h"
+#include "common/nearest.h"
 #include "server/rpc.h"
 #include "server/state.h"
 

@@ -1,7 +1,7 @@
 #include "server/rpc.h"
 
 #include "base/clock.h"
-#include "base/nearest.h"
+#include "common/nearest.h"
 #include "server/json_in.h"
 #include "server/state.h"
 

@@ -1,7 +1,7 @@
 /* Encodes snapshots, each metric once for every tick, tier and interval, and only if someone asks. */
 #pragma once
 
-#include "server/json_out.h"
+#include "common/json/write.h"
 #include "settings/settings.h"
 #include "store/store.h"
 

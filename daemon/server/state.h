@@ -2,8 +2,8 @@
 #pragma once
 
 #include "archive/saver.h"
-#include "model/control.h"
 #include "server/clients.h"
+#include "server/control.h"
 #include "server/desire.h"
 #include "server/link.h"
 #include "server/sample.h"
@@ -16,13 +16,18 @@ struct tally {
 	uint64_t missed_ticks, dropped_samples, refused_connections, refused_series, worker_restarts;
 };
 
+struct fetched_event {
+	const struct trace_event_type *type;
+	struct trace_event event;
+};
+
 /* The one page of events that is being fetched from the workers. */
 struct event_fetch {
 	const struct connection *owner; /* NULL if none is */
 	uint64_t request;
 	int64_t since_ns, until_ns, wall_offset_ns;
 	int64_t complete_until_ns;
-	struct event *events;
+	struct fetched_event *events;
 	size_t count, capacity;
 };
 

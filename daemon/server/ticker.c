@@ -10,29 +10,6 @@
 /* Series from the history files are all retired until their workers have started. */
 #define PRUNE_AFTER_MS 60000
 
-static const struct metric own_metrics[] = {
-	{
-		.name = "daemon_cpu_seconds_per_second",
-		.unit = "seconds_per_second",
-		.help = "CPU time of hwmond's server and of each worker. The supervisor and the archiver, "
-			"which sleep "
-			"nearly always, are left out.",
-		.scope = "host",
-		.labels = { "process" },
-		.kind = METRIC_RATE,
-		/* The OA worker's time follows the number of GPU context switches. */
-		.visibility = VISIBILITY_SENSITIVE,
-		.account = ACCOUNT_COST,
-	},
-};
-
-const struct source source_daemon = {
-	.name = "daemon",
-	.help = "hwmond's own cost.",
-	.metrics = own_metrics,
-	.metric_count = ARRAY_SIZE(own_metrics),
-};
-
 static void account_cpu(struct server *server, struct series **series, const char *name, int64_t used_ns,
                         int64_t elapsed_ns)
 {

@@ -1,4 +1,4 @@
-#include "base/nearest.h"
+#include "common/nearest.h"
 #include "config.h"
 #include "settings/settings.h"
 #include "settings/value.h"

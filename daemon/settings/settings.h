@@ -1,7 +1,7 @@
 /* The daemon's settings: what they are, and how they are read. */
 #pragma once
 
-#include "model/source.h"
+#include "sources/registry.h"
 
 #include <limits.h>
 #include <stdalign.h>

@@ -1,6 +1,6 @@
 #include "settings/value.h"
 
-#include "base/nearest.h"
+#include "common/nearest.h"
 
 #include <hwmond/cleanup.h>
 #include <limits.h>

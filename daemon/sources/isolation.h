@@ -30,6 +30,6 @@ int exclude_cpus_check(const char *value, char *problem, size_t problem_size);
 		.key = "exclude_cpus", .type = SETTING_TEXT, SETTING_FIELD(settings, exclude_cpus),          \
 		.fallback = "isolated", .check = exclude_cpus_check,                                         \
 		.help = "CPUs that this source never interrupts: a list such as 2-5,8, nothing, or "         \
-		        "isolated "                                                                          \
+			"isolated "                                                                          \
 			"for those in isolcpus=, nohz_full= and isolated cpuset partitions. " consequence,   \
 	}

@@ -346,7 +346,7 @@ void output_events_begin(struct output *out, int64_t until_ns)
 	out->refused_event_ns = until_ns;
 }
 
-bool output_event(struct output *out, const struct event *event)
+bool output_event(struct output *out, const struct trace_event *event)
 {
 	/* The next page is asked for by time, so a page runs over until the time changes. */
 	if (out->event_count >= 2 * EVENTS_PER_PAGE ||

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "model/event.h"
 #include "model/source.h"
 #include "model/state.h"
 #include "model/task.h"
+#include "model/trace_event.h"
 
 #include <hwmond/cleanup.h>
 #include <json-c/json_object.h>
@@ -88,4 +88,4 @@ void output_hidepid(struct output *out, bool hidden, uint32_t exempt_gid);
 void output_task_gpu(struct output *out, const struct task_gpu *use);
 
 /* From `events` only. False means that the page is full and this event was not taken. */
-bool output_event(struct output *out, const struct event *event);
+bool output_event(struct output *out, const struct trace_event *event);

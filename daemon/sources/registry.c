@@ -2,20 +2,22 @@
 
 #include <string.h>
 
-extern const struct source source_system, source_sched, source_tasks, source_core, source_uncore,
-	source_power, source_gpu, source_oa;
-extern const struct role role_system, role_sched, role_counters, role_gpu, role_nvml, role_oa;
+#define SOURCE(name) extern const struct source source_##name;
+#define ROLE(name) extern const struct role role_##name;
+#include "sources/list.h"
 
-static const struct source *const sources[] = {
-	&source_system, &source_sched, &source_tasks, &source_core,   &source_uncore,
-	&source_power,  &source_gpu,   &source_oa,    &source_daemon,
+static const struct source *const sources[SOURCES_MAX] = {
+#define SOURCE(name) &source_##name,
+#define ROLE(name)
+#include "sources/list.h"
+	&source_daemon,
 };
 
-static const struct role *const roles[] = {
-	&role_system, &role_sched, &role_counters, &role_gpu, &role_nvml, &role_oa,
+static const struct role *const roles[ROLES_MAX] = {
+#define SOURCE(name)
+#define ROLE(name) &role_##name,
+#include "sources/list.h"
 };
-
-_Static_assert(ARRAY_SIZE(sources) <= SOURCES_MAX && ARRAY_SIZE(roles) <= ROLES_MAX, "raise the bounds");
 
 const struct source *registry_source(size_t index)
 {

@@ -3,7 +3,22 @@
 
 #include "sources/sampler.h"
 
-#define ROLES_MAX 8
+enum {
+#define SOURCE(name) SOURCE_POSITION_##name,
+#define ROLE(name)
+#include "sources/list.h"
+	SOURCE_DAEMON,
+	SOURCES_MAX,
+};
+
+enum {
+#define SOURCE(name)
+#define ROLE(name) ROLE_POSITION_##name,
+#include "sources/list.h"
+	ROLES_MAX,
+};
+
+_Static_assert(SOURCES_MAX <= 32 && ROLES_MAX <= 32, "sets of sources and of roles are 32-bit masks");
 
 /* Both return NULL past the end. */
 const struct source *registry_source(size_t index);

@@ -179,7 +179,7 @@ static int on_link(sd_event_source *source, int fd, uint32_t events, void *user)
 
 	if (recv(fd, desired, sizeof(*desired), MSG_TRUNC) != sizeof(*desired))
 		return sd_event_exit(worker->event, 0);
-	desired->gpu_count = MIN(desired->gpu_count, GPUS_MAX);
+	desired->device_count = MIN(desired->device_count, DESIRED_DEVICES_MAX);
 	desired->period_ms = schedule_clamp(desired->period_ms);
 	desired->events_since_ns = MAX(desired->events_since_ns, 0);
 	desired->events_until_ns = MIN(desired->events_until_ns, clock_now_ns(CLOCK_MONOTONIC));

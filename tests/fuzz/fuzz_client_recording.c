@@ -5,9 +5,9 @@
 #include <sys/mman.h>
 
 #include "base/report.h"
+#include "perfetto/perfetto.h"
 #include "recording/recording.h"
 #include "session/replay.h"
-#include "timeline/timeline.h"
 
 static const char *const questions[][2] = {
 	{ "hello", "{}" },
@@ -46,17 +46,17 @@ static void trace(struct replay *replay)
 				     *about = must(json_object_new_object());
 	AUTO_FREE char *text = NULL;
 	size_t size;
-	struct timeline timeline = { must(open_memstream(&text, &size)), (int64_t)replay_now(replay) - 20 };
-	AUTO(timeline_counters_free)
-	struct timeline_counters *counters = timeline_counters_new(&timeline, NULL);
-	AUTO(timeline_slices_free) struct timeline_slices *slices = timeline_slices_new(&timeline);
+	struct perfetto timeline = { must(open_memstream(&text, &size)), (int64_t)replay_now(replay) - 20 };
+	AUTO(perfetto_counters_free)
+	struct perfetto_counters *counters = perfetto_counters_new(&timeline, NULL);
+	AUTO(perfetto_slices_free) struct perfetto_slices *slices = perfetto_slices_new(&timeline);
 
-	timeline_begin(&timeline);
-	timeline_slices_add(slices, page);
-	timeline_counters_add(counters, history);
-	timeline_slices_finish(slices);
-	timeline_counters_finish(counters);
-	timeline_end(&timeline, about);
+	perfetto_begin(&timeline);
+	perfetto_slices_add(slices, page);
+	perfetto_counters_add(counters, history);
+	perfetto_slices_finish(slices);
+	perfetto_counters_finish(counters);
+	perfetto_end(&timeline, about);
 	fclose(timeline.out);
 	assert_json(text);
 }

@@ -10,7 +10,7 @@
 /* Small pages let a small input hold several. */
 #define PAGE_BYTES 256
 
-static bool check_order(void *user, const struct event *event)
+static bool check_order(void *user, const struct trace_event *event)
 {
 	int64_t *previous_ns = user;
 

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/table.h"
+#include "base/aligned.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "lib/scan.h"
@@ -74,12 +74,12 @@ static void text_is_cut_between_characters(void **state)
 
 static void print_sample_table(FILE *out, const char *name)
 {
-	AUTO(table_free) struct table *table = table_new("llrl");
+	AUTO(aligned_free) struct aligned *table = aligned_new("llrl");
 
-	table_add_titles(table, "NAME||N|");
-	table_add(table, name);
-	table_add_titles(table, "|100|note");
-	table_print(table, out);
+	aligned_add_titles(table, "NAME||N|");
+	aligned_add(table, name);
+	aligned_add_titles(table, "|100|note");
+	aligned_print(table, out);
 }
 
 static void tables_align_by_columns_not_bytes(void **state)

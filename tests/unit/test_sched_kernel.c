@@ -41,7 +41,7 @@ static pid_t start_player(int in_fd, int out_fd, bool serves)
 	_exit(0);
 }
 
-static bool count_switch(void *user, const struct event *event)
+static bool count_switch(void *user, const struct trace_event *event)
 {
 	struct game *game = user;
 

@@ -113,7 +113,7 @@ static void random_pages_decode_as_kbuffer_does(void **state)
 	for (int round = 0; round < 200; round++) {
 		struct test_page page = { .time_ns = rand_r(&seed) };
 		struct page_cursor cursor;
-		struct trace_event event;
+		struct page_event event;
 		unsigned long long time_ns;
 
 		while (page.commit < sizeof(page.data) - 256)
@@ -143,7 +143,7 @@ static void a_discarded_event_is_passed_over(void **state)
 {
 	struct test_page page = { .time_ns = 100 };
 	struct page_cursor cursor;
-	struct trace_event event = { 0 };
+	struct page_event event = { 0 };
 
 	test_page_put(&page, RECORD_PADDING, 1, (uint32_t[]){ 12, TEST_WAKING_ID, 0 }, 12);
 	test_page_waking(&page, 5, 1, 2);
@@ -160,7 +160,7 @@ static void a_name_after_the_fields_is_found(void **state)
 	uint32_t body[6] = { TEST_WAKEUP_NEW_ID, 7, 5 << 16 | 16, 8 };
 	struct test_page page = { 0 };
 	struct page_cursor cursor;
-	struct trace_event event = { 0 };
+	struct page_event event = { 0 };
 
 	memcpy(&body[4], "bash", 5);
 	test_page_put(&page, 6, 0, body, sizeof(body));
@@ -179,7 +179,7 @@ static void a_length_beyond_the_page_counts_as_a_loss(void **state)
 	struct page_cursor cursor = page_open(&test_layout, (uint8_t *)&page, sizeof(page));
 
 	assert_true(cursor.missed);
-	assert_false(page_next(&cursor, &test_layout, &(struct trace_event){ 0 }));
+	assert_false(page_next(&cursor, &test_layout, &(struct page_event){ 0 }));
 }
 
 int main(void)

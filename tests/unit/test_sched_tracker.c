@@ -25,7 +25,7 @@ struct bench {
 	struct tracker *tracker;
 	struct trace_reader *reader;
 	int pipes[2][2], stats_fd;
-	struct event events[EVENTS_PER_PAGE];
+	struct trace_event events[EVENTS_PER_PAGE];
 	size_t event_count;
 };
 
@@ -92,7 +92,7 @@ static const struct waits *drain(const struct bench *bench)
 	return &bench->tracker->waits;
 }
 
-static bool keep_event(void *user, const struct event *event)
+static bool keep_event(void *user, const struct trace_event *event)
 {
 	struct bench *bench = user;
 
@@ -221,8 +221,8 @@ static void activity_lists_who_ran_and_where(void **state)
 
 static void add_wakeup(const struct bench *bench, int64_t time_ns, int pid, int name)
 {
-	struct trace_event event = { time_ns, TRACEPOINT_WAKING, .next_pid = pid,
-		                     .next_name = event.spare[0] };
+	struct page_event event = { time_ns, TRACEPOINT_WAKING, .next_pid = pid,
+		                    .next_name = event.spare[0] };
 
 	snprintf(event.spare[0], TRACE_NAME_SIZE, "n%d", name);
 	tracker_add_all(bench->tracker, 0, &event, 1);

@@ -1,12 +1,13 @@
 /* Finds DRM cards in sysfs. Nothing here opens a device or reads a file that would wake one. */
 #pragma once
 
-#include "model/desired.h"
 #include "model/task.h"
 
 #include <stddef.h>
 
 #define DRM_NAME_MAX 32
+
+#define GPUS_MAX 32
 
 struct drm_card {
 	char id[GPU_ID_MAX];       /* the label `gpu`: the PCI address, else the device's name */

@@ -163,4 +163,5 @@ const struct source source_gpu = {
 	.metric_count = GPU_METRIC_COUNT,
 	.settings = settings,
 	.setting_count = ARRAY_SIZE(settings),
+	.topology_lists = (const char *const[]){ "gpus", NULL },
 };

@@ -176,14 +176,14 @@ void oa_gpu_free(struct oa_gpu *gpu)
 	free(gpu);
 }
 
-static struct desired_gpu find_desired(const struct oa_gpu *gpu)
+static struct desired_device find_desired(const struct oa_gpu *gpu)
 {
 	const struct desired *desired = gpu->context->desired;
 
-	for (size_t i = 0; i < desired->gpu_count && i < GPUS_MAX; i++)
-		if (desired->gpus[i].address == gpu->card.address)
-			return desired->gpus[i];
-	return (struct desired_gpu){ 0 };
+	for (size_t i = 0; i < desired->device_count; i++)
+		if (desired->devices[i].address == gpu->card.address)
+			return desired->devices[i];
+	return (struct desired_device){ 0 };
 }
 
 /* The kernel can switch the set of an open stream, but leaves no mark where it did: so close and reopen. */
@@ -199,8 +199,8 @@ static void select_set(struct oa_gpu *gpu, uint32_t selected)
 
 void oa_gpu_steer(struct oa_gpu *gpu, int64_t now_ms)
 {
-	struct desired_gpu desired = find_desired(gpu);
-	uint32_t selected = desired.oa_set <= gpu->catalog.count ? desired.oa_set : 0;
+	struct desired_device desired = find_desired(gpu);
+	uint32_t selected = desired.choice <= gpu->catalog.count ? desired.choice : 0;
 	bool wanted;
 
 	if (selected != gpu->selected)
@@ -208,8 +208,8 @@ void oa_gpu_steer(struct oa_gpu *gpu, int64_t now_ms)
 	if (!gpu->set)
 		return;
 
-	wanted = oa_demand_update(&gpu->demand, gpu->context->settings, desired.in_use, gpu->context->watched,
-	                          now_ms);
+	wanted = oa_demand_update(&gpu->demand, gpu->context->settings, desired.use == USE_SEEN,
+	                          gpu->context->watched, now_ms);
 	if (wanted && gpu->state != STATE_RUNNING && oa_demand_may_try(&gpu->demand, now_ms))
 		start(gpu, now_ms);
 	else if (!wanted &&

@@ -20,7 +20,7 @@ struct oa_gpu {
 	const struct oa_chip *chip; /* NULL for a GPU that hwmond does not know */
 	struct oa_catalog catalog;
 	const struct oa_set *set; /* NULL if none can run; nothing below is then in use */
-	uint32_t selected;        /* as in struct desired_gpu */
+	uint32_t selected;        /* as in struct desired_device */
 	bool probed;              /* `stream.node.device` is filled */
 	bool set_changed;         /* the topology must be published again */
 	struct oa_stream stream;

@@ -141,6 +141,15 @@ static const struct setting settings[] = {
 
 _Static_assert(sizeof(struct oa_settings) <= SOURCE_SETTINGS_MAX, "the settings must fit");
 
+static const struct trace_event_type event_types[] = {
+	[EVENT_GPU_SWITCH] = { "gpu_switch", .device_key = "gpu", .number_key = "context",
+	                       .no_number = UINT32_MAX },
+	[EVENT_GPU_LOST] = { "gpu_lost", .device_key = "gpu" },
+};
+
+/* A desktop that only blinks its cursor stays below the threshold. */
+static const struct demand demand = { "gpu_busy_ratio", .threshold = 0.02, .hidden_reason = STATE_BUSY };
+
 const struct source source_oa = {
 	.name = "oa",
 	.help = "Intel GPU performance counters, from the observation architecture (OA) of i915 and xe.",
@@ -149,4 +158,7 @@ const struct source source_oa = {
 	.settings = settings,
 	.setting_count = ARRAY_SIZE(settings),
 	.exclusive = true,
+	.event_types = event_types,
+	.event_type_count = ARRAY_SIZE(event_types),
+	.demand = &demand,
 };

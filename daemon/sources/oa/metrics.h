@@ -36,3 +36,8 @@ struct oa_settings {
 
 extern const struct metric oa_metrics[OA_METRIC_COUNT];
 extern const struct source source_oa;
+
+enum oa_event_kind {
+	EVENT_GPU_SWITCH, /* `number` is the hardware's tag for the context, UINT32_MAX when idle */
+	EVENT_GPU_LOST,   /* OA reports are missing */
+};

@@ -165,7 +165,7 @@ static void oa_events(void *state, int64_t since_ns, int64_t until_ns)
 		positions[i] = oa_journal_seek(&oa->gpus[i]->stream.journal, since_ns);
 
 	for (;;) {
-		struct event event = { .time_ns = until_ns };
+		struct trace_event event = { .time_ns = until_ns };
 		size_t earliest = oa->count;
 
 		for (size_t i = 0; i < oa->count; i++) {
@@ -178,7 +178,7 @@ static void oa_events(void *state, int64_t since_ns, int64_t until_ns)
 			earliest = i;
 			event.time_ns = entry->time_ns;
 			event.kind = entry->lost ? EVENT_GPU_LOST : EVENT_GPU_SWITCH;
-			event.gpu = gpu->card.address;
+			event.device = gpu->card.address;
 			event.number = entry->context;
 		}
 		if (earliest == oa->count || !output_event(oa->context->out, &event))

@@ -12,7 +12,8 @@
 /* This kind of record gives a pid. The record after it is that thread's name from here on. */
 #define KIND_NAME EVENT_KIND_COUNT
 
-_Static_assert(sizeof(struct log_record) == sizeof(((struct event *)0)->name), "a name fills one record");
+_Static_assert(sizeof(struct log_record) == sizeof(((struct trace_event *)0)->name),
+               "a name fills one record");
 
 int event_log_init(struct event_log *log, size_t bytes)
 {
@@ -97,9 +98,9 @@ static void find_name(const struct map *names, int32_t pid, unsigned cpu, char r
 		memcpy(ret, name, strnlen(name, 16));
 }
 
-static struct event expand(const struct log_record *record, int64_t time_ns, const struct map *names)
+static struct trace_event expand(const struct log_record *record, int64_t time_ns, const struct map *names)
 {
-	struct event event = { .time_ns = time_ns, .kind = record->kind, .cpu = record->cpu };
+	struct trace_event event = { .time_ns = time_ns, .kind = record->kind, .cpu = record->cpu };
 
 	if (record->kind != EVENT_SWITCH && record->kind != EVENT_WAKEUP) {
 		event.number = record->number;
@@ -115,7 +116,7 @@ static struct event expand(const struct log_record *record, int64_t time_ns, con
 }
 
 static bool read_chunk(const struct log_chunk *chunk, int64_t since_ns, int64_t until_ns,
-                       bool (*take)(void *user, const struct event *event), void *user)
+                       bool (*take)(void *user, const struct trace_event *event), void *user)
 {
 	struct map names = { 0 };
 	bool more = true;
@@ -127,7 +128,7 @@ static bool read_chunk(const struct log_chunk *chunk, int64_t since_ns, int64_t 
 		if (record->kind == KIND_NAME) {
 			map_put(&names, (uint32_t)record->pid, &chunk->records[++i]);
 		} else if (time_ns >= since_ns) {
-			struct event event = expand(record, time_ns, &names);
+			struct trace_event event = expand(record, time_ns, &names);
 
 			more = time_ns < until_ns && take(user, &event);
 		}
@@ -137,7 +138,7 @@ static bool read_chunk(const struct log_chunk *chunk, int64_t since_ns, int64_t 
 }
 
 void event_log_read(const struct event_log *log, int64_t since_ns, int64_t until_ns,
-                    bool (*take)(void *user, const struct event *event), void *user)
+                    bool (*take)(void *user, const struct trace_event *event), void *user)
 {
 	for (uint32_t number = log->oldest; log->current && number != log->newest + 1; number++) {
 		const struct log_chunk *chunk = chunk_numbered(log, number);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "model/event.h"
+#include "sources/sched/event_types.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -79,4 +79,4 @@ void event_log_expire(struct event_log *log, int64_t before_ns);
 
 /* Passes on the events in [since, until), in order, until `take` returns false. */
 void event_log_read(const struct event_log *log, int64_t since_ns, int64_t until_ns,
-                    bool (*take)(void *user, const struct event *event), void *user);
+                    bool (*take)(void *user, const struct trace_event *event), void *user);

@@ -1,4 +1,5 @@
 #include "sources/sched/metrics.h"
+#include "sources/sched/event_types.h"
 
 #include <hwmond/cleanup.h>
 
@@ -156,6 +157,14 @@ static const struct setting settings[] = {
 	},
 };
 
+static const struct trace_event_type event_types[EVENT_KIND_COUNT] = {
+	[EVENT_SWITCH] = { "switch", TRACE_CPU | TRACE_NEXT_TASK | TRACE_LEFT_TASK },
+	[EVENT_WAKEUP] = { "wakeup", TRACE_CPU | TRACE_NEXT_TASK },
+	[EVENT_LOST] = { "lost", TRACE_CPU, .number_key = "count", .no_number = 0 },
+	[EVENT_THROTTLED] = { "throttled" },
+	[EVENT_RESUMED] = { "resumed" },
+};
+
 const struct source source_sched = {
 	.name = "sched",
 	.help = "Context switches, migrations and run-queue waits, from a private ftrace instance.",
@@ -163,4 +172,6 @@ const struct source source_sched = {
 	.metric_count = SCHED_METRIC_COUNT,
 	.settings = settings,
 	.setting_count = ARRAY_SIZE(settings),
+	.event_types = event_types,
+	.event_type_count = ARRAY_SIZE(event_types),
 };

@@ -25,7 +25,7 @@ struct record_header {
 };
 
 /* Each name has TRACE_NAME_SIZE bytes, arbitrary after a terminator. It lies in the page, or in `spare`. */
-struct trace_event {
+struct page_event {
 	int64_t time_ns;
 	enum tracepoint tracepoint;
 	int32_t pid, next_pid; /* as in struct event_layout */
@@ -104,7 +104,7 @@ static inline const char *page_find_name(const uint8_t *event, size_t size, stru
 }
 
 static inline bool page_decode(const struct trace_layout *layout, const uint8_t *event, size_t size,
-                               struct trace_event *ret)
+                               struct page_event *ret)
 {
 	const struct event_layout *fields = layout->events;
 	uint16_t id;
@@ -153,7 +153,7 @@ static inline size_t page_pass_special(struct page_cursor *cursor, struct record
 
 /* Finds the next event that the layout knows. False at the end of the page. */
 static inline bool page_next(struct page_cursor *cursor, const struct trace_layout *layout,
-                             struct trace_event *ret)
+                             struct page_event *ret)
 {
 	struct record_header header;
 

@@ -10,8 +10,8 @@
 #define EVENTS_AT_ONCE 32
 
 struct stream {
-	const struct trace_event *next, *end; /* in `events`: decoded, and not yet delivered */
-	size_t opened_size, read_size;        /* of `pages` */
+	const struct page_event *next, *end; /* in `events`: decoded, and not yet delivered */
+	size_t opened_size, read_size;       /* of `pages` */
 	struct page_cursor cursor;
 	unsigned cpu;
 	int pages_fd, stats_fd;
@@ -19,7 +19,7 @@ struct stream {
 	int64_t start_ns;
 	int64_t known_ns; /* the CPU's events are accounted for up to here */
 	uint64_t overrun, lost;
-	struct trace_event events[EVENTS_AT_ONCE];
+	struct page_event events[EVENTS_AT_ONCE];
 	uint8_t pages[];
 };
 
@@ -132,7 +132,7 @@ static bool open_page(struct trace_reader *reader, struct stream *stream)
 static bool decode(const struct trace_reader *reader, struct stream *stream)
 {
 	struct page_cursor cursor = stream->cursor;
-	struct trace_event *end = stream->events;
+	struct page_event *end = stream->events;
 	int64_t start_ns = stream->start_ns;
 
 	while (end < stream->events + EVENTS_AT_ONCE && page_next(&cursor, &reader->layout, end))
@@ -156,7 +156,7 @@ static inline bool load(struct trace_reader *reader, struct stream *stream)
 /* Delivers the next event, and the decoded ones that follow it up to a time. */
 static void deliver(struct trace_reader *reader, struct stream *stream, int64_t until_ns)
 {
-	const struct trace_event *first = stream->next, *end = first + 1;
+	const struct page_event *first = stream->next, *end = first + 1;
 
 	if (stream->after_loss) {
 		event_log_mark(&reader->tracker->log, EVENT_LOST, first->time_ns, stream->cpu, stream->lost);

@@ -227,7 +227,7 @@ static int sched_sample(void *state, const struct tick *tick)
 	return 0;
 }
 
-static bool take_event(void *out, const struct event *event)
+static bool take_event(void *out, const struct trace_event *event)
 {
 	return output_event(out, event);
 }

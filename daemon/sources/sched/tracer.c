@@ -406,14 +406,14 @@ const struct activity *tracer_take_activity(struct tracer *tracer)
 
 struct event_relay {
 	int64_t clock_offset_ns;
-	bool (*take)(void *user, const struct event *event);
+	bool (*take)(void *user, const struct trace_event *event);
 	void *user;
 };
 
-static bool relay_event(void *user, const struct event *event)
+static bool relay_event(void *user, const struct trace_event *event)
 {
 	const struct event_relay *relay = user;
-	struct event shifted = *event;
+	struct trace_event shifted = *event;
 
 	shifted.time_ns += relay->clock_offset_ns;
 	return relay->take(relay->user, &shifted);
@@ -428,7 +428,7 @@ static int64_t to_trace_clock(const struct tracer *tracer, int64_t time_ns)
 }
 
 void tracer_read_events(struct tracer *tracer, int64_t since_ns, int64_t until_ns,
-                        bool (*take)(void *user, const struct event *event), void *user)
+                        bool (*take)(void *user, const struct trace_event *event), void *user)
 {
 	struct event_relay relay = { tracer->instance->clock_offset_ns, take, user };
 

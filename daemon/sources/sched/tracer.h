@@ -46,4 +46,4 @@ const struct activity *tracer_take_activity(struct tracer *tracer);
 
 /* As event_log_read(). */
 void tracer_read_events(struct tracer *tracer, int64_t since_ns, int64_t until_ns,
-                        bool (*take)(void *user, const struct event *event), void *user);
+                        bool (*take)(void *user, const struct trace_event *event), void *user);

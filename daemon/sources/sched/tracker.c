@@ -127,7 +127,7 @@ static inline void note_cpu(struct traced_thread *thread, unsigned cpu)
 	thread->last_cpu = (int16_t)cpu;
 }
 
-static inline void leave_cpu(struct traced_thread *thread, unsigned cpu, const struct trace_event *event)
+static inline void leave_cpu(struct traced_thread *thread, unsigned cpu, const struct page_event *event)
 {
 	note_cpu(thread, cpu);
 	if (event->state == 0) {
@@ -163,7 +163,7 @@ static inline void get_cpu(struct tracker *tracker, struct traced_thread *thread
 	thread->seen_ns = time_ns;
 }
 
-static inline void add_switch(struct tracker *tracker, unsigned cpu, const struct trace_event *event)
+static inline void add_switch(struct tracker *tracker, unsigned cpu, const struct page_event *event)
 {
 	struct traced_thread *previous = meet_thread(tracker, event->pid);
 	struct traced_thread *next = meet_thread(tracker, event->next_pid);
@@ -189,7 +189,7 @@ static inline void add_switch(struct tracker *tracker, unsigned cpu, const struc
 		      });
 }
 
-static inline void add_wakeup(struct tracker *tracker, unsigned cpu, const struct trace_event *event)
+static inline void add_wakeup(struct tracker *tracker, unsigned cpu, const struct page_event *event)
 {
 	struct traced_thread *thread = meet_thread(tracker, event->next_pid);
 
@@ -216,9 +216,9 @@ static inline void add_wakeup(struct tracker *tracker, unsigned cpu, const struc
 				     });
 }
 
-void tracker_add_all(struct tracker *tracker, unsigned cpu, const struct trace_event *events, size_t count)
+void tracker_add_all(struct tracker *tracker, unsigned cpu, const struct page_event *events, size_t count)
 {
-	for (const struct trace_event *event = events; event < events + count; event++)
+	for (const struct page_event *event = events; event < events + count; event++)
 		if (event->tracepoint == TRACEPOINT_SWITCH)
 			add_switch(tracker, cpu, event);
 		else if (!tracker->throttled)

@@ -50,7 +50,7 @@ struct tracker {
 struct tracker *tracker_new(size_t cpu_count, size_t log_bytes);
 void tracker_free(struct tracker *tracker);
 
-void tracker_add_all(struct tracker *tracker, unsigned cpu, const struct trace_event *events, size_t count);
+void tracker_add_all(struct tracker *tracker, unsigned cpu, const struct page_event *events, size_t count);
 
 /* Some events up to until_ns will never be added. No wait or migration is measured across that time. */
 void tracker_gap(struct tracker *tracker, int64_t until_ns);

@@ -328,4 +328,5 @@ const struct source source_system = {
 	.metric_count = SYSTEM_METRIC_COUNT,
 	.settings = settings,
 	.setting_count = ARRAY_SIZE(settings),
+	.topology_lists = (const char *const[]){ "sockets", "nodes", "cpus", NULL },
 };

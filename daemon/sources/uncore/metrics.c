@@ -267,4 +267,5 @@ const struct source source_uncore = {
 	.settings = settings,
 	.setting_count = ARRAY_SIZE(settings),
 	.exclusive = true,
+	.topology_lists = (const char *const[]){ "channels", "links", "stacks", "pcie", NULL },
 };

@@ -1,4 +1,4 @@
-#include "server/json_out.h"
+#include "common/json/write.h"
 
 #include "base/array.h"
 

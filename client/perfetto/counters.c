@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/report.h"
-#include "timeline/timeline.h"
+#include "perfetto/perfetto.h"
 
 #define GROUPS_MAX 100
 #define GAPS_TRACK 1
@@ -18,24 +18,24 @@ struct track {
 	char name[];
 };
 
-struct timeline_counters {
-	struct timeline *timeline;
+struct perfetto_counters {
+	struct perfetto *trace;
 	struct json_object *describe;
 	struct json_object *groups; /* Sources' names to their groups. */
 	struct lh_table *index;
 	struct track *tracks;
 };
 
-struct timeline_counters *timeline_counters_new(struct timeline *timeline, struct json_object *describe)
+struct perfetto_counters *perfetto_counters_new(struct perfetto *trace, struct json_object *describe)
 {
-	struct timeline_counters *counters = must(calloc(1, sizeof(*counters)));
+	struct perfetto_counters *counters = must(calloc(1, sizeof(*counters)));
 
-	*counters = (struct timeline_counters){ timeline, describe, must(json_object_new_object()),
+	*counters = (struct perfetto_counters){ trace, describe, must(json_object_new_object()),
 		                                must(lh_kchar_table_new(256, NULL)) };
 	return counters;
 }
 
-void timeline_counters_free(struct timeline_counters *counters)
+void perfetto_counters_free(struct perfetto_counters *counters)
 {
 	if (!counters)
 		return;
@@ -48,21 +48,21 @@ void timeline_counters_free(struct timeline_counters *counters)
 	free(counters);
 }
 
-static int group_of(struct timeline_counters *counters, const char *metric)
+static int group_of(struct perfetto_counters *counters, const char *metric)
 {
 	struct json_object *description = field_object(field_object(counters->describe, "metrics"), metric);
 	int count = json_object_object_length(counters->groups);
 	const char *source = count < GROUPS_MAX ? field_string(description, "source", "other") : "other";
 
 	if (!field_get(counters->groups, source)) {
-		field_set_number(counters->groups, source, TIMELINE_FIRST_SOURCE + count);
-		timeline_name(counters->timeline, TIMELINE_FIRST_SOURCE + count, 0, source);
-		timeline_name(counters->timeline, TIMELINE_FIRST_SOURCE + count, GAPS_TRACK, "gaps");
+		field_set_number(counters->groups, source, PERFETTO_FIRST_SOURCE + count);
+		perfetto_name(counters->trace, PERFETTO_FIRST_SOURCE + count, 0, source);
+		perfetto_name(counters->trace, PERFETTO_FIRST_SOURCE + count, GAPS_TRACK, "gaps");
 	}
 	return (int)field_integer(counters->groups, source, 0);
 }
 
-static struct track *track_of(struct timeline_counters *counters, const struct series_walk *walk)
+static struct track *track_of(struct perfetto_counters *counters, const struct series_walk *walk)
 {
 	struct series_text name = series_name(walk);
 	struct track *track;
@@ -78,27 +78,26 @@ static struct track *track_of(struct timeline_counters *counters, const struct s
 	return counters->tracks = track;
 }
 
-static void write_value(struct timeline *timeline, struct track *track, int64_t ns)
+static void write_value(struct perfetto *trace, struct track *track, int64_t ns)
 {
 	track->drawn = true;
-	timeline_open(timeline, 'C', track->name, track->group, 0, ns);
-	fprintf(timeline->out, ",\"cat\":\"metric\",\"args\":{\"value\":%s}}",
-	        units_exact(track->value).text);
+	perfetto_open(trace, 'C', track->name, track->group, 0, ns);
+	fprintf(trace->out, ",\"cat\":\"metric\",\"args\":{\"value\":%s}}", units_exact(track->value).text);
 }
 
 /* A counter cannot be unknown: viewers hold its last value. So a mark says where that stops being true. */
-static void write_gap(struct timeline *timeline, const struct track *track, const char *reason)
+static void write_gap(struct perfetto *trace, const struct track *track, const char *reason)
 {
-	timeline_open(timeline, 'i', reason, track->group, GAPS_TRACK, track->until_ns);
-	fputs(",\"cat\":\"gap\",\"s\":\"t\",\"args\":{\"series\":", timeline->out);
-	timeline_write_string(timeline, track->name);
-	fputs("}}", timeline->out);
+	perfetto_open(trace, 'i', reason, track->group, GAPS_TRACK, track->until_ns);
+	fputs(",\"cat\":\"gap\",\"s\":\"t\",\"args\":{\"series\":", trace->out);
+	perfetto_write_string(trace, track->name);
+	fputs("}}", trace->out);
 }
 
-static void add_series(struct timeline_counters *counters, const struct series_walk *walk)
+static void add_series(struct perfetto_counters *counters, const struct series_walk *walk)
 {
 	struct json_object *values = field_array(walk->entry, "values");
-	double start = series_start(walk) - (double)counters->timeline->origin, step = series_step(walk);
+	double start = series_start(walk) - (double)counters->trace->origin, step = series_step(walk);
 	struct track *track = NULL;
 
 	if (!(step > 0 && fabs(start) + step * (double)field_count(values) < SPAN_SECONDS_MAX))
@@ -112,28 +111,28 @@ static void add_series(struct timeline_counters *counters, const struct series_w
 		if (from_ns < track->until_ns)
 			continue;
 		if (!isnan(track->value) && (isnan(value) || from_ns > track->until_ns))
-			write_gap(counters->timeline, track,
+			write_gap(counters->trace, track,
 			          series_gap_reason(walk, series_start(walk) + ((double)i + 0.5) * step));
 		track->value = value;
 		track->until_ns = llround((start + (double)(i + 1) * step) * 1000) * 1000000;
 		if (!isnan(value))
-			write_value(counters->timeline, track, from_ns);
+			write_value(counters->trace, track, from_ns);
 	}
 }
 
-void timeline_counters_add(struct timeline_counters *counters, struct json_object *history)
+void perfetto_counters_add(struct perfetto_counters *counters, struct json_object *history)
 {
 	for (struct series_walk walk = { history }; series_next(&walk);)
 		add_series(counters, &walk);
 }
 
-size_t timeline_counters_finish(struct timeline_counters *counters)
+size_t perfetto_counters_finish(struct perfetto_counters *counters)
 {
 	size_t drawn = 0;
 
 	for (struct track *track = counters->tracks; track; track = track->next) {
 		if (!isnan(track->value))
-			write_value(counters->timeline, track, track->until_ns);
+			write_value(counters->trace, track, track->until_ns);
 		drawn += track->drawn;
 	}
 	return drawn;

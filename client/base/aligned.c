@@ -1,4 +1,4 @@
-#include "base/table.h"
+#include "base/aligned.h"
 
 #include <stdarg.h>
 #include <string.h>
@@ -10,16 +10,16 @@
 /* A longer cell pushes the rest of its own row to the right, and no other. */
 #define COLUMN_WIDTH_MAX 100
 
-struct table {
+struct aligned {
 	char *alignments;
 	size_t *widths, columns;
 	char **cells;
 	size_t count, capacity;
 };
 
-struct table *table_new(const char *alignments)
+struct aligned *aligned_new(const char *alignments)
 {
-	struct table *table = must(calloc(1, sizeof(*table)));
+	struct aligned *table = must(calloc(1, sizeof(*table)));
 
 	table->alignments = must(strdup(alignments));
 	table->columns = strlen(alignments);
@@ -27,13 +27,13 @@ struct table *table_new(const char *alignments)
 	return table;
 }
 
-static void clear(struct table *table)
+static void clear(struct aligned *table)
 {
 	while (table->count > 0)
 		free(table->cells[--table->count]);
 }
 
-void table_free(struct table *table)
+void aligned_free(struct aligned *table)
 {
 	if (!table)
 		return;
@@ -44,7 +44,7 @@ void table_free(struct table *table)
 	free(table);
 }
 
-static void add_owned(struct table *table, char *text)
+static void add_owned(struct aligned *table, char *text)
 {
 	size_t *width = &table->widths[table->count % table->columns], columns = text_columns(text);
 
@@ -57,12 +57,12 @@ static void add_owned(struct table *table, char *text)
 		*width = columns;
 }
 
-void table_add(struct table *table, const char *text)
+void aligned_add(struct aligned *table, const char *text)
 {
 	add_owned(table, must(strdup(text)));
 }
 
-void table_addf(struct table *table, const char *format, ...)
+void aligned_addf(struct aligned *table, const char *format, ...)
 {
 	va_list arguments;
 	char *text;
@@ -74,7 +74,7 @@ void table_addf(struct table *table, const char *format, ...)
 	add_owned(table, text);
 }
 
-void table_add_titles(struct table *table, const char *titles)
+void aligned_add_titles(struct aligned *table, const char *titles)
 {
 	do {
 		size_t length = strcspn(titles, "|");
@@ -84,7 +84,7 @@ void table_add_titles(struct table *table, const char *titles)
 	} while (*titles++);
 }
 
-void table_print(struct table *table, FILE *out)
+void aligned_print(struct aligned *table, FILE *out)
 {
 	/* Spaces are held back until text follows them, so that no line ends in any. */
 	size_t owed = 0;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/report.h"
-#include "timeline/timeline.h"
+#include "perfetto/perfetto.h"
 
 #define CPUS_MAX 8192
 #define GPUS_MAX 64
@@ -31,9 +31,9 @@ struct gpu {
 	int64_t context, since_ns; /* UNKNOWN while idle too. */
 };
 
-struct timeline_slices {
-	struct timeline *timeline;
-	struct timeline_tally tally;
+struct perfetto_slices {
+	struct perfetto *trace;
+	struct perfetto_tally tally;
 	int64_t now_ns, last_break_ns;
 	struct cpu cpus[CPUS_MAX];
 	size_t cpu_count;
@@ -42,26 +42,26 @@ struct timeline_slices {
 	struct wakeup wakeups[WAKEUP_SLOTS];
 };
 
-struct timeline_slices *timeline_slices_new(struct timeline *timeline)
+struct perfetto_slices *perfetto_slices_new(struct perfetto *trace)
 {
-	struct timeline_slices *slices = must(calloc(1, sizeof(*slices)));
+	struct perfetto_slices *slices = must(calloc(1, sizeof(*slices)));
 
-	slices->timeline = timeline;
+	slices->trace = trace;
 	slices->tally.first_time = NAN;
 	return slices;
 }
 
-void timeline_slices_free(struct timeline_slices *slices)
+void perfetto_slices_free(struct perfetto_slices *slices)
 {
 	free(slices);
 }
 
-static int track_of(const struct timeline_slices *slices, const struct cpu *cpu)
+static int track_of(const struct perfetto_slices *slices, const struct cpu *cpu)
 {
 	return (int)(cpu - slices->cpus) + 1;
 }
 
-static struct cpu *cpu_of(struct timeline_slices *slices, struct json_object *event)
+static struct cpu *cpu_of(struct perfetto_slices *slices, struct json_object *event)
 {
 	int64_t number = field_integer(event, "cpu", -1);
 	struct cpu *cpu = number >= 0 && number < CPUS_MAX ? &slices->cpus[number] : NULL;
@@ -70,11 +70,11 @@ static struct cpu *cpu_of(struct timeline_slices *slices, struct json_object *ev
 	if (!cpu || cpu->named)
 		return cpu;
 	if (slices->cpu_count == 0)
-		timeline_name(slices->timeline, TIMELINE_CPUS, 0, "CPUs");
+		perfetto_name(slices->trace, PERFETTO_CPUS, 0, "CPUs");
 	if ((size_t)number >= slices->cpu_count)
 		slices->cpu_count = (size_t)number + 1;
 	snprintf(name, sizeof(name), "CPU %" PRId64, number);
-	timeline_name(slices->timeline, TIMELINE_CPUS, track_of(slices, cpu), name);
+	perfetto_name(slices->trace, PERFETTO_CPUS, track_of(slices, cpu), name);
 	cpu->named = true;
 	return cpu;
 }
@@ -87,30 +87,30 @@ static void see(struct cpu *cpu, int64_t ns)
 }
 
 /* `state` is NULL if the end of the slice was not seen. */
-static void write_slice(struct timeline_slices *slices, const struct cpu *cpu, int64_t tid, const char *name,
+static void write_slice(struct perfetto_slices *slices, const struct cpu *cpu, int64_t tid, const char *name,
                         const char *state)
 {
-	struct timeline *timeline = slices->timeline;
+	struct perfetto *trace = slices->trace;
 	bool started = cpu->tid == tid;
 
-	timeline_open(timeline, 'X', name, TIMELINE_CPUS, track_of(slices, cpu), cpu->since_ns);
-	timeline_write_microseconds(timeline, "dur", cpu->last_ns - cpu->since_ns);
+	perfetto_open(trace, 'X', name, PERFETTO_CPUS, track_of(slices, cpu), cpu->since_ns);
+	perfetto_write_microseconds(trace, "dur", cpu->last_ns - cpu->since_ns);
 	if (started && cpu->woken.flow)
-		fprintf(timeline->out, ",\"bind_id\":\"0x%zx\",\"flow_in\":true", cpu->woken.flow);
-	fprintf(timeline->out, ",\"cat\":\"%s\",\"args\":{\"tid\":%" PRId64, state ? "switch" : "unfinished",
+		fprintf(trace->out, ",\"bind_id\":\"0x%zx\",\"flow_in\":true", cpu->woken.flow);
+	fprintf(trace->out, ",\"cat\":\"%s\",\"args\":{\"tid\":%" PRId64, state ? "switch" : "unfinished",
 	        tid);
 	if (state) {
-		fputs(",\"end_state\":", timeline->out);
-		timeline_write_string(timeline, state);
+		fputs(",\"end_state\":", trace->out);
+		perfetto_write_string(trace, state);
 	}
 	if (!started)
-		fputs(",\"start\":\"not seen\"", timeline->out);
+		fputs(",\"start\":\"not seen\"", trace->out);
 	else if (cpu->woken.flow)
-		timeline_write_microseconds(timeline, "waited_us", cpu->since_ns - cpu->woken.ns);
-	fputs("}}", timeline->out);
+		perfetto_write_microseconds(trace, "waited_us", cpu->since_ns - cpu->woken.ns);
+	fputs("}}", trace->out);
 }
 
-static void lose_track(struct timeline_slices *slices, struct cpu *cpu)
+static void lose_track(struct perfetto_slices *slices, struct cpu *cpu)
 {
 	if (cpu->traced && cpu->tid > 0)
 		write_slice(slices, cpu, cpu->tid, cpu->name, NULL);
@@ -118,23 +118,23 @@ static void lose_track(struct timeline_slices *slices, struct cpu *cpu)
 	slices->last_break_ns = slices->now_ns;
 }
 
-static void mark_loss(struct timeline_slices *slices, struct cpu *cpu, double count)
+static void mark_loss(struct perfetto_slices *slices, struct cpu *cpu, double count)
 {
-	struct timeline *timeline = slices->timeline;
+	struct perfetto *trace = slices->trace;
 
 	lose_track(slices, cpu);
-	timeline_open(timeline, 'i', "events lost", TIMELINE_CPUS, track_of(slices, cpu), slices->now_ns);
-	fprintf(timeline->out, ",\"cat\":\"lost\",\"s\":\"t\",\"args\":{\"count\":%s}}",
+	perfetto_open(trace, 'i', "events lost", PERFETTO_CPUS, track_of(slices, cpu), slices->now_ns);
+	fprintf(trace->out, ",\"cat\":\"lost\",\"s\":\"t\",\"args\":{\"count\":%s}}",
 	        units_exact(count).text);
 	slices->tally.losses++;
 }
 
-static struct wakeup *wakeup_slot(struct timeline_slices *slices, int64_t tid)
+static struct wakeup *wakeup_slot(struct perfetto_slices *slices, int64_t tid)
 {
 	return &slices->wakeups[(uint64_t)tid % WAKEUP_SLOTS];
 }
 
-static struct wakeup take_wakeup(struct timeline_slices *slices, int64_t tid)
+static struct wakeup take_wakeup(struct perfetto_slices *slices, int64_t tid)
 {
 	struct wakeup *slot = wakeup_slot(slices, tid), taken = *slot;
 
@@ -144,7 +144,7 @@ static struct wakeup take_wakeup(struct timeline_slices *slices, int64_t tid)
 	return taken.ns >= slices->last_break_ns ? taken : *slot;
 }
 
-static void add_switch(struct timeline_slices *slices, struct json_object *event)
+static void add_switch(struct perfetto_slices *slices, struct json_object *event)
 {
 	struct cpu *cpu = cpu_of(slices, event);
 	int64_t tid = field_integer(event, "pid", UNKNOWN);
@@ -165,7 +165,7 @@ static void add_switch(struct timeline_slices *slices, struct json_object *event
 	slices->tally.switches++;
 }
 
-static bool is_running(const struct timeline_slices *slices, int64_t tid)
+static bool is_running(const struct perfetto_slices *slices, int64_t tid)
 {
 	for (size_t i = 0; i < slices->cpu_count; i++)
 		if (slices->cpus[i].traced && slices->cpus[i].tid == tid)
@@ -173,11 +173,11 @@ static bool is_running(const struct timeline_slices *slices, int64_t tid)
 	return false;
 }
 
-static void add_wakeup(struct timeline_slices *slices, struct json_object *event)
+static void add_wakeup(struct perfetto_slices *slices, struct json_object *event)
 {
 	struct cpu *cpu = cpu_of(slices, event);
 	int64_t tid = field_integer(event, "next_pid", UNKNOWN);
-	struct timeline *timeline = slices->timeline;
+	struct perfetto *trace = slices->trace;
 	char name[80];
 
 	if (!cpu)
@@ -186,18 +186,18 @@ static void add_wakeup(struct timeline_slices *slices, struct json_object *event
 	slices->tally.wakeups++;
 	snprintf(name, sizeof(name), "wake %s", field_string(event, "next_name", "?"));
 	/* An arrow has to start at a slice, so this is one without length. */
-	timeline_open(timeline, 'X', name, TIMELINE_CPUS, track_of(slices, cpu), slices->now_ns);
+	perfetto_open(trace, 'X', name, PERFETTO_CPUS, track_of(slices, cpu), slices->now_ns);
 	/* A task that is woken before it has left its CPU may never leave it. */
 	if (!is_running(slices, tid)) {
 		*wakeup_slot(slices, tid) = (struct wakeup){ tid, slices->now_ns, slices->tally.wakeups };
-		fprintf(timeline->out, ",\"bind_id\":\"0x%zx\",\"flow_out\":true", slices->tally.wakeups);
+		fprintf(trace->out, ",\"bind_id\":\"0x%zx\",\"flow_out\":true", slices->tally.wakeups);
 	}
-	fprintf(timeline->out,
+	fprintf(trace->out,
 	        ",\"dur\":0,\"cat\":\"wakeup\",\"args\":{\"tid\":%" PRId64 ",\"waker\":%" PRId64 "}}", tid,
 	        field_integer(event, "pid", UNKNOWN));
 }
 
-static void add_loss(struct timeline_slices *slices, struct json_object *event)
+static void add_loss(struct perfetto_slices *slices, struct json_object *event)
 {
 	struct cpu *cpu = cpu_of(slices, event);
 
@@ -205,26 +205,26 @@ static void add_loss(struct timeline_slices *slices, struct json_object *event)
 		mark_loss(slices, cpu, field_number(event, "count"));
 }
 
-static void mark_all_cpus(struct timeline_slices *slices, const char *name)
+static void mark_all_cpus(struct perfetto_slices *slices, const char *name)
 {
 	for (size_t i = 0; i < slices->cpu_count; i++)
 		lose_track(slices, &slices->cpus[i]);
-	timeline_open(slices->timeline, 'i', name, TIMELINE_CPUS, 0, slices->now_ns);
-	fputs(",\"cat\":\"throttle\",\"s\":\"p\"}", slices->timeline->out);
+	perfetto_open(slices->trace, 'i', name, PERFETTO_CPUS, 0, slices->now_ns);
+	fputs(",\"cat\":\"throttle\",\"s\":\"p\"}", slices->trace->out);
 }
 
-static void add_throttled(struct timeline_slices *slices, struct json_object *event)
+static void add_throttled(struct perfetto_slices *slices, struct json_object *event)
 {
 	mark_all_cpus(slices, "tracing throttled");
 	slices->tally.throttlings++;
 }
 
-static void add_resumed(struct timeline_slices *slices, struct json_object *event)
+static void add_resumed(struct perfetto_slices *slices, struct json_object *event)
 {
 	mark_all_cpus(slices, "tracing resumed");
 }
 
-static struct gpu *gpu_of(struct timeline_slices *slices, struct json_object *event)
+static struct gpu *gpu_of(struct perfetto_slices *slices, struct json_object *event)
 {
 	struct gpu added = { .context = UNKNOWN };
 
@@ -235,28 +235,27 @@ static struct gpu *gpu_of(struct timeline_slices *slices, struct json_object *ev
 	if (slices->gpu_count == GPUS_MAX)
 		return NULL;
 	if (slices->gpu_count == 0)
-		timeline_name(slices->timeline, TIMELINE_GPUS, 0, "GPUs");
+		perfetto_name(slices->trace, PERFETTO_GPUS, 0, "GPUs");
 	slices->gpus[slices->gpu_count++] = added;
-	timeline_name(slices->timeline, TIMELINE_GPUS, (int)slices->gpu_count, added.id);
+	perfetto_name(slices->trace, PERFETTO_GPUS, (int)slices->gpu_count, added.id);
 	return &slices->gpus[slices->gpu_count - 1];
 }
 
 /* Without the switch that ends it, a context is only known to have started. */
-static void end_context(struct timeline_slices *slices, struct gpu *gpu, bool seen)
+static void end_context(struct perfetto_slices *slices, struct gpu *gpu, bool seen)
 {
 	char name[32];
 
 	if (gpu->context == UNKNOWN)
 		return;
 	snprintf(name, sizeof(name), "context %#" PRIx64, (uint64_t)gpu->context);
-	timeline_open(slices->timeline, 'X', name, TIMELINE_GPUS, (int)(gpu - slices->gpus) + 1,
-	              gpu->since_ns);
-	timeline_write_microseconds(slices->timeline, "dur", seen ? slices->now_ns - gpu->since_ns : 0);
-	fprintf(slices->timeline->out, ",\"cat\":\"%s\"}", seen ? "gpu_switch" : "unfinished");
+	perfetto_open(slices->trace, 'X', name, PERFETTO_GPUS, (int)(gpu - slices->gpus) + 1, gpu->since_ns);
+	perfetto_write_microseconds(slices->trace, "dur", seen ? slices->now_ns - gpu->since_ns : 0);
+	fprintf(slices->trace->out, ",\"cat\":\"%s\"}", seen ? "gpu_switch" : "unfinished");
 	gpu->context = UNKNOWN;
 }
 
-static void add_gpu_switch(struct timeline_slices *slices, struct json_object *event)
+static void add_gpu_switch(struct perfetto_slices *slices, struct json_object *event)
 {
 	struct gpu *gpu = gpu_of(slices, event);
 
@@ -268,32 +267,32 @@ static void add_gpu_switch(struct timeline_slices *slices, struct json_object *e
 	slices->tally.gpu_switches++;
 }
 
-static void add_gpu_loss(struct timeline_slices *slices, struct json_object *event)
+static void add_gpu_loss(struct perfetto_slices *slices, struct json_object *event)
 {
 	struct gpu *gpu = gpu_of(slices, event);
 
 	if (!gpu)
 		return;
 	end_context(slices, gpu, false);
-	timeline_open(slices->timeline, 'i', "reports lost", TIMELINE_GPUS, (int)(gpu - slices->gpus) + 1,
+	perfetto_open(slices->trace, 'i', "reports lost", PERFETTO_GPUS, (int)(gpu - slices->gpus) + 1,
 	              slices->now_ns);
-	fputs(",\"cat\":\"lost\",\"s\":\"t\"}", slices->timeline->out);
+	fputs(",\"cat\":\"lost\",\"s\":\"t\"}", slices->trace->out);
 	slices->tally.losses++;
 }
 
 static const struct {
 	const char *type;
-	void (*add)(struct timeline_slices *slices, struct json_object *event);
+	void (*add)(struct perfetto_slices *slices, struct json_object *event);
 } handlers[] = {
 	{ "switch", add_switch },       { "wakeup", add_wakeup },   { "lost", add_loss },
 	{ "throttled", add_throttled }, { "resumed", add_resumed }, { "gpu_switch", add_gpu_switch },
 	{ "gpu_lost", add_gpu_loss },
 };
 
-void timeline_slices_add(struct timeline_slices *slices, struct json_object *page)
+void perfetto_slices_add(struct perfetto_slices *slices, struct json_object *page)
 {
 	struct json_object *events = field_array(page, "events");
-	int64_t base = field_integer(page, "base", 0) - slices->timeline->origin;
+	int64_t base = field_integer(page, "base", 0) - slices->trace->origin;
 
 	if (base < -SPAN_SECONDS_MAX || base > SPAN_SECONDS_MAX)
 		return;
@@ -306,14 +305,14 @@ void timeline_slices_add(struct timeline_slices *slices, struct json_object *pag
 		if (ns > slices->now_ns)
 			slices->now_ns = ns;
 		if (isnan(slices->tally.first_time))
-			slices->tally.first_time = (double)slices->timeline->origin + (double)ns / 1e9;
+			slices->tally.first_time = (double)slices->trace->origin + (double)ns / 1e9;
 		for (size_t j = 0; j < ARRAY_SIZE(handlers); j++)
 			if (strcmp(type, handlers[j].type) == 0)
 				handlers[j].add(slices, event);
 	}
 }
 
-struct timeline_tally timeline_slices_finish(struct timeline_slices *slices)
+struct perfetto_tally perfetto_slices_finish(struct perfetto_slices *slices)
 {
 	for (size_t i = 0; i < slices->cpu_count; i++) {
 		/* No switch came, so the task was still there at the last event of any CPU. */

@@ -1,0 +1,16 @@
+/*
+ * Every source, each with the roles that it brings: `source_NAME` and `role_NAME` in its folder. The order is
+ * that of `status`, the settings file and the reference. Whoever includes this defines both macros.
+ */
+// clang-format off
+SOURCE(system) ROLE(system)
+SOURCE(sched)  ROLE(sched)
+SOURCE(tasks)
+SOURCE(core)   ROLE(counters)
+SOURCE(uncore)
+SOURCE(power)
+SOURCE(gpu)    ROLE(gpu) ROLE(nvml)
+SOURCE(oa)     ROLE(oa)
+// clang-format on
+#undef SOURCE
+#undef ROLE
