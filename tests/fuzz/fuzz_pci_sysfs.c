@@ -1,6 +1,6 @@
 /* The texts that sysfs gives about PCI devices and socket links. */
 #include "fuzz/fuzz.h"
-#include "sources/uncore/fabric.h"
+#include "sources/uncore/topology.h"
 
 #include <assert.h>
 #include <string.h>
@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	assert(isfinite(speed) && speed >= 0);
 	if (pci_place_parse(text, &place) == 0)
 		assert(pci_place_parse(place.id, &again) == 0 && again.address == place.address);
-	if (fabric_peer_parse(text, &box, &die) == 0)
+	if (upi_peer_parse(text, &box, &die) == 0)
 		assert(box >= 0 && die >= 0);
 	(void)pcie_errors_parse(text, &total);
 	return 0;

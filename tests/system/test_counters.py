@@ -432,6 +432,23 @@ def test_pcie_links_need_no_pmu_and_wake_nothing(start_daemon, tmp_path):
     assert value(daemon, "pcie_link_capacity_ratio", device="0000:00:04.0") == 0.25
 
 
+@pytest.mark.quick
+def test_pcie_load_is_a_share_of_the_slower_end_in_each_direction(start_daemon, tmp_path):
+    machine = skylake(tmp_path)
+    port, sleeper = "pci0000:17/0000:17:00.0", "pci0000:17/0000:17:01.0"
+    machine.add_pci(port, **link("8 GT/s", 16, "8.0 GT/s PCIe"))
+    for function in (0, 1):
+        machine.add_pci(f"{port}/0000:18:00.{function}", **link("8 GT/s", 16))
+    machine.add_pci(sleeper, **link("2.5 GT/s", 0), **{"power/runtime_status": "suspended"})
+    capacity = 16e9 * 128 / 130
+    for code, share in {0x483: 0.5, 0x1c0: 0.1, 0x183: 0.7, 0x4c0: 0.05}.items():
+        machine.count("uncore_iio_1", 0, 0x70f << 36 | code, share * capacity / 4)
+    daemon = machine.start(start_daemon, ["uncore"])
+    assert values(daemon, "pcie_utilization_ratio", "stack", "direction", socket="0") == \
+        pytest.approx({("1", "to_device"): 0.6, ("1", "from_device"): 0.75})
+    wait_reason(daemon, "pcie_utilization_ratio", "unsupported", socket="1")
+
+
 def test_pcie_tree_of_a_real_server(start_daemon, tmp_path):
     root = unpack("cpu/topology/32intel64-2p8co2t+8ve.tar.bz2", tmp_path)
     daemon = start_daemon(["uncore"], {"sampling.period": "100ms"}, sysroot=root)

@@ -164,6 +164,15 @@ static enum state combine(enum state sum, enum state part)
 	return sum == STATE_RUNNING && part != STATE_ABSENT && part != STATE_DISABLED ? part : sum;
 }
 
+void plan_sum_add(struct plan_sum *sum, const struct plan_series *series)
+{
+	sum->state = combine(sum->state, series->state);
+	if (series->state != STATE_RUNNING)
+		return;
+	sum->value += series->numerator;
+	sum->coverage = fmin(sum->coverage, series->coverage);
+}
+
 static enum state gather(const struct plan *plan, const struct plan_term *term,
                          double ret_rates[static FORMULA_VARIABLES_MAX], double *ret_coverage)
 {

@@ -80,5 +80,14 @@ int plan_sort(struct plan *plan);
 /* Works out every series from the counters' states and rates. */
 void plan_evaluate(struct plan *plan);
 
+/* Adds evaluated series. One unknown part makes the sum unknown. */
+struct plan_sum {
+	enum state state;
+	double value, coverage;
+};
+
+#define PLAN_SUM_EMPTY ((struct plan_sum){ STATE_ABSENT, 0, 1 })
+void plan_sum_add(struct plan_sum *sum, const struct plan_series *series);
+
 /* Returns NULL if its metric has no such label. */
 const char *plan_label(const struct plan_series *series, const char *name);

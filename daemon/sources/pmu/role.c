@@ -5,6 +5,7 @@
 #include "sources/uncore/uncore.h"
 
 #include <linux/capability.h>
+#include <linux/perf_event.h>
 
 /* Core comes last: where descriptors run short, it is the one that needs thousands. */
 enum {
@@ -40,5 +41,6 @@ const struct role role_counters = {
 		[PCI_TREE] = &sampler_pci_tree,
 	},
 	.privileges.syscalls = (const char *const[]){ "perf_event_open", "sched_getaffinity", "sched_setaffinity", NULL },
+	.privileges.ioctls = (const struct ioctl_rule[]){ { PERF_EVENT_IOC_ENABLE }, { PERF_EVENT_IOC_DISABLE }, { 0 } },
 	.prepare = prepare,
 };

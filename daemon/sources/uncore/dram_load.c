@@ -70,30 +70,17 @@ void dram_load_open(struct dram_load *load, const struct counters *counters, str
 		add_socket(load, counters, shared, topology->sockets[i]);
 }
 
-static enum state sum_traffic(const struct dram_load *load, const struct plan *plan, const char *socket,
-                              double *rate, double *coverage)
-{
-	for (size_t i = 0; i < plan->series_count; i++) {
-		const struct plan_series *series = &plan->series[i];
-
-		if (!is_traffic_of(load, series, socket))
-			continue;
-		if (series->state != STATE_RUNNING)
-			return series->state;
-		*rate += series->numerator;
-		*coverage = fmin(*coverage, series->coverage);
-	}
-	return STATE_RUNNING;
-}
-
 static void sample_socket(const struct dram_load *load, struct dram_socket *socket,
                           const struct counters *counters, const struct tick *tick)
 {
-	double seconds = (double)tick->elapsed_ns / NS_PER_S, rate = 0, coverage = 1, peak;
-	enum state state = sum_traffic(load, &counters->plan, socket->label, &rate, &coverage);
+	double seconds = (double)tick->elapsed_ns / NS_PER_S, peak;
+	struct plan_sum traffic = PLAN_SUM_EMPTY;
 
-	if (state == STATE_RUNNING) {
-		socket->bytes += rate * seconds;
+	for (size_t i = 0; i < counters->plan.series_count; i++)
+		if (is_traffic_of(load, &counters->plan.series[i], socket->label))
+			plan_sum_add(&traffic, &counters->plan.series[i]);
+	if (traffic.state == STATE_RUNNING) {
+		socket->bytes += traffic.value * seconds;
 		socket->seconds += seconds;
 	}
 	if (tick->whole_second) {
@@ -105,14 +92,14 @@ static void sample_socket(const struct dram_load *load, struct dram_socket *sock
 	if (peak > 0)
 		output_gauge(counters->out, socket->peak_series, peak);
 	else
-		output_missing(counters->out, socket->peak_series,
-		               state == STATE_RUNNING ? STATE_PENDING : state);
-	if (peak > 0 && state == STATE_RUNNING)
-		output_ratio(counters->out, socket->share_series, fmin(rate, peak) * seconds, peak * seconds,
-		             coverage);
+		output_missing(counters->out, socket->peak_series, traffic.state);
+	/* The peak is a guess or a second's mean, so traffic above it is full load and no fault. */
+	seconds *= traffic.coverage;
+	if (peak > 0 && traffic.state == STATE_RUNNING)
+		output_ratio(counters->out, socket->share_series, fmin(traffic.value, peak) * seconds,
+		             peak * seconds, traffic.coverage);
 	else
-		output_missing(counters->out, socket->share_series,
-		               state == STATE_RUNNING ? STATE_PENDING : state);
+		output_missing(counters->out, socket->share_series, traffic.state);
 }
 
 void dram_load_sample(struct dram_load *load, const struct counters *counters, const struct tick *tick)

@@ -99,6 +99,17 @@ static const struct metric metrics[] = {
 			    "socket is counted.",
 	},
 	{
+		.name = "pcie_utilization_ratio",
+		.unit = "ratio",
+		.help = "A stack's payload to_device or from_device, as a share of what its links can "
+			"carry that way. Each link counts with the slower of its port and its card.",
+		.scope = "socket",
+		.labels = { "socket", "stack", "direction" },
+		.kind = METRIC_RATIO,
+		.visibility = VISIBILITY_NORMAL,
+		.estimate = "Where a part of pcie_bytes_per_second is one.",
+	},
+	{
 		.name = "pcie_port_bytes_per_second",
 		.unit = "bytes_per_second",
 		.help = "Payload through one port of a PCIe stack. Needs uncore.pcie_ports.",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/pci.h"
+#include "common/pcie.h"
 
 #include <stdbool.h>
 
@@ -21,11 +22,6 @@ struct pci_place {
 struct pci_devices {
 	struct pci_place *places; /* by address */
 	size_t count, capacity;
-};
-
-struct pcie_link {
-	double gigatransfers; /* per second and lane; 0 if unknown */
-	int lanes;            /* -1 if unknown */
 };
 
 /* Returns 0 or -ENOMEM. A machine without PCI has no devices. */

@@ -57,9 +57,10 @@ static void read_errors(struct pcie_device *device, int fd)
 	}
 }
 
-static void refresh(const struct pcie_health *health, struct pcie_device *device)
+static void refresh(struct pcie_health *health, struct pcie_device *device)
 {
-	AUTO_CLOSE int fd = pci_device_open(health->root_fd, device->id);
+	AUTO_CLOSE int fd = pci_device_open(health->root_fd, device->place.id);
+	int lanes = device->most.lanes;
 
 	if (fd < 0) {
 		for (size_t i = 0; i < PCIE_FIGURE_COUNT; i++)
@@ -70,18 +71,22 @@ static void refresh(const struct pcie_health *health, struct pcie_device *device
 		read_link(device, fd);
 	if (device->has_errors)
 		read_errors(device, fd);
+	health->link_changes += device->most.lanes != lanes;
 }
 
-/* Returns false for a device that has nothing to report. */
-static bool adopt(const struct pcie_health *health, const struct pci_place *place, struct pcie_device *ret)
+static bool is_watched(const struct pcie_device *device)
+{
+	return device->has_link || device->has_errors;
+}
+
+static bool adopt(struct pcie_health *health, const struct pci_place *place, struct pcie_device *ret)
 {
 	AUTO_CLOSE int fd = pci_device_open(health->root_fd, place->id);
-	struct pcie_device device = { .address = place->address, .most.lanes = -1 };
+	struct pcie_device device = { .place = *place, .most.lanes = -1 };
 
 	/* Virtual functions share their card's link, and there can be thousands. */
 	if (fd < 0 || file_exists(fd, "physfn"))
 		return false;
-	memcpy(device.id, place->id, sizeof(device.id));
 	device.has_link = file_exists(fd, "current_link_width");
 	device.has_errors = file_exists(fd, "aer_dev_correctable");
 	/* Devices built into the root complex have the files but no link. */
@@ -89,14 +94,12 @@ static bool adopt(const struct pcie_health *health, const struct pci_place *plac
 		device.most = pcie_link_read(fd, "max");
 		device.has_link = device.most.lanes > 0;
 	}
-	if (!device.has_link && !device.has_errors)
-		return false;
 	for (size_t i = 0; i < PCIE_FIGURE_COUNT; i++) {
 		const struct metric *metric = source_metric(&source_uncore, figures[i].metric);
 		bool exists = figures[i].severity ? device.has_errors : device.has_link;
 
 		device.values[i].series =
-			exists ? output_series(health->out, metric, LABELS(device.id, figures[i].severity))
+			exists ? output_series(health->out, metric, LABELS(place->id, figures[i].severity))
 			       : -1;
 	}
 	refresh(health, &device);
@@ -120,9 +123,9 @@ int pcie_health_update(struct pcie_health *health, const struct pci_devices *dev
 	for (size_t i = 0; i < devices->count; i++) {
 		const struct pci_place *place = &devices->places[i];
 
-		while (old < health->count && health->devices[old].address < place->address)
+		while (old < health->count && health->devices[old].place.address < place->address)
 			retire(health, &health->devices[old++]);
-		if (old < health->count && health->devices[old].address == place->address)
+		if (old < health->count && health->devices[old].place.address == place->address)
 			next[count++] = health->devices[old++];
 		else
 			count += adopt(health, place, &next[count]);
@@ -132,6 +135,10 @@ int pcie_health_update(struct pcie_health *health, const struct pci_devices *dev
 	free(health->devices);
 	health->devices = next;
 	health->count = count;
+	health->link_changes++;
+	health->watched = 0;
+	for (size_t i = 0; i < count; i++)
+		health->watched += is_watched(&next[i]);
 	return 0;
 }
 
@@ -141,6 +148,8 @@ void pcie_health_sample(struct pcie_health *health, const struct tick *tick)
 	for (size_t i = 0; i < health->count; i++) {
 		struct pcie_device *device = &health->devices[i];
 
+		if (!is_watched(device))
+			continue;
 		if (tick->whole_second && i % PCIE_REFRESH_SECONDS == health->seconds % PCIE_REFRESH_SECONDS)
 			refresh(health, device);
 		for (const struct pcie_value *value = device->values;

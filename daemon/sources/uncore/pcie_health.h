@@ -19,8 +19,7 @@ enum pcie_figure {
 };
 
 struct pcie_device {
-	uint64_t address;
-	char id[PCI_ADDRESS_TEXT_MAX];
+	struct pci_place place;
 	struct pcie_link most; /* unknown until it is first seen awake */
 	bool has_link, has_errors;
 	struct pcie_value {
@@ -35,6 +34,8 @@ struct pcie_health {
 	struct output *out;
 	struct pcie_device *devices; /* by address */
 	size_t count;
+	size_t watched;        /* those of them that have a link or count errors */
+	unsigned link_changes; /* grows when devices come or go, or a link's maximum becomes known */
 	unsigned seconds;
 };
 

@@ -1,7 +1,8 @@
 #include "base/file.h"
 #include "sources/uncore/dram_load.h"
-#include "sources/uncore/fabric.h"
 #include "sources/uncore/pcie_health.h"
+#include "sources/uncore/pcie_load.h"
+#include "sources/uncore/topology.h"
 #include "sources/uncore/uncore.h"
 
 #include <string.h>
@@ -10,6 +11,7 @@ struct uncore {
 	struct counters *counters;
 	struct dram_load dram;
 	struct pcie_health pcie;
+	struct pcie_load stacks;
 };
 
 /* In App Direct mode the modules are NVDIMMs; in memory mode the DRAM shows as a cache in front of them. */
@@ -32,13 +34,13 @@ static int follow_devices(struct uncore *uncore)
 	if (r == 0)
 		r = pcie_health_update(&uncore->pcie, &devices);
 	if (r == 0)
-		fabric_publish(uncore->counters, &devices);
+		uncore_topology_publish(uncore->counters, &devices);
 	pci_devices_clear(&devices);
 	if (r < 0)
 		return output_fail(uncore->pcie.out, STATE_FAILED, NULL, "out of memory");
-	if (uncore->pcie.count > 0)
-		verdict_add(&verdict, "watching the links of %zu PCIe device%s", uncore->pcie.count,
-		            uncore->pcie.count == 1 ? "" : "s");
+	if (uncore->pcie.watched > 0)
+		verdict_add(&verdict, "watching the links of %zu PCIe device%s", uncore->pcie.watched,
+		            uncore->pcie.watched == 1 ? "" : "s");
 	verdict_send(&verdict, uncore->pcie.out);
 	return 0;
 }
@@ -49,6 +51,7 @@ static void uncore_close(void *state)
 
 	counters_free(uncore->counters);
 	free(uncore->pcie.devices);
+	pcie_load_close(&uncore->stacks);
 	free(uncore);
 }
 DEFINE_CLEANUP(struct uncore *, uncore_close)
@@ -68,7 +71,8 @@ static int uncore_open(const struct sampler_context *context, void **ret_state)
 		},
 		.named_events = settings->events,
 		.named_metric = "uncore_events_per_second",
-		.driver_remedy = "on x86: modprobe intel_uncore, or modprobe amd_uncore",
+		.driver_remedy = "on x86: modprobe intel_uncore or amd_uncore, and name it in /etc/modules-load.d "
+"to have it after each boot",
 	};
 	AUTO(uncore_close) struct uncore *uncore = calloc(1, sizeof(*uncore));
 	int r;
@@ -81,9 +85,11 @@ static int uncore_open(const struct sampler_context *context, void **ret_state)
 	r = follow_devices(uncore);
 	if (r < 0)
 		return r;
-	if (uncore->counters->verdict.state != STATE_RUNNING && uncore->pcie.count == 0)
+	if (uncore->counters->verdict.state != STATE_RUNNING && uncore->pcie.watched == 0)
 		return -ENODEV;
 	dram_load_open(&uncore->dram, uncore->counters, context->shared, settings->dram_peak * 1e9);
+	if (pcie_load_open(&uncore->stacks, uncore->counters) < 0)
+		return output_fail(context->out, STATE_FAILED, NULL, "out of memory");
 	*ret_state = TAKE(uncore);
 	return 0;
 }
@@ -97,6 +103,7 @@ static int uncore_sample(void *state, const struct tick *tick)
 		return r;
 	dram_load_sample(&uncore->dram, uncore->counters, tick);
 	pcie_health_sample(&uncore->pcie, tick);
+	pcie_load_sample(&uncore->stacks, uncore->counters, &uncore->pcie, tick);
 	return 0;
 }
 

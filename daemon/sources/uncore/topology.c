@@ -1,13 +1,11 @@
-#include "sources/uncore/fabric.h"
+#include "sources/uncore/topology.h"
 
 #include "base/file.h"
 #include "sources/pmu/rules.h"
 
 #include <string.h>
 
-#define MAPPING_TEXT_MAX 32
-
-struct fabric {
+struct survey {
 	const struct counters *counters;
 	const struct pci_devices *devices;
 };
@@ -18,16 +16,23 @@ static void add_text(struct json_object *object, const char *key, const char *te
 }
 
 /* Where the kernel knows it: an IIO stack's root bus, or the far end of a UPI link that is up. */
-static int read_mapping(const struct fabric *fabric, const struct plan_series *series,
-                        char ret[static MAPPING_TEXT_MAX])
+static int read_mapping(const struct counters *counters, const struct plan_series *series,
+                        char ret[static UNCORE_MAPPING_TEXT_MAX])
 {
-	return file_read_text(fabric->counters->machine.root_fd, ret, MAPPING_TEXT_MAX,
+	return file_read_text(counters->machine.root_fd, ret, UNCORE_MAPPING_TEXT_MAX,
 	                      PMU_DIRECTORY "/%s/die%d", series->pmu, series->die);
 }
 
-int fabric_peer_parse(const char *text, int *ret_box, int *ret_die)
+void uncore_root_bus(const struct counters *counters, const struct plan_series *series,
+                     char ret[static UNCORE_MAPPING_TEXT_MAX])
 {
-	char copy[MAPPING_TEXT_MAX], *rest = copy;
+	if (read_mapping(counters, series, ret) <= 0 || ret[strspn(ret, "0123456789abcdef:")])
+		ret[0] = '\0';
+}
+
+int upi_peer_parse(const char *text, int *ret_box, int *ret_die)
+{
+	char copy[UNCORE_MAPPING_TEXT_MAX], *rest = copy;
 	int box, die;
 
 	snprintf(copy, sizeof(copy), "%s", text);
@@ -40,18 +45,18 @@ int fabric_peer_parse(const char *text, int *ret_box, int *ret_die)
 	return 0;
 }
 
-static void describe_link(const struct fabric *fabric, const struct plan_series *series,
+static void describe_link(const struct survey *survey, const struct plan_series *series,
                           struct json_object *link)
 {
-	const struct plan *plan = &fabric->counters->plan;
-	char mapping[MAPPING_TEXT_MAX];
+	const struct plan *plan = &survey->counters->plan;
+	char mapping[UNCORE_MAPPING_TEXT_MAX];
 	int box, die;
 
 	add_text(link, "kind",
 	         strstr(series->pmu, "upi")   ? "upi"
 	         : strstr(series->pmu, "qpi") ? "qpi"
 	                                      : "xgmi");
-	if (read_mapping(fabric, series, mapping) < 0 || fabric_peer_parse(mapping, &box, &die) < 0)
+	if (read_mapping(survey->counters, series, mapping) < 0 || upi_peer_parse(mapping, &box, &die) < 0)
 		return;
 	for (const struct plan_series *peer = plan->series; peer < plan->series + plan->series_count;
 	     peer++) {
@@ -64,12 +69,12 @@ static void describe_link(const struct fabric *fabric, const struct plan_series 
 }
 
 /* The addresses below a root bus; with a slot, only those at or below that device number on it. */
-static struct json_object *list_devices(const struct fabric *fabric, const char *root_bus, int slot)
+static struct json_object *list_devices(const struct survey *survey, const char *root_bus, int slot)
 {
 	struct json_object *list = json_object_new_array();
 
-	for (size_t i = 0; list && i < fabric->devices->count; i++) {
-		const struct pci_place *place = &fabric->devices->places[i];
+	for (size_t i = 0; list && i < survey->devices->count; i++) {
+		const struct pci_place *place = &survey->devices->places[i];
 
 		if (strcmp(place->root_bus, root_bus) == 0 && (slot < 0 || (int)place->root_slot == slot))
 			json_object_array_add(list, json_object_new_string(place->id));
@@ -77,7 +82,7 @@ static struct json_object *list_devices(const struct fabric *fabric, const char 
 	return list;
 }
 
-static struct json_object *list_ports(const struct fabric *fabric, const char *root_bus, int count,
+static struct json_object *list_ports(const struct survey *survey, const char *root_bus, int count,
                                       int first_slot)
 {
 	struct json_object *list = json_object_new_array();
@@ -88,32 +93,33 @@ static struct json_object *list_ports(const struct fabric *fabric, const char *r
 		if (!port)
 			break;
 		add_text(port, "port", LABEL_NUMBER(i));
-		json_object_object_add(port, "devices", list_devices(fabric, root_bus, first_slot + i));
+		json_object_object_add(port, "devices", list_devices(survey, root_bus, first_slot + i));
 		json_object_array_add(list, port);
 	}
 	return list;
 }
 
-static void describe_stack(const struct fabric *fabric, const struct plan_series *series,
+static void describe_stack(const struct survey *survey, const struct plan_series *series,
                            struct json_object *stack)
 {
-	const struct event_table *table = fabric->counters->table;
-	char root_bus[MAPPING_TEXT_MAX];
+	const struct event_table *table = survey->counters->table;
+	char root_bus[UNCORE_MAPPING_TEXT_MAX];
 	double count, first_slot;
 
-	if (read_mapping(fabric, series, root_bus) <= 0 || root_bus[strspn(root_bus, "0123456789abcdef:")])
+	uncore_root_bus(survey->counters, series, root_bus);
+	if (!root_bus[0])
 		return;
 	add_text(stack, "root_bus", root_bus);
-	json_object_object_add(stack, "devices", list_devices(fabric, root_bus, -1));
+	json_object_object_add(stack, "devices", list_devices(survey, root_bus, -1));
 	if (rule_constant(table, "pcie_port_count", &count) == 0 && count <= RULE_REPEATS_MAX &&
 	    rule_constant(table, "pcie_first_port_slot", &first_slot) == 0)
 		json_object_object_add(stack, "ports",
-		                       list_ports(fabric, root_bus, (int)count, (int)first_slot));
+		                       list_ports(survey, root_bus, (int)count, (int)first_slot));
 }
 
 static const struct list {
 	const char *key, *metric, *label;
-	void (*describe)(const struct fabric *fabric, const struct plan_series *series,
+	void (*describe)(const struct survey *survey, const struct plan_series *series,
 	                 struct json_object *entry);
 } lists[] = {
 	{ "channels", "dram_channel_bytes_per_second", "channel" },
@@ -121,11 +127,11 @@ static const struct list {
 	{ "stacks", "pcie_bytes_per_second", "stack", describe_stack },
 };
 
-static struct json_object *make_list(const struct fabric *fabric, const struct list *list)
+static struct json_object *make_list(const struct survey *survey, const struct list *list)
 {
 	AUTO(json_object_put) struct json_object *seen = json_object_new_object();
 	struct json_object *entries = json_object_new_array();
-	const struct plan *plan = &fabric->counters->plan;
+	const struct plan *plan = &survey->counters->plan;
 
 	for (size_t i = 0; seen && entries && i < plan->series_count; i++) {
 		const struct plan_series *series = &plan->series[i];
@@ -144,20 +150,20 @@ static struct json_object *make_list(const struct fabric *fabric, const struct l
 		add_text(entry, "socket", plan_label(series, "socket"));
 		add_text(entry, list->label, plan_label(series, list->label));
 		if (list->describe)
-			list->describe(fabric, series, entry);
+			list->describe(survey, series, entry);
 		json_object_array_add(entries, entry);
 	}
 	return entries;
 }
 
-void fabric_publish(const struct counters *counters, const struct pci_devices *devices)
+void uncore_topology_publish(const struct counters *counters, const struct pci_devices *devices)
 {
 	AUTO(json_object_put) struct json_object *part = json_object_new_object();
-	const struct fabric fabric = { counters, devices };
+	const struct survey survey = { counters, devices };
 
 	if (!part)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		json_object_object_add(part, lists[i].key, make_list(&fabric, &lists[i]));
+		json_object_object_add(part, lists[i].key, make_list(&survey, &lists[i]));
 	output_topology(counters->out, part);
 }
