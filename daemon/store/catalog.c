@@ -112,31 +112,6 @@ static uint64_t key_of(const struct family *family, const char *labels, size_t s
 	return map_hash(labels, size) ^ (uintptr_t)family;
 }
 
-struct series *store_series(struct store *store, struct family *family, const char *labels,
-                            size_t labels_size)
-{
-	uint64_t key = key_of(family, labels, labels_size);
-	struct series *first = map_get(&store->by_labels, key), *series;
-
-	if (family->metric->kind == METRIC_HISTOGRAM)
-		return histogram_series(store, family);
-	for (series = first; series; series = series->same_hash)
-		if (series->family == family && series->labels_size == labels_size &&
-		    memcmp(series->labels, labels, labels_size) == 0)
-			return series;
-	series = family->histogram ? NULL : add_series(store, family, labels, labels_size);
-	if (!series)
-		return NULL;
-	/* One that cannot be indexed stays retired, and is pruned in time. */
-	if (first) {
-		series->same_hash = first->same_hash;
-		first->same_hash = series;
-	} else if (map_put(&store->by_labels, key, series) < 0) {
-		return NULL;
-	}
-	return series;
-}
-
 static void unindex(struct store *store, struct series *series)
 {
 	uint64_t key = key_of(series->family, series->labels, series->labels_size);
@@ -186,11 +161,73 @@ static void remove_series(struct store *store, int64_t expired_ms, int64_t lifet
 	}
 }
 
+/* Removes up to `count` retired series, the shortest-lived first. */
+static void remove_briefest(struct store *store, size_t count)
+{
+	size_t goal = store->series_count - count;
+
+	for (int64_t lifetime_ms = 1000; store->series_count > goal && lifetime_ms < INT64_MAX / 4;
+	     lifetime_ms *= 4)
+		remove_series(store, INT64_MIN, lifetime_ms, store->series_count - goal);
+}
+
+static size_t count_removable(const struct store *store)
+{
+	size_t count = 0;
+
+	FOREACH_SERIES(series, store)
+		count += is_removable(series);
+	return count;
+}
+
+/* A device that is there matters more than the past of one that is gone. */
+static bool make_room(struct store *store, const struct family *family)
+{
+	size_t most = RING_COLUMNS_MAX - (family->count < SMALL_FAMILY_MAX ? 0 : RESERVED_COLUMNS);
+
+	if (store->series_count >= most && store->crowded_ms != store->running_ms + 1) {
+		size_t removable = count_removable(store);
+
+		remove_briefest(store, MIN(removable, store->series_count - most + RESERVED_COLUMNS));
+		/* Thousands of series can be refused in one tick, and one search for them all is enough. */
+		if (store->series_count >= most)
+			store->crowded_ms = store->running_ms + 1;
+	}
+	return store->series_count < most;
+}
+
+struct series *store_series(struct store *store, struct family *family, const char *labels,
+                            size_t labels_size)
+{
+	uint64_t key = key_of(family, labels, labels_size);
+	struct series *first = map_get(&store->by_labels, key), *series;
+
+	if (family->metric->kind == METRIC_HISTOGRAM)
+		return histogram_series(store, family);
+	for (series = first; series; series = series->same_hash)
+		if (series->family == family && series->labels_size == labels_size &&
+		    memcmp(series->labels, labels, labels_size) == 0)
+			return series;
+	series = family->histogram || !make_room(store, family)
+	                 ? NULL
+	                 : add_series(store, family, labels, labels_size);
+	if (!series)
+		return NULL;
+	/* One that cannot be indexed stays retired, and is pruned in time. */
+	if (first) {
+		series->same_hash = first->same_hash;
+		first->same_hash = series;
+	} else if (map_put(&store->by_labels, key, series) < 0) {
+		return NULL;
+	}
+	return series;
+}
+
 void store_prune(struct store *store)
 {
 	int64_t expired_ms =
 		store->running_ms - store->ring.rows[LEVEL_MINUTES] * level_step_ms(LEVEL_MINUTES);
-	size_t retired = 0, expired = 0, allowed, goal;
+	size_t retired = 0, expired = 0, allowed;
 
 	FOREACH_SERIES(series, store)
 		if (is_removable(series)) {
@@ -201,9 +238,6 @@ void store_prune(struct store *store)
 		remove_series(store, expired_ms, 0, 0);
 	retired -= expired;
 	allowed = MAX(RETIRED_MIN, store->series_count - retired);
-	if (retired <= allowed)
-		return;
-	goal = store->series_count - (retired - allowed * 3 / 4);
-	for (int64_t lifetime_ms = 1000; store->series_count > goal; lifetime_ms *= 4)
-		remove_series(store, expired_ms, lifetime_ms, store->series_count - goal);
+	if (retired > allowed)
+		remove_briefest(store, retired - allowed * 3 / 4);
 }

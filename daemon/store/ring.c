@@ -136,6 +136,11 @@ uint64_t ring_bytes(const struct ring *ring)
 	return ring->block_count * ring->total_rows * ROW_BYTES;
 }
 
+uint64_t ring_wanted_bytes(const struct ring *ring)
+{
+	return ring->block_count * plan_layout(&ring->limits, 0).total_rows * ROW_BYTES;
+}
+
 int ring_add_column(struct ring *ring)
 {
 	struct ring_block *block = ring->blocks;

@@ -11,7 +11,7 @@
 #include <stddef.h>
 
 #define RING_BLOCK_COLUMNS 64
-#define RING_COLUMNS_MAX 65536
+#define RING_COLUMNS_MAX 131072
 
 struct ring_limits {
 	uint32_t rows[LEVEL_COUNT];
@@ -41,6 +41,9 @@ int ring_set_limits(struct ring *ring, const struct ring_limits *limits);
 
 /* What the ring takes once it is full. */
 uint64_t ring_bytes(const struct ring *ring);
+
+/* The `bytes` that would let every level have its rows. */
+uint64_t ring_wanted_bytes(const struct ring *ring);
 
 /* Returns the lowest free column, with no history, or a negative errno. Both can move the rows. */
 int ring_add_column(struct ring *ring);

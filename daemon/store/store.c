@@ -26,21 +26,58 @@ void series_add_missing(struct series *series, enum state reason)
 	           series->family->metric->kind);
 }
 
+/* The count that a cell of a rate adds to a total. */
+static double count_seen(const struct lens *lens, enum level level, const struct cell *cell)
+{
+	struct cell seen = lens_apply(lens, level, *cell);
+
+	if (seen.weight == 0)
+		return 0;
+	return lens->rounded ? cell_value(&seen) * seen.present_ms / 1000 : seen.sum;
+}
+
+static void add_to_total(struct series *series, size_t tier, double count)
+{
+	series->totals[tier] += MAX(count - series->counted_early[tier], 0);
+	if (series->totals[tier] >= 0x1p53)
+		series->totals[tier] = fmod(series->totals[tier], 0x1p53);
+}
+
 static void add_to_totals(struct series *series, enum level level, const struct cell *cell)
 {
-	for (size_t audience = 0; audience < AUDIENCES_MAX; audience++) {
-		const struct lens *lens = &series->family->lenses[audience];
-		struct cell seen;
+	for (size_t tier = 0; tier < TIERS_MAX; tier++) {
+		const struct lens *lens = &series->family->lenses[tier];
 
 		if (lens->floor != level)
 			continue;
-		seen = lens_apply(lens, level, *cell);
-		if (seen.weight > 0)
-			series->totals[audience] +=
-				lens->rounded ? cell_value(&seen) * seen.present_ms / 1000 : seen.sum;
-		if (series->totals[audience] >= 0x1p53)
-			series->totals[audience] = fmod(series->totals[audience], 0x1p53);
+		add_to_total(series, tier, count_seen(lens, level, cell));
+		series->counted_early[tier] = 0;
 	}
+}
+
+/* What the finer lens has counted and the coarser has not: it lies in the open buckets between the two. */
+static double count_between(const struct series *series, const struct lens *finer, const struct lens *coarser)
+{
+	double count = 0;
+
+	for (enum level level = finer->floor + 1; level <= coarser->floor; level++)
+		count += count_seen(finer, level, &series->open[level]);
+	return count;
+}
+
+void family_set_lens(struct family *family, size_t tier, struct lens lens)
+{
+	const struct lens *old = &family->lenses[tier];
+
+	for (size_t i = 0; family->metric->kind == METRIC_RATE && i < family->count; i++) {
+		struct series *series = family->series[i];
+		double due = count_between(series, &lens, old);
+
+		add_to_total(series, tier, due);
+		series->counted_early[tier] =
+			MAX(series->counted_early[tier] - due, 0) + count_between(series, old, &lens);
+	}
+	family->lenses[tier] = lens;
 }
 
 /*
@@ -151,6 +188,17 @@ void store_close_tick(struct store *store, int64_t end_ms, int64_t length_ms)
 	for (enum level level = LEVEL_SECONDS; level < LEVEL_COUNT && end_ms % level_step_ms(level) == 0;
 	     level++)
 		close_bucket(store, level, true);
+}
+
+int64_t store_oldest_ms(const struct store *store, enum level level)
+{
+	const struct ring *ring = &store->ring;
+
+	for (int64_t bucket = ring->newest[level] - ring->rows[level] + 1; bucket <= ring->newest[level];
+	     bucket++)
+		if (ring_find_row(ring, level, bucket) >= 0)
+			return bucket * level_step_ms(level);
+	return -1;
 }
 
 static void resume_level(struct store *store, enum level level)

@@ -9,7 +9,12 @@
 #include "store/ring.h"
 
 #define FAMILIES_MAX 256
-#define AUDIENCES_MAX 3
+#define TIERS_MAX 3
+#define AUDIENCES_MAX TIERS_MAX
+
+/* The last columns are kept for metrics with few series, so that 20,000 interfaces cannot crowd out a GPU. */
+#define RESERVED_COLUMNS 8192
+#define SMALL_FAMILY_MAX 512
 
 /* Series whose device is gone keep their history: this many, or as many as there are live ones. */
 #define RETIRED_MIN 1024
@@ -39,7 +44,8 @@ struct series {
 	uint32_t saved_in; /* for the archive */
 	int64_t born_ms, alive_ms;
 	struct series *same_hash;
-	double totals[AUDIENCES_MAX];
+	double totals[TIERS_MAX];
+	double counted_early[TIERS_MAX]; /* the part of the open bucket that a finer lens put in the total */
 	struct cell open[LEVEL_COUNT];
 	struct slot last[LEVEL_COUNT];
 	size_t labels_size;
@@ -52,9 +58,10 @@ struct family {
 	const struct source *source;
 	struct family *histogram; /* for a quantile */
 	bool whole_numbers;
-	struct lens lenses[AUDIENCES_MAX]; /* a total is kept for each */
+	struct lens lenses[TIERS_MAX]; /* a total is kept for each; see family_set_lens() */
 	struct series **series;
 	size_t count, capacity;
+	uint32_t left_out; /* series that are being measured, and that the store had no room for */
 };
 
 /* A stretch of wall time, made of whole buckets of one level. */
@@ -78,6 +85,7 @@ struct store {
 	struct ring ring;
 	struct store_level levels[LEVEL_COUNT];
 	int64_t running_ms; /* the sum of all ticks */
+	int64_t crowded_ms; /* 1 + running_ms when no retired series was left to make room */
 	int64_t behind_ms;  /* how long the clock has been behind the history */
 
 	/* Optional: a bucket of LEVEL_SECONDS or above was closed, and unless the clock is behind, recorded.
@@ -106,7 +114,7 @@ struct family *store_family(struct store *store, const char *name);
 
 /*
  * Finds the series, or adds it as a retired one. `labels` has a terminated value for each of the metric's.
- * For a histogram it is the first bin. NULL when the store is full.
+ * For a histogram it is the first bin. NULL when the store is full, even without its retired series.
  */
 struct series *store_series(struct store *store, struct family *family, const char *labels,
                             size_t labels_size);
@@ -122,6 +130,19 @@ void series_add_missing(struct series *series, enum state reason);
 
 /* `length_ms` is 100, 200, 500 or 1000, and divides `end_ms`. */
 void store_close_tick(struct store *store, int64_t end_ms, int64_t length_ms);
+
+/* Changes a tier's lens. Its totals go on from where they are: nothing is counted twice, and nothing is lost.
+ */
+void family_set_lens(struct family *family, size_t tier, struct lens lens);
+
+/* Whether the level has recorded the bucket that `time_ms` falls in. A level can have holes. */
+static inline bool store_holds(const struct store *store, enum level level, int64_t time_ms)
+{
+	return time_ms >= 0 && ring_find_row(&store->ring, level, time_ms / level_step_ms(level)) >= 0;
+}
+
+/* The start of the oldest bucket that the level holds, or -1. */
+int64_t store_oldest_ms(const struct store *store, enum level level);
 
 /* After rows were put back into the ring: reopens the buckets that were unfinished when they were saved. */
 void store_resume(struct store *store);

@@ -331,6 +331,57 @@ static void coarse_lens_hides_a_bucket_that_holds_one_second(void **state)
 	assert_near(series->totals[0], 50, 1e-9);
 }
 
+static void totals_neither_jump_nor_lose_when_the_step_changes(void **state)
+{
+	AUTO(store_free) struct store *store = make_store(&usual_limits);
+	struct series *series = live_series(store, RATE, 0);
+	struct family *family = &store->families[RATE];
+	uint64_t seed = 3;
+	double before = 0;
+
+	for (int64_t tenth = 1; tenth <= 30000; tenth++) {
+		if (random_below(&seed, 150) == 0)
+			family_set_lens(family, 0, (struct lens){ random_below(&seed, LEVEL_COUNT) });
+		series_add(series, 7, 0.1, 1, 100);
+		store_close_tick(store, START_MS + tenth * 100, 100);
+		assert_true(series->totals[0] >= before && series->totals[0] <= 7 * (double)tenth + 1e-6);
+		if (tenth * 100 % level_step_ms(family->lenses[0].floor) == 0)
+			assert_near(series->totals[0], 7 * (double)tenth, 1e-6);
+		before = series->totals[0];
+	}
+}
+
+static void full_store_prefers_live_series_and_small_metrics(void **state)
+{
+	AUTO(store_free) struct store *store = make_store(&(struct ring_limits){ { 2, 2, 2, 2 }, 1 << 30 });
+	const int most = RING_COLUMNS_MAX - RESERVED_COLUMNS;
+
+	for (int id = 0; id < most; id++)
+		live_series(store, RATE, id);
+	assert_null(store_series(store, &store->families[RATE], "late", 5));
+	live_series(store, SIZE, 0);
+	for (int id = 0; id < 10; id++)
+		live_series(store, RATE, id)->gap_reason = NULL;
+	store_close_tick(store, START_MS, 1000);
+	assert_non_null(store_series(store, &store->families[RATE], "late", 5));
+	assert_int_equal(store->families[RATE].count, most - 9);
+}
+
+static void levels_say_what_they_hold(void **state)
+{
+	AUTO(store_free) struct store *store = make_store(&(struct ring_limits){ { 2, 30, 9, 9 }, 1 << 30 });
+
+	assert_int_equal(store_oldest_ms(store, LEVEL_SECONDS), -1);
+	for (int64_t second = 1; second <= 50; second++)
+		if (second <= 15 || second > 25)
+			store_close_tick(store, START_MS + second * 1000, 1000);
+	assert_int_equal(store_oldest_ms(store, LEVEL_SECONDS), START_MS + 25000);
+	assert_int_equal(store_oldest_ms(store, LEVEL_TENS), START_MS);
+	assert_int_equal(store_oldest_ms(store, LEVEL_MINUTES), -1);
+	assert_false(store_holds(store, LEVEL_SECONDS, START_MS + 24999));
+	assert_true(store_holds(store, LEVEL_SECONDS, START_MS + 25000));
+}
+
 static void rounding_agrees_with_printf(void **state)
 {
 	uint64_t seed = 3;
@@ -360,6 +411,9 @@ int main(void)
 		cmocka_unit_test(churn_is_pruned_before_a_device_with_a_long_past),
 		cmocka_unit_test(coarse_lens_cannot_tell_two_signals_with_equal_means_apart),
 		cmocka_unit_test(coarse_lens_hides_a_bucket_that_holds_one_second),
+		cmocka_unit_test(totals_neither_jump_nor_lose_when_the_step_changes),
+		cmocka_unit_test(full_store_prefers_live_series_and_small_metrics),
+		cmocka_unit_test(levels_say_what_they_hold),
 		cmocka_unit_test(rounding_agrees_with_printf),
 	};
 
