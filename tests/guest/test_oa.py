@@ -6,7 +6,7 @@ import pytest
 from harness import find, wait_for
 from oa_bed import (CLOCK_HZ, FAST, GPUS, TIME_AND_CLOCKS, assert_load, assert_no_spike,
                     assert_switches_are_dated, events_of, loaded, now, share, survive_losses)
-from oa_recording import definitions
+from i915_perf_file import definitions
 
 GPU = GPUS[0]
 NODE = f"/dev/dri/by-path/pci-{GPU}-render"

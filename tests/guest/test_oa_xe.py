@@ -6,7 +6,7 @@ import pytest
 from harness import ROOT, shared_data
 from oa_bed import (CLOCK_HZ, FAST, GPUS, TIME_AND_CLOCKS, assert_load, assert_switches_are_dated, loaded,
                     share, survive_losses)
-from oa_recording import definitions
+from i915_perf_file import definitions
 
 pytestmark = pytest.mark.machine(kernel="6.12")
 

@@ -4,7 +4,7 @@ import tarfile
 
 import pytest
 from harness import PATIENCE, ROOT, find, wait_for
-from oa_recording import definitions
+from i915_perf_file import definitions
 
 GPU = "0000:00:02.0"
 SETS = definitions({name: ({"GpuCoreClocks": ("cycles", "GPU_CLOCK 0 READ")}, {"FLEX": [(0xe458, 0)]})

@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 from harness import BUILD, PATIENCE, shared_data
-from oa_recording import (A45, BUFFER_LOST, CHIPS, PERIOD, REPORT_LOST, SAMPLE, definitions, preamble, record,
-                          reports, set_names)
+from i915_perf_file import (A45, BUFFER_LOST, CHIPS, PERIOD, REPORT_LOST, SAMPLE, definitions, preamble,
+                            record, reports, set_names)
 
 needs_reader = pytest.mark.skipif(not shutil.which("i915-perf-reader"), reason="needs intel-gpu-tools")
 SKYLAKE = CHIPS["sklgt2"]

@@ -1,5 +1,5 @@
 #include "sources/oa/demand.h"
-#include "sources/oa/journal.h"
+#include "sources/oa/switch_log.h"
 #include "unit/oa_fixture.h"
 #include "unit/unit.h"
 
@@ -127,20 +127,20 @@ static void unknown_records_are_skipped_and_bad_sizes_refused(void **state)
 	assert_int_equal(oa_decoder_feed_i915(&decoder, records + 20, 8), -EBADMSG);
 }
 
-static void journal_keeps_the_latest_in_order(void **state)
+static void switch_log_keeps_the_latest_in_order(void **state)
 {
-	struct oa_journal journal = { 0 };
+	struct oa_switch_log log = { 0 };
 
-	assert_null(oa_journal_at(&journal, oa_journal_seek(&journal, 0)));
-	for (int64_t i = 0; i < OA_JOURNAL_ENTRIES + 9; i++)
-		oa_journal_add(&journal, (struct oa_journal_entry){ .time_ns = i * 10 });
-	oa_journal_add(&journal, (struct oa_journal_entry){ .time_ns = 5, .lost = true });
+	assert_null(oa_switch_log_at(&log, oa_switch_log_seek(&log, 0)));
+	for (int64_t i = 0; i < OA_SWITCH_LOG_ENTRIES + 9; i++)
+		oa_switch_log_add(&log, (struct oa_switch){ .time_ns = i * 10 });
+	oa_switch_log_add(&log, (struct oa_switch){ .time_ns = 5, .lost = true });
 
-	assert_int_equal(oa_journal_at(&journal, oa_journal_seek(&journal, 0))->time_ns, 100);
-	assert_int_equal(oa_journal_at(&journal, oa_journal_seek(&journal, 1001))->time_ns, 1010);
+	assert_int_equal(oa_switch_log_at(&log, oa_switch_log_seek(&log, 0))->time_ns, 100);
+	assert_int_equal(oa_switch_log_at(&log, oa_switch_log_seek(&log, 1001))->time_ns, 1010);
 	assert_true(
-		oa_journal_at(&journal, oa_journal_seek(&journal, (OA_JOURNAL_ENTRIES + 8) * 10 + 1))->lost);
-	oa_journal_clear(&journal);
+		oa_switch_log_at(&log, oa_switch_log_seek(&log, (OA_SWITCH_LOG_ENTRIES + 8) * 10 + 1))->lost);
+	oa_switch_log_clear(&log);
 }
 
 static void anchor_dates_reports_across_a_wrap(void **state)
@@ -209,7 +209,7 @@ int main(void)
 		cmocka_unit_test(reset_and_overflow_leave_a_gap),
 		cmocka_unit_test(valid_bit_depends_on_the_generation),
 		cmocka_unit_test(unknown_records_are_skipped_and_bad_sizes_refused),
-		cmocka_unit_test(journal_keeps_the_latest_in_order),
+		cmocka_unit_test(switch_log_keeps_the_latest_in_order),
 		cmocka_unit_test(anchor_dates_reports_across_a_wrap),
 		cmocka_unit_test(each_mode_opens_for_its_reasons),
 		cmocka_unit_test(hold_runs_from_the_end_of_the_need),

@@ -1,5 +1,5 @@
 #include "sources/oa/decode.h"
-#include "sources/oa/recording.h"
+#include "sources/oa/i915_perf_file.h"
 
 #include <hwmond/utf8.h>
 #include <string.h>
@@ -11,7 +11,7 @@ int oa_decode_file(const char *path, const void *settings, int data_fd)
 
 	if (!input)
 		snprintf(problem, sizeof(problem), "%s", strerror(errno));
-	else if (oa_recording_decode(input, stdout, oa_definitions_directory(settings), data_fd, problem) ==
+	else if (i915_perf_file_decode(input, stdout, oa_definitions_directory(settings), data_fd, problem) ==
 	         0) {
 		if (fflush(stdout) == 0)
 			return EXIT_SUCCESS;

@@ -170,7 +170,7 @@ void oa_gpu_free(struct oa_gpu *gpu)
 	if (!gpu)
 		return;
 	oa_stream_close(&gpu->stream);
-	oa_journal_clear(&gpu->stream.journal);
+	oa_switch_log_clear(&gpu->stream.switches);
 	oa_series_clear(&gpu->series);
 	oa_catalog_clear(&gpu->catalog);
 	free(gpu);

@@ -162,7 +162,7 @@ static void oa_events(void *state, int64_t since_ns, int64_t until_ns)
 
 	drain_all(oa);
 	for (size_t i = 0; i < oa->count; i++)
-		positions[i] = oa_journal_seek(&oa->gpus[i]->stream.journal, since_ns);
+		positions[i] = oa_switch_log_seek(&oa->gpus[i]->stream.switches, since_ns);
 
 	for (;;) {
 		struct trace_event event = { .time_ns = until_ns };
@@ -170,8 +170,7 @@ static void oa_events(void *state, int64_t since_ns, int64_t until_ns)
 
 		for (size_t i = 0; i < oa->count; i++) {
 			const struct oa_gpu *gpu = oa->gpus[i];
-			const struct oa_journal_entry *entry =
-				oa_journal_at(&gpu->stream.journal, positions[i]);
+			const struct oa_switch *entry = oa_switch_log_at(&gpu->stream.switches, positions[i]);
 
 			if (!entry || entry->time_ns >= event.time_ns)
 				continue;

@@ -108,8 +108,8 @@ static void note_switch(void *userdata, uint32_t ticks, uint32_t context)
 
 	if (!stream->anchored)
 		take_anchor(stream);
-	oa_journal_add(&stream->journal,
-	               (struct oa_journal_entry){ oa_anchor_time_ns(&stream->anchor, ticks), context });
+	oa_switch_log_add(&stream->switches,
+	                  (struct oa_switch){ oa_anchor_time_ns(&stream->anchor, ticks), context });
 }
 
 /* The kernel does not say when, only that it was after the last report that it handed over. */
@@ -119,13 +119,14 @@ static void note_loss(void *userdata)
 
 	if (!stream->anchored)
 		take_anchor(stream);
-	oa_journal_add(&stream->journal,
-	               (struct oa_journal_entry){
-			       .time_ns = stream->decoder.seen ? oa_anchor_time_ns(&stream->anchor,
-	                                                                           stream->decoder.last_ticks)
-	                                                       : stream->opened_ns,
-			       .lost = true,
-		       });
+	oa_switch_log_add(
+		&stream->switches,
+		(struct oa_switch){
+			.time_ns = stream->decoder.seen
+	                                   ? oa_anchor_time_ns(&stream->anchor, stream->decoder.last_ticks)
+	                                   : stream->opened_ns,
+			.lost = true,
+		});
 }
 
 /* The longest period that Haswell's counters survive with a report or two lost. It suits the others too. */

@@ -3,7 +3,7 @@
 
 #include "sources/gpu/drm_card.h"
 #include "sources/oa/driver.h"
-#include "sources/oa/journal.h"
+#include "sources/oa/switch_log.h"
 
 /* It must not move while it is open. */
 struct oa_stream {
@@ -14,8 +14,8 @@ struct oa_stream {
 	int fd;
 	int64_t opened_ns;
 	struct oa_decoder decoder;
-	struct oa_journal journal; /* it outlasts closing */
-	struct oa_anchor anchor;   /* taken once in each drain that needs it */
+	struct oa_switch_log switches; /* it outlasts closing */
+	struct oa_anchor anchor;       /* taken once in each drain that needs it */
 	bool anchored;
 };
 
@@ -33,7 +33,7 @@ int oa_stream_configure(struct oa_stream *stream, const struct oa_program *progr
 
 int oa_stream_open(struct oa_stream *stream, uint64_t config_id);
 
-/* Reads what there is into `decoder.sums` and the journal. Returns the number of bytes. */
+/* Reads what there is into `decoder.sums` and the switch log. Returns the number of bytes. */
 int oa_stream_drain(struct oa_stream *stream);
 
 /* Closes the stream and the node, so that the GPU can sleep. */

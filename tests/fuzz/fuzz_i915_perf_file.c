@@ -1,6 +1,6 @@
 /* Runs from the repository's root, for the built-in sets. */
 #include "fuzz/fuzz.h"
-#include "sources/oa/recording.h"
+#include "sources/oa/i915_perf_file.h"
 
 #include <fcntl.h>
 
@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO_CLOSE int data_fd = open("conf", O_PATH | O_CLOEXEC);
 	char problem[OA_PROBLEM_MAX] = "";
 
-	if (input && output && oa_recording_decode(input, output, "/dev/null", data_fd, problem) < 0 &&
+	if (input && output && i915_perf_file_decode(input, output, "/dev/null", data_fd, problem) < 0 &&
 	    !problem[0])
 		abort();
 	return 0;

@@ -5,17 +5,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define OA_JOURNAL_ENTRIES 65536 /* 1 MiB, resident only as far as it has been filled */
+#define OA_SWITCH_LOG_ENTRIES 65536 /* 1 MiB, resident only as far as it has been filled */
 
-struct oa_journal_entry {
+struct oa_switch {
 	int64_t time_ns;
 	uint32_t context;
 	bool lost;
 };
 
-/* A zeroed journal is empty. */
-struct oa_journal {
-	struct oa_journal_entry *entries;
+/* A zeroed switch log is empty. */
+struct oa_switch_log {
+	struct oa_switch *entries;
 	uint64_t added;
 };
 
@@ -30,11 +30,11 @@ struct oa_anchor {
 int64_t oa_anchor_time_ns(const struct oa_anchor *anchor, uint32_t ticks);
 
 /* Overwrites the oldest entry when full. Times are made to rise strictly, so that pages can resume at one. */
-void oa_journal_add(struct oa_journal *journal, struct oa_journal_entry entry);
-void oa_journal_clear(struct oa_journal *journal);
+void oa_switch_log_add(struct oa_switch_log *log, struct oa_switch entry);
+void oa_switch_log_clear(struct oa_switch_log *log);
 
 /* The position of the first entry that is kept and not before `since_ns`. */
-uint64_t oa_journal_seek(const struct oa_journal *journal, int64_t since_ns);
+uint64_t oa_switch_log_seek(const struct oa_switch_log *log, int64_t since_ns);
 
-/* For a position from oa_journal_seek() or after it. NULL past the end. */
-const struct oa_journal_entry *oa_journal_at(const struct oa_journal *journal, uint64_t position);
+/* For a position from oa_switch_log_seek() or after it. NULL past the end. */
+const struct oa_switch *oa_switch_log_at(const struct oa_switch_log *log, uint64_t position);
