@@ -1,6 +1,7 @@
 /* The sampler of all Intel GPUs, and the worker that runs it. */
 #include "base/clock.h"
 #include "base/file.h"
+#include "sources/oa/i915_uapi.h"
 #include "sources/oa/status.h"
 
 #include <fcntl.h>
@@ -239,13 +240,30 @@ static void *oa_prepare(const struct role_context *context, struct privileges *p
 	return files;
 }
 
+static const struct ioctl_rule ioctls[] = {
+	{ DRM_IOCTL_I915_GETPARAM },
+	{ DRM_IOCTL_I915_QUERY },
+	{ DRM_IOCTL_I915_GEM_CONTEXT_GETPARAM },
+	{ DRM_IOCTL_I915_PERF_ADD_CONFIG },
+	{ DRM_IOCTL_I915_PERF_OPEN },
+	{ DRM_IOCTL_I915_REG_READ },
+	{ XE_IOCTL_DEVICE_QUERY },
+	{ XE_IOCTL_OBSERVATION },
+	{ XE_OBSERVATION_IOCTL_ENABLE },
+	{ XE_OBSERVATION_IOCTL_DISABLE },
+	{ XE_OBSERVATION_IOCTL_STATUS },
+	{ 0 },
+};
+
 const struct role role_oa = {
 	.name = "oa",
 	.samplers = { &sampler },
 	.privileges = {
 		.capabilities = CAPABILITY(CAP_PERFMON),
 		.groups = groups,
-		.syscalls = (const char *const[]){ "ioctl", NULL },
+		.syscalls = (const char *const[]){ "eventfd2", "ioctl", "clone", "clone3", "rseq", "set_robust_list", NULL },
+		.ioctls = ioctls,
+		.starts_threads = true,
 	},
 	.prepare = oa_prepare,
 };
