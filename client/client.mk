@@ -1,20 +1,21 @@
-# libhwmond and hwmonctl. Each folder with a main.c becomes the helper program hwmonctl-FOLDER; all other
-# sources go into one archive, from which each program takes what it uses. The linker drops unused libraries,
-# so hwmonctl itself loads neither ncurses nor libmicrohttpd.
+# libhwmond and hwmonctl. Each folder with a main.c becomes a helper program, named hwmonctl- and the last
+# word of the folder's name. All other sources go into one archive, from which each program takes what it
+# uses. The linker drops unused libraries, so hwmonctl itself loads neither ncurses nor libmicrohttpd.
 
-LIBDIR ?= $(PREFIX)/lib
 LIBHWMOND_SONAME := libhwmond.so.1
 
 CLIENT_SOURCES := $(sort $(shell find client -name '*.c'))
 COMMON_SOURCES := $(sort $(shell find daemon/common -name '*.c'))
 CLIENT_OBJECTS := $(patsubst %.c,$(B)/%.o,$(filter-out %/main.c,$(CLIENT_SOURCES)) $(COMMON_SOURCES))
 CLIENT_ARCHIVE := $(B)/client.a
-CLIENT_HELPERS := $(patsubst client/%/main.c,$(B)/hwmonctl-%,$(wildcard client/*/main.c))
+HELPER_FOLDERS := $(patsubst client/%/main.c,%,$(wildcard client/*/main.c))
+helper_program = $(B)/hwmonctl-$(lastword $(subst _, ,$1))
+CLIENT_HELPERS := $(foreach folder,$(HELPER_FOLDERS),$(call helper_program,$(folder)))
 CLIENT_LIBS := $(call pkg_libs,$(CLIENT_MODULES)) -ldl -lm
 
 all: client
 .PHONY: client
-client: $(B)/hwmonctl $(CLIENT_HELPERS) $(B)/intel_gpu_top $(B)/libhwmond.so $(B)/hwmond.pc $(B)/share
+client: $(B)/hwmonctl $(CLIENT_HELPERS) $(B)/intel_gpu_top $(B)/libhwmond.so $(B)/share
 
 $(B)/client/%.o: INCLUDES := -Iclient -Idaemon
 
@@ -22,13 +23,11 @@ $(CLIENT_ARCHIVE): $(CLIENT_OBJECTS)
 	@rm -f $@
 	@$(AR) rcsT $@ $^
 
-$(B)/hwmonctl: $(B)/client/main.o $(CLIENT_ARCHIVE)
+$(B)/hwmonctl: $(B)/client/main.o
+$(foreach folder,$(HELPER_FOLDERS),$(eval $(call helper_program,$(folder)): $(B)/client/$(folder)/main.o))
+$(B)/hwmonctl $(CLIENT_HELPERS): $(CLIENT_ARCHIVE)
 	@echo "LINK $@"
-	@$(LINK) -pie -o $@ $^ $(CLIENT_LIBS)
-
-$(CLIENT_HELPERS): $(B)/hwmonctl-%: $(B)/client/%/main.o $(CLIENT_ARCHIVE)
-	@echo "LINK $@"
-	@$(LINK) -pie -o $@ $^ $(CLIENT_LIBS)
+	@$(LINK) -pie -o $@ $(filter %.o,$^) $(CLIENT_ARCHIVE) $(CLIENT_LIBS)
 
 -include $(wildcard client/*/*.mk)
 
@@ -41,8 +40,3 @@ $(B)/$(LIBHWMOND_SONAME): $(filter $(B)/client/lib/%,$(CLIENT_OBJECTS)) client/l
 
 $(B)/libhwmond.so: $(B)/$(LIBHWMOND_SONAME)
 	@ln -sf $(<F) $@
-
-$(B)/hwmond.pc: client/lib/hwmond.pc.in FORCE
-	@mkdir -p $(@D)
-	@sed 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|' $< >$@.new
-	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi

@@ -97,12 +97,7 @@ double verb_duration(const char *option, const char *text)
 
 double verb_time(const char *option, const char *text, double now)
 {
-	struct parse_error error;
-	double time = 0;
-
-	if (when_parse(text, now, &time, &error) < 0)
-		exit(report(EXIT_USAGE, "%s: %s", option, error.text));
-	return time;
+	return when_parse_option(option, text, now);
 }
 
 long verb_integer(const char *option, const char *text, long least, long most)

@@ -11,6 +11,7 @@ libexecdir = $(PREFIX)/libexec/hwmond
 datadir = $(PREFIX)/share/hwmond
 docdir = $(PREFIX)/share/doc/hwmond
 settings_file = $(DESTDIR)$(SYSCONFDIR)/hwmond/hwmond.conf
+sleep_wants = $(DESTDIR)$(UNITDIR)/sleep.target.wants
 
 # Each entry is MODE:SOURCE:TARGET. A source that ends in .in is a template.
 into = $(foreach file,$3,$1:$(file):$2/$(patsubst %.in,%,$(notdir $(file))))
@@ -20,7 +21,7 @@ INSTALLED = \
 	$(call into,755,$(libexecdir),$(CLIENT_HELPERS)) \
 	$(call into,644,$(PREFIX)/include/hwmond,include/hwmond/hwmond.h) \
 	$(call into,644,$(LIBDIR),$(B)/$(LIBHWMOND_SONAME)) \
-	$(call into,644,$(LIBDIR)/pkgconfig,$(B)/hwmond.pc) \
+	$(call into,644,$(LIBDIR)/pkgconfig,client/lib/hwmond.pc.in) \
 	$(call into,644,$(UNITDIR),$(wildcard systemd/*.service systemd/*.service.in systemd/*.socket)) \
 	644:systemd/hwmond.sysusers:$(SYSUSERSDIR)/hwmond.conf \
 	$(foreach page,$(MAN_PAGES),$(call into,644,$(PREFIX)/share/man/man$(subst .,,$(suffix $(page))),$(page))) \
@@ -31,7 +32,9 @@ INSTALLED = \
 	$(call into,644,$(docdir)/examples/grafana,$(wildcard conf/grafana/*))
 
 field = $(word $1,$(subst :, ,$2))
-FILL_TEMPLATE = sed -e 's|@BINDIR@|$(PREFIX)/bin|g; s|@SBINDIR@|$(PREFIX)/sbin|g'
+# Filled while installing, since the build may have been made for other folders.
+FILL_TEMPLATE = sed -e 's|@BINDIR@|$(PREFIX)/bin|g; s|@SBINDIR@|$(PREFIX)/sbin|g' \
+	-e 's|@PREFIX@|$(PREFIX)|g; s|@LIBDIR@|$(LIBDIR)|g; s|@VERSION@|$(VERSION)|g'
 
 define install_file
 	@install -D -m $1 $2 '$(DESTDIR)$3'$(if $(filter %.in,$2), && $(FILL_TEMPLATE) -i '$(DESTDIR)$3')
@@ -50,9 +53,12 @@ install: all $(MAN_PAGES)
 	@chmod -R u=rwX,go=rX '$(DESTDIR)$(datadir)'
 	@ln -sfn $(LIBHWMOND_SONAME) '$(DESTDIR)$(LIBDIR)/libhwmond.so'
 	@ln -sfn ../../bin/hwmonctl '$(DESTDIR)$(libexecdir)/intel_gpu_top'
+	@install -d '$(sleep_wants)'
+	@ln -sfn ../hwmond-sleep.service '$(sleep_wants)/hwmond-sleep.service'
 	@[ -e '$(settings_file)' ] || [ ! -e conf/hwmond.conf ] || install -m 644 conf/hwmond.conf '$(settings_file)'
 	@if $(LIVE_SYSTEM); then \
 		ldconfig && systemd-sysusers hwmond.conf && systemctl daemon-reload && \
+		systemctl try-restart hwmond.service && \
 		echo "Installed. Start it, now and at every boot, with: systemctl enable --now hwmond"; \
 	else echo "Installed in $(DESTDIR)$(PREFIX)"; fi
 
@@ -64,7 +70,8 @@ uninstall:
 	@rm -f $(foreach entry,$(INSTALLED),'$(DESTDIR)$(call field,3,$(entry))') '$(DESTDIR)$(LIBDIR)/libhwmond.so'
 	@rm -rf $(foreach folder,$(libexecdir) $(datadir) $(docdir) $(PREFIX)/include/hwmond,'$(DESTDIR)$(folder)')
 	@if cmp -s conf/hwmond.conf '$(settings_file)'; then rm '$(settings_file)'; fi
-	@rmdir '$(settings_file).d' '$(dir $(settings_file))' 2>/dev/null || true
+	@rm -f '$(sleep_wants)/hwmond-sleep.service'
+	@rmdir '$(sleep_wants)' '$(settings_file).d' '$(dir $(settings_file))' 2>/dev/null || true
 	@if $(LIVE_SYSTEM); then ldconfig && systemctl daemon-reload; fi
 
 # The packages are built from a copy, since dpkg-buildpackage cleans the tree and writes beside it.

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/report.h"
+
 #define DAY 86400
 /* The end of the year 9999. */
 #define TIME_MAX 253402300799.0
@@ -338,6 +340,16 @@ int when_parse(const char *text, double now, double *ret, struct parse_error *er
 		              text);
 	*ret = time;
 	return 0;
+}
+
+double when_parse_option(const char *option, const char *text, double now)
+{
+	struct parse_error error;
+	double time = 0;
+
+	if (when_parse(text, now, &time, &error) < 0)
+		exit(report(EXIT_USAGE, "%s: %s", option, error.text));
+	return time;
 }
 
 static struct short_text format_local(double time, bool date, bool fraction)

@@ -17,6 +17,8 @@ int when_parse_duration(const char *text, double *ret, struct parse_error *error
  * without a zone, or Unix seconds. Returns 0, or -EINVAL, also for a time that could mean two things.
  */
 int when_parse(const char *text, double now, double *ret, struct parse_error *error);
+/* The same for the value of an option. Exits with EXIT_USAGE. */
+double when_parse_option(const char *option, const char *text, double now);
 
 /* Local time: "2025-03-01 03:12:00" and "03:12:00". `fraction` adds milliseconds. NAN is "-". */
 struct short_text when_format(double time, bool fraction);

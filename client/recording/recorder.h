@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/child.h"
-#include "verbs/window.h"
+#include "session/window.h"
 
 struct recorder_options {
 	const char *path;

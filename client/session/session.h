@@ -10,6 +10,7 @@
 #include <stdbool.h>
 
 #include "base/field.h"
+#include "session/playback.h"
 
 struct origin {
 	const char *socket; /* NULL for $HWMOND_SOCKET or the default. */
@@ -65,15 +66,9 @@ double session_now(const struct session *session);
  * A recording has a clock, from which snapshot, tasks and status answer and relative times count. It stands
  * at --at, or else at the end. The first subscription plays from --at, from the last session_seek(), or else
  * from the start; each sample moves the clock to its time. history serves the whole recording if asked.
+ *
+ * NULL for the present, in which the functions below do nothing.
  */
-struct playback {
-	double start, end;
-	double step;    /* Of the last sample. */
-	bool simulated; /* The data is made up, and a screen must say so. */
-	double speed;
-};
-
-/* NULL for the daemon, on which the functions below do nothing. */
 const struct playback *session_playback(const struct session *session);
 void session_seek(struct session *session, double time);
 /* 1 is the default, 0 holds the clock, and INFINITY hands out samples without waiting. */

@@ -2,9 +2,9 @@
 
 #include "base/aligned.h"
 #include "base/when.h"
+#include "session/window.h"
 #include "verbs/grid.h"
 #include "verbs/output.h"
-#include "verbs/window.h"
 
 #define TREND_WIDTH 30
 

@@ -5,8 +5,8 @@
 #include "base/outfile.h"
 #include "base/when.h"
 #include "perfetto/perfetto.h"
+#include "session/window.h"
 #include "verbs/output.h"
-#include "verbs/window.h"
 
 #define DEFAULT_SECONDS 10
 

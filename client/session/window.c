@@ -1,10 +1,10 @@
-#include "verbs/window.h"
+#include "session/window.h"
 
 #include <math.h>
 #include <poll.h>
 
+#include "base/report.h"
 #include "base/when.h"
-#include "verb.h"
 
 /* Short enough that progress shows, and that an interrupt is noticed soon. */
 #define PIECE_STEPS_MAX 120
@@ -16,12 +16,12 @@ struct window window_parse(const struct session *session, const char *since, con
 {
 	const struct playback *playback = session_playback(session);
 	double now = session_now(session);
-	struct window window = { .until = until ? verb_time("--until", until, now) : now };
+	struct window window = { .until = until ? when_parse_option("--until", until, now) : now };
 
 	if (!since) {
 		window.since = playback ? playback->start : window.until - length;
 	} else {
-		window.since = verb_time("--since", since, now);
+		window.since = when_parse_option("--since", since, now);
 		if (window.since >= now && !(playback && until))
 			exit(report(EXIT_USAGE, "--since: %s is not before %s, %s",
 			            when_format(window.since, false).text,

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <stdbool.h>
+
+/* The extent of what is played: a recording, or under --at the daemon's history. */
+struct playback {
+	double start, end;
+	double step;    /* Of the last sample. */
+	bool simulated; /* The data is made up, and a screen must say so. */
+	double speed;
+	bool from_daemon;
+};
