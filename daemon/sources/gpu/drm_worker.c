@@ -1,6 +1,7 @@
 /* The worker for every GPU with a DRM driver, except those that NVML reads. */
 #include "base/clock.h"
 #include "sources/gpu/card.h"
+#include "sources/gpu/intel_memory.h"
 #include "sources/gpu/listing.h"
 #include "sources/gpu/nvml_library.h"
 
@@ -246,6 +247,8 @@ const struct role role_gpu = {
 		.capabilities = CAPABILITY(CAP_PERFMON),
 		.groups = (const char *const[]){ "render", "video", NULL },
 		.syscalls = (const char *const[]){ "perf_event_open", "ioctl", NULL },
+		.ioctls = intel_memory_ioctls,
+		.starts_threads = true,
 	},
 	.prepare = drm_prepare,
 };

@@ -26,6 +26,8 @@ struct xe_region {
 #define XE_QUERY_MEM_REGIONS 1
 #define XE_REGION_VRAM 1
 
+const struct ioctl_rule intel_memory_ioctls[] = { { DRM_IOCTL_I915_QUERY }, { XE_IOCTL_QUERY }, { 0 } };
+
 struct memory {
 	double total_bytes, used_bytes;
 };

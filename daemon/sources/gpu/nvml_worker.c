@@ -348,12 +348,22 @@ static const char *const nvml_syscalls[] = {
 	NULL,
 };
 
+/*
+ * The requests of the driver have the type 'F', whatever their number and size. Two more open and close
+ * nvidia-uvm, and the type 'G' is that of /dev/dxg, through which NVML works under WSL.
+ */
+static const struct ioctl_rule nvml_ioctls[] = {
+	{ 'F' << 8, 0xff00 }, { 0x30000001 }, { 0x30000002 }, { 'G' << 8, 0xff00 }, { 0 },
+};
+
 const struct role role_nvml = {
 	.name = "nvml",
 	.samplers = { &nvml_sampler },
 	.privileges = {
 		.groups = (const char *const[]){ "video", NULL },
 		.syscalls = nvml_syscalls,
+		.ioctls = nvml_ioctls,
+		.starts_threads = true,
 		.writes_files = true,
 	},
 	.wanted = nvml_wanted,
