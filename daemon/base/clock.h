@@ -25,14 +25,34 @@ static inline int64_t clock_wall_ms(void)
 	return clock_now_ns(CLOCK_REALTIME) / NS_PER_MS;
 }
 
-/* Wall time minus CLOCK_MONOTONIC. It changes only when the clock is set or the machine sleeps. */
-static inline int64_t clock_wall_offset_ns(void)
+/* One reading of both clocks, for logic that takes the time as an argument. */
+struct now {
+	int64_t monotonic_ns, wall_offset_ns;
+};
+
+static inline struct now clock_read(void)
 {
 	for (;;) {
 		int64_t before = clock_now_ns(CLOCK_MONOTONIC), wall = clock_now_ns(CLOCK_REALTIME);
 
 		/* Being preempted between the readings would pass for a clock step. */
 		if (clock_now_ns(CLOCK_MONOTONIC) - before < NS_PER_MS)
-			return wall - before;
+			return (struct now){ before, wall - before };
 	}
+}
+
+/* Wall time minus CLOCK_MONOTONIC. It changes only when the clock is set or the machine sleeps. */
+static inline int64_t clock_wall_offset_ns(void)
+{
+	return clock_read().wall_offset_ns;
+}
+
+static inline int64_t now_monotonic_ms(const struct now *now)
+{
+	return now->monotonic_ns / NS_PER_MS;
+}
+
+static inline int64_t now_wall_ms(const struct now *now)
+{
+	return (now->monotonic_ns + now->wall_offset_ns) / NS_PER_MS;
 }

@@ -1,14 +1,35 @@
+#include "server/server.h"
+
 #include "archive/restore.h"
-#include "base/clock.h"
+#include "archive/saver.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "server/state.h"
+#include "server/control.h"
+#include "server/methods/methods.h"
 
 #include <fcntl.h>
 #include <string.h>
 #include <sys/socket.h>
 
 #define FINE_ROWS 600
+
+struct server {
+	sd_event *event;
+	struct now now; /* read once for each event */
+	struct general_settings settings;
+	struct policy policy;
+	struct store *store;
+	struct saver saver;
+
+	struct ingest ingest;
+	struct transport transport;
+	struct service service;
+
+	int control_fd;
+	sd_event_source *control, *terminate;
+	struct health health;
+	int64_t health_interval_ms, health_sent_ms;
+};
 
 DEFINE_CLEANUP(struct server *, server_free)
 
@@ -22,56 +43,78 @@ static struct ring_limits limits_of(const struct general_settings *settings)
 	};
 }
 
-static int apply_settings(struct server *server, const struct general_settings *settings)
+static int fit_store_to_settings(struct server *server)
 {
-	struct ring_limits limits = limits_of(settings);
+	struct ring_limits limits = limits_of(&server->settings);
 	int r;
 
-	server->settings = *settings;
 	policy_fit_lenses(&server->policy, server->store);
-	sample_cache_clear(&server->cache);
-	FOREACH_LINK(link, server)
-		FOREACH_FEED(feed, link)
-			if (feed->source && !settings->enabled[feed->source_index])
-				feed_disable(link, feed);
 	r = ring_set_limits(&server->store->ring, &limits);
-	return r < 0 ? r : task_history_set_lengths(&server->task_history, limits.rows);
+	return r < 0 ? r : task_history_set_lengths(&server->ingest.intake.task_history, limits.rows);
 }
 
-void server_report_health(struct server *server)
+/* Tells the supervisor, if something changed or the watchdog is due. */
+static void report_health(struct server *server)
 {
-	int64_t now_ms = clock_monotonic_ms();
+	struct workers_view view = ingest_view(&server->ingest);
 	struct health health = { 0 };
-	bool due = !server->health_sent_ms || (server->health_interval_ms &&
-	                                       now_ms - server->health_sent_ms >= server->health_interval_ms);
+	bool due = !server->health_sent_ms ||
+	           (server->health_interval_ms &&
+	            view.now_ms - server->health_sent_ms >= server->health_interval_ms);
 
-	if (!server->ticker.ready)
+	if (!server->ingest.ready)
 		return;
-	for (int source = 0; registry_source(source); source++)
-		health.states[source] = source_state(server, source, now_ms);
-	FOREACH_LINK(link, server)
-		health.hung_roles |= (uint32_t)(link_silence_ms(link, now_ms) > HUNG_AFTER_MS)
-		                     << (link - server->links);
+	for (int source = 0; source < SOURCES_MAX; source++)
+		health.states[source] = source_state(view, source);
+	FOREACH_LINK(link, view.links)
+		health.hung_roles |= (uint32_t)(worker_link_silence_ms(link, view.now_ms) > HUNG_AFTER_MS)
+		                     << (link - view.links);
 	if ((due || memcmp(&health, &server->health, sizeof(health)) != 0) &&
 	    send(server->control_fd, &health, sizeof(health), MSG_DONTWAIT | MSG_NOSIGNAL) > 0) {
 		server->health = health;
-		server->health_sent_ms = now_ms;
+		server->health_sent_ms = view.now_ms;
 	}
+}
+
+static void on_tick_closed(void *user)
+{
+	struct server *server = user;
+
+	methods_tick(&server->service);
+	report_health(server);
+}
+
+static void on_worker_answered(void *user)
+{
+	transport_wake(&((struct server *)user)->transport);
+}
+
+static void on_bucket(void *user, enum level level, int64_t bucket, bool recorded)
+{
+	struct server *server = user;
+
+	task_history_close(&server->ingest.intake.task_history, level, recorded ? bucket : -1);
+	if (recorded && level == LEVEL_MINUTES)
+		saver_save_minute(&server->saver, bucket);
 }
 
 /* Takes ownership of *fd if it has a use for it. */
 static int obey(struct server *server, const struct control *control, int *fd)
 {
-	struct link *link = control->role < server->link_count ? &server->links[control->role] : NULL;
+	struct worker_link *link = control->role < ROLES_MAX ? &server->ingest.links[control->role] : NULL;
 	int r;
 
 	switch (control->type) {
 	case CONTROL_SETTINGS:
-		r = apply_settings(server, &control->settings);
-		desire_update(server);
+		server->settings = control->settings;
+		ingest_apply_settings(&server->ingest);
+		r = fit_store_to_settings(server);
+		methods_apply_settings(&server->service);
 		return r;
 	case CONTROL_ATTACH_WORKER:
-		return link && *fd >= 0 ? link_attach(link, take_fd(fd)) : -EMFILE;
+		r = link && *fd >= 0 ? ingest_attach(&server->ingest, link, take_fd(fd)) : -EMFILE;
+		service_steer(&server->service);
+		return r;
 	case CONTROL_ATTACH_ARCHIVER:
 		return *fd >= 0 ? saver_attach(&server->saver, server->event, take_fd(fd)) : -EMFILE;
 	default:
@@ -103,20 +146,47 @@ static int on_control(sd_event_source *source, int control_fd, uint32_t events, 
 	return 0;
 }
 
-static int make_store(struct server *server, const struct general_settings *settings)
+static int make_store(struct server *server)
 {
-	struct ring_limits limits = limits_of(settings);
+	struct ring_limits limits = limits_of(&server->settings);
 
 	server->store = store_new(&limits);
 	if (!server->store)
 		return -ENOMEM;
-	for (size_t i = 0; registry_source(i); i++)
-		server->families[i] = store_add_source(server->store, registry_source(i));
-	for (; registry_role(server->link_count); server->link_count++)
-		link_init(&server->links[server->link_count], server, registry_role(server->link_count));
+	ingest_init(&server->ingest, server->store, &server->policy, &server->now);
 	server->saver.store = server->store;
-	server->saver.tasks = &server->task_history;
-	return apply_settings(server, settings);
+	server->saver.tasks = &server->ingest.intake.task_history;
+	return fit_store_to_settings(server);
+}
+
+static void make_service(struct server *server, const struct server_setup *setup)
+{
+	struct service *service = &server->service;
+
+	*service = (struct service){ &server->now,
+		                     &server->settings,
+		                     &server->policy,
+		                     server->store,
+		                     &server->ingest,
+		                     &server->transport,
+		                     .started_ms = now_wall_ms(&server->now),
+		                     .archive = { setup->history, .save_error = &server->saver.error } };
+	leases_hold(&service->leases, &service->polling);
+	gethostname(service->host, sizeof(service->host) - 1);
+	file_read_text(AT_FDCWD, service->boot_id, sizeof(service->boot_id),
+	               "/proc/sys/kernel/random/boot_id");
+}
+
+static void restore_history(struct server *server)
+{
+	struct archive_status *archive = &server->service.archive;
+
+	if (archive->directory.fd >= 0)
+		archive->files_set_aside =
+			restore_directory(server->store, server->saver.tasks, archive->directory.fd);
+	close_fd(&archive->directory.fd);
+	server->store->on_bucket = on_bucket;
+	server->store->user = server;
 }
 
 static int listen_to_supervisor(struct server *server)
@@ -137,64 +207,79 @@ int server_new(const struct server_setup *setup, struct server **ret)
 
 	if (!server)
 		return -ENOMEM;
-	server->saver.fd = server->clients.spare_fd = -1;
+	server->now = clock_read();
+	server->settings = *setup->settings;
+	server->saver.fd = -1;
 	server->control_fd = setup->control_fd;
-	server->history = setup->history;
 	server->health_interval_ms = setup->health_interval_ms;
-	server->started_ms = clock_wall_ms();
 	/* Processes are taken to be hidden until the worker that reads /proc says otherwise. */
 	server->policy =
 		(struct policy){ &server->settings, setup->admin_uid, setup->unmapped_uid, true, (gid_t)-1 };
-	gethostname(server->host, sizeof(server->host) - 1);
-	file_read_text(AT_FDCWD, server->boot_id, sizeof(server->boot_id), "/proc/sys/kernel/random/boot_id");
 
-	r = make_store(server, setup->settings);
-	if (r >= 0 && server->history.fd >= 0)
-		server->files_set_aside =
-			restore_directory(server->store, &server->task_history, server->history.fd);
-	close_fd(&server->history.fd);
-	if (r >= 0)
-		r = sd_event_new(&server->event);
+	r = make_store(server);
+	if (r < 0)
+		return r;
+	make_service(server, setup);
+	restore_history(server);
+	server->now = clock_read();
+	r = sd_event_new(&server->event);
 	if (r >= 0 && server->control_fd >= 0)
 		r = listen_to_supervisor(server);
 	if (r >= 0)
-		r = clients_start(server, setup->main_fd, setup->container_fd);
+		r = transport_start(&server->transport, server->event, &server->now,
+		                    methods_handler(&server->service), setup->main_fd, setup->container_fd);
 	if (r >= 0)
-		r = ticker_start(server);
+		r = ingest_start(&server->ingest, server->event,
+		                 (struct ingest_hooks){ on_tick_closed, on_worker_answered, server });
 	if (r < 0)
 		return r;
 	*ret = TAKE(server);
 	return 0;
 }
 
+int server_step(struct server *server, uint64_t timeout_us)
+{
+	int r = sd_event_prepare(server->event);
+
+	if (r == 0)
+		r = sd_event_wait(server->event, timeout_us);
+	if (r <= 0)
+		return r;
+	server->now = clock_read();
+	r = sd_event_dispatch(server->event);
+	return r < 0 ? r : 1;
+}
+
 int server_run(struct server *server)
 {
-	int r = sd_event_loop(server->event), saved;
+	int r = 0, saved;
 
-	clients_stop(server);
+	while (r >= 0 && sd_event_get_state(server->event) != SD_EVENT_FINISHED)
+		r = server_step(server, UINT64_MAX);
+	transport_stop(&server->transport);
 	saved = server->saver.fd >= 0 ? saver_save_recent(&server->saver) : 0;
 	if (saved < 0)
 		log_error("the recent history could not be saved: %s", strerror(-saved));
-	return r;
+	return r < 0 ? r : 0;
 }
 
 void server_free(struct server *server)
 {
 	if (!server)
 		return;
-	clients_stop(server);
-	FOREACH_LINK(link, server)
-		link_destroy(link);
+	transport_stop(&server->transport);
 	saver_detach(&server->saver);
-	sample_cache_clear(&server->cache);
-	roster_destroy(&server->tasks);
-	task_history_destroy(&server->task_history);
+	sample_cache_clear(&server->service.cache);
+	ingest_destroy(&server->ingest);
 	store_free(server->store);
-	free(server->fetch.events);
-	sd_event_source_unref(server->ticker.timer);
 	sd_event_source_unref(server->control);
 	sd_event_source_unref(server->terminate);
 	sd_event_unref(server->event);
 	close_fd(&server->control_fd);
 	free(server);
+}
+
+struct service *server_service(struct server *server)
+{
+	return &server->service;
 }

@@ -2,6 +2,7 @@
  */
 #include "fuzz/fuzz.h"
 #include "fuzz/server_rig.h"
+#include "server/ingest/records.h"
 
 static const char requests[] =
 	"[{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"snapshot\",\"params\":{\"totals\":true}},"
@@ -16,17 +17,16 @@ static const char requests[] =
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_FREE unsigned char *message = size > 1 ? malloc(size - 1) : NULL;
-	struct link *link;
+	struct worker_link *link;
 	struct rig rig;
 
 	if (!message)
 		return 0;
 	rig_start(&rig, false);
-	link = &rig.server->links[data[0] % rig.server->link_count];
+	link = &rig.ingest->links[data[0] % ROLES_MAX];
 	link->ever_attached = true;
-	if (link_receive(link, memcpy(message, data + 1, size - 1), size - 1) < 0)
-		FOREACH_FEED(feed, link)
-			feed_close(link, feed);
+	if (records_receive(&rig.ingest->intake, link, memcpy(message, data + 1, size - 1), size - 1) < 0)
+		worker_link_detach(link, &rig.ingest->intake);
 	rig_close_tick(&rig);
 	rig_converse(&rig, requests, sizeof(requests) - 1);
 	server_free(rig.server);

@@ -1,16 +1,19 @@
 /* A real server without a supervisor, fed through the same sockets as in production. */
 #pragma once
 
-#include "server/json_in.h"
-#include "server/state.h"
+#include "server/methods/methods.h"
+#include "server/server.h"
 #include "sources/channel.h"
 
+#include <json-c/json.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
 struct rig {
 	struct server *server;
+	struct service *service;
+	struct ingest *ingest;
 	struct sockaddr_un address;
 	socklen_t address_size;
 };
@@ -28,14 +31,16 @@ static inline void rig_start(struct rig *rig, bool capped)
 	if (bind(fd, &rig->address, sizeof(sa_family_t)) < 0 || listen(fd, 1) < 0 ||
 	    getsockname(fd, &rig->address, &rig->address_size) < 0 || server_new(&setup, &rig->server) < 0)
 		abort();
-	rig->server->ticker.ready = true;
+	rig->service = server_service(rig->server);
+	rig->ingest = rig->service->ingest;
+	rig->ingest->ready = true;
 }
 
 static inline void rig_close_tick(struct rig *rig)
 {
-	store_close_tick(rig->server->store, time_floor(rig->server->ticker.next_ms, 1000) - 1000, 1000);
-	task_history_add(&rig->server->task_history, &rig->server->tasks);
-	clients_tick(rig->server);
+	store_close_tick(rig->service->store, time_floor(rig->ingest->ticker.next_ms, 1000) - 1000, 1000);
+	task_history_add(&rig->ingest->intake.task_history, &rig->ingest->intake.tasks);
+	methods_tick(rig->service);
 }
 
 /* Every line that comes back must be JSON. */
@@ -62,7 +67,7 @@ static inline void rig_converse(struct rig *rig, const void *requests, size_t si
 		abort();
 	send(fd, requests, size, MSG_NOSIGNAL);
 	shutdown(fd, SHUT_WR);
-	for (int turn = 0; turn < 200 && sd_event_run(rig->server->event, 0) > 0; turn++)
+	for (int turn = 0; turn < 200 && server_step(rig->server, 0) > 0; turn++)
 		if (turn == 3)
 			rig_close_tick(rig);
 	got = recv(fd, replies, sizeof(replies), 0);

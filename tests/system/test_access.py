@@ -46,8 +46,8 @@ def reload_with(daemon, config):
 
 
 def test_every_method_against_every_tier(start_daemon, tmp_path):
-    assert set(re.findall(r'\{ "(\w+)", +RIGHT_', (ROOT / "daemon/server/methods.c").read_text())) == \
-        set(LOWEST_TIER)
+    declarations = "".join(path.read_text() for path in (ROOT / "daemon/server/methods").glob("*.c"))
+    assert set(re.findall(r'\{\s+"(\w+)",\s+RIGHT_', declarations)) == set(LOWEST_TIER)
     capped = tmp_path / "public/hwmond.sock"
     daemon = start_daemon(["system"], {"access.container_socket": capped})
     assert allowed(daemon.connect()) == methods_of("admin")

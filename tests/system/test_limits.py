@@ -6,10 +6,11 @@ import os
 import resource
 import socket
 import subprocess
+import tempfile
 
 import pytest
 from fake_host import constant_host, descriptor_count, process_status
-from harness import BUILD, needs_root, refusal, request, wait_for
+from harness import BUILD, Client, needs_root, refusal, request, wait_for
 
 pytestmark = needs_root
 LIMIT = -32002
@@ -17,9 +18,17 @@ LARGE = request("history", since=-900, metrics="cpu_*")
 
 
 @pytest.fixture(scope="module")
-def daemon(start_shared_daemon, tmp_path_factory):
+def container_socket():
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        yield f"{folder}/hwmond.sock"
+
+
+@pytest.fixture(scope="module")
+def daemon(start_shared_daemon, container_socket, tmp_path_factory):
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-    return start_shared_daemon(["system"], {"sampling.period": "100ms"},
+    settings = {"sampling.period": "100ms", "access.container_socket": container_socket}
+    return start_shared_daemon(["system"], settings,
                                sysroot=constant_host(tmp_path_factory.mktemp("host"), cpus=64))
 
 
@@ -45,9 +54,9 @@ def acting_as(uid):
         os.seteuid(0)
 
 
-def connect_many(stack, daemon, uid, count):
+def connect_many(stack, daemon, uid, count, path=None):
     with acting_as(uid):
-        return [stack.enter_context(daemon.connect()) for _ in range(count)]
+        return [stack.enter_context(Client(path or daemon.socket)) for _ in range(count)]
 
 
 @pytest.mark.parametrize("message, words", [
@@ -100,6 +109,26 @@ def test_one_user_gets_only_a_share_of_1000_connections(daemon):
         assert sum(map(is_served, connect_many(stack, daemon, 62002, 1000))) == 512
         assert all(map(is_served, connect_many(stack, daemon, 62003, 500)))
     assert daemon.log.count("was refused") <= 60, "the log is rate-limited"
+
+
+def test_container_with_many_uids_cannot_take_the_hosts_connections(daemon, container_socket):
+    with contextlib.ExitStack() as stack:
+        crowd = [client for uid in range(63000, 63009)
+                 for client in connect_many(stack, daemon, uid, 512, container_socket)]
+        served = sum(map(is_served, crowd))
+        assert all(map(is_served, connect_many(stack, daemon, 1000, 20)))
+        assert served == 1024
+
+
+def test_container_with_many_uids_cannot_take_the_hosts_memory(daemon, container_socket):
+    with contextlib.ExitStack() as stack:
+        for uid in range(63100, 63400):
+            [hoarder] = connect_many(stack, daemon, uid, 1, container_socket)
+            hoarder.send(LARGE)
+            if b"too much output" in hoarder.socket.recv(200, socket.MSG_PEEK):
+                break
+        with daemon.public() as user:
+            assert user.call("history", **LARGE["params"])["count"] >= 899
 
 
 def test_room_is_kept_for_root(start_daemon):

@@ -1,4 +1,4 @@
-#include "server/rpc.h"
+#include "server/methods/methods.h"
 #include "sources/registry.h"
 #include "unit/unit.h"
 
@@ -35,11 +35,11 @@ static void every_method_has_its_policy_for_every_tier(void **state)
 		                          { .tier = TIER_ADMIN } };
 	size_t count = 0;
 
-	for (; methods[count].name; count++) {
+	for (; methods[count]; count++) {
 		assert_true(count < ARRAY_SIZE(expected));
-		assert_string_equal(methods[count].name, expected[count][0]);
+		assert_string_equal(methods[count]->name, expected[count][0]);
 		for (size_t i = 0; i < ARRAY_SIZE(callers); i++)
-			assert_int_equal(policy_grants(&callers[i], methods[count].needs),
+			assert_int_equal(policy_grants(&callers[i], methods[count]->needs),
 			                 expected[count][1][i] == 'y');
 	}
 	assert_int_equal(count, ARRAY_SIZE(expected));

@@ -1,0 +1,29 @@
+#include "server/access/identity.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+
+#define GROUPS_MAX 4096
+
+int identity_read(int fd, bool container, struct identity *ret)
+{
+	socklen_t size = sizeof(struct ucred), groups_size = 0;
+	struct ucred credentials;
+	gid_t *groups;
+
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &size) < 0)
+		return -errno;
+	/* Groups that cannot be read are groups that the caller does not have. */
+	getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &groups_size);
+	if (groups_size > GROUPS_MAX * sizeof(gid_t))
+		groups_size = 0;
+	groups = malloc(groups_size + sizeof(gid_t));
+	if (!groups)
+		return -ENOMEM;
+	if (groups_size > 0 && getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, groups + 1, &groups_size) < 0)
+		groups_size = 0;
+	groups[0] = credentials.gid;
+	*ret = (struct identity){ credentials.uid, container, 1 + groups_size / sizeof(gid_t), groups };
+	return 0;
+}

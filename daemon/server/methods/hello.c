@@ -1,0 +1,31 @@
+#include "config.h"
+#include "server/methods/service.h"
+
+#define PROTOCOL_VERSION 1
+
+static int run_hello(struct call *call)
+{
+	static const char *const views[] = {
+		[TASKS_NONE] = "none", [TASKS_OWN] = "own", [TASKS_ALL] = "all"
+	};
+	const struct service *service = call->service;
+	struct json_out *out = call->out;
+	enum tier tier = call->caller.tier;
+
+	json_integer(out, "protocol", PROTOCOL_VERSION);
+	json_string(out, "version", HWMOND_VERSION);
+	json_string(out, "host", service->host);
+	json_string(out, "boot_id", service->boot_id);
+	json_string(out, "tier", tier_names[tier]);
+	json_integer(out, "uid", call->caller.uid);
+	json_string(out, "monitor_group", service->settings->monitor_group);
+	json_seconds(out, "started", service->started_ms);
+	json_seconds(out, "period", service->settings->period_ms);
+	json_seconds(out, "step", level_step_ms(policy_lens(service->policy, tier, VISIBILITY_NORMAL).floor));
+	json_seconds(out, "sensitive_step",
+	             level_step_ms(policy_lens(service->policy, tier, VISIBILITY_SENSITIVE).floor));
+	json_string(out, "tasks", views[call->caller.tasks]);
+	return 0;
+}
+
+const struct method method_hello = { "hello", RIGHT_GREET, run_hello };
