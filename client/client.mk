@@ -34,7 +34,7 @@ $(B)/hwmonctl $(CLIENT_HELPERS): $(CLIENT_ARCHIVE)
 $(B)/intel_gpu_top: | $(B)/hwmonctl
 	@ln -sf hwmonctl $@
 
-$(B)/$(LIBHWMOND_SONAME): $(filter $(B)/client/lib/%,$(CLIENT_OBJECTS)) client/lib/libhwmond.map
+$(B)/$(LIBHWMOND_SONAME): $(filter $(B)/client/lib/% %/json/check.o %/json/scan.o,$(CLIENT_OBJECTS)) client/lib/libhwmond.map
 	@echo "LINK $@"
 	@$(LINK) -shared -Wl,-soname,$(@F),--version-script,$(filter %.map,$^) -o $@ $(filter %.o,$^)
 

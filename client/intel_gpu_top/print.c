@@ -1,9 +1,12 @@
 #include "intel_gpu_top/print.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
 #include <string.h>
+
+#include "base/report.h"
+#include "common/json/write.h"
 
 #define HEADER_EVERY 18 /* rows, on a terminal */
 #define CLIENTS_MAX 24  /* keeps a sample below the 1000 lines that netdata reads */
@@ -170,77 +173,52 @@ static void print_table(struct igt_printer *printer, const struct groups *groups
 	print_text_row(printer->out, groups);
 }
 
-/* Writes objects with a member on each line, indented by tabs. */
-struct writer {
-	FILE *out;
-	int depth;
-	bool has_members;
-};
-
-#define TABS "\t\t\t\t\t\t"
-
-PRINTF_LIKE(3, 4) static void write_member(struct writer *writer, const char *key, const char *format, ...)
+/* A client's figures are strings. */
+static void write_quoted(struct json_out *json, const char *key, double value, int decimals)
 {
-	va_list args;
+	char text[DBL_MAX_10_EXP + 16];
 
-	fprintf(writer->out, "%s%.*s\"%s\": ", writer->has_members ? ",\n" : "", writer->depth, TABS, key);
-	va_start(args, format);
-	vfprintf(writer->out, format, args);
-	va_end(args);
-	writer->has_members = true;
+	snprintf(text, sizeof(text), "%.*f", decimals, value);
+	json_string(json, key, text);
 }
 
-static void write_open(struct writer *writer, const char *key)
-{
-	write_member(writer, key, "{\n");
-	writer->depth++;
-	writer->has_members = false;
-}
-
-static void write_close(struct writer *writer)
-{
-	fprintf(writer->out, "\n%.*s}", --writer->depth, TABS);
-	writer->has_members = true;
-}
-
-static void write_group(struct writer *writer, const struct group *group)
+static void write_group(struct json_out *json, const struct group *group)
 {
 	if (!group->items[0].mean.count && !group->items[group->count - 1].mean.count)
 		return;
-	write_open(writer, group->key);
+	json_open(json, group->key, '{');
 	for (const struct item *item = group->items; item < group->items + group->count; item++)
 		if (item->mean.count)
-			write_member(writer, item->key, "%f", igt_mean_value(&item->mean));
-	write_member(writer, "unit", "\"%s\"", group->unit);
-	write_close(writer);
+			json_padded(json, item->key, igt_mean_value(&item->mean), 6);
+	json_string(json, "unit", group->unit);
+	json_close(json, '}');
 }
 
-static void write_client_memory(struct writer *writer, double bytes, bool integrated)
+static void write_client_memory(struct json_out *json, double bytes, bool integrated)
 {
-	write_open(writer, "memory");
-	write_open(writer, integrated ? "system" : "local");
-	write_member(writer, "resident", "\"%.0f\"", bytes);
-	write_close(writer);
-	write_close(writer);
+	json_open(json, "memory", '{');
+	json_open(json, integrated ? "system" : "local", '{');
+	write_quoted(json, "resident", bytes, 0);
+	json_close(json, '}');
+	json_close(json, '}');
 }
 
-/* A client's load is the sum over the engines of a class, and so can pass 100. Its values are strings. */
-static void write_client_engines(struct writer *writer, struct json_object *engines,
+/* A client's load is the sum over the engines of a class, and so can pass 100. */
+static void write_client_engines(struct json_out *json, struct json_object *engines,
                                  const struct groups *groups)
 {
-	write_open(writer, "engine-classes");
+	json_open(json, "engine-classes", '{');
 	for (size_t i = 0; i < IGT_CLASS_COUNT; i++) {
 		double ratio = field_number(engines, igt_classes[i].label);
 
 		if (isnan(ratio))
 			continue;
-		write_open(writer, igt_classes[i].name);
-		write_member(writer, "busy", "\"%f\"",
-		             fmin(ratio, 1) * 100 * (groups->engines_in_class[i] ?: 1));
-		write_member(writer, "unit", "\"%%\"");
-		write_close(writer);
+		json_open(json, igt_classes[i].name, '{');
+		write_quoted(json, "busy", fmin(ratio, 1) * 100 * (groups->engines_in_class[i] ?: 1), 6);
+		json_string(json, "unit", "%");
+		json_close(json, '}');
 	}
-	write_close(writer);
+	json_close(json, '}');
 }
 
 static struct json_object *use_of_gpu(struct json_object *task, struct json_object *gpu)
@@ -253,10 +231,10 @@ static struct json_object *use_of_gpu(struct json_object *task, struct json_obje
 	return NULL;
 }
 
-static void write_clients(struct writer *writer, const struct igt_sample *sample, const struct groups *groups,
+static void write_clients(struct json_out *json, const struct igt_sample *sample, const struct groups *groups,
                           bool with_memory)
 {
-	write_open(writer, "clients");
+	json_open(json, "clients", '{');
 	for (size_t i = 0, count = 0; i < field_count(sample->tasks) && count < CLIENTS_MAX; i++) {
 		struct json_object *task = field_at(sample->tasks, i), *use = use_of_gpu(task, sample->gpu);
 		char pid[24];
@@ -264,37 +242,41 @@ static void write_clients(struct writer *writer, const struct igt_sample *sample
 		if (!use)
 			continue;
 		snprintf(pid, sizeof(pid), "%" PRId64, field_integer(task, "pid", 0));
-		write_open(writer, pid);
-		write_member(writer, "name", "\"%s\"", igt_ascii(field_string(task, "name", "")).text);
-		write_member(writer, "pid", "\"%s\"", pid);
+		json_open(json, pid, '{');
+		json_string(json, "name", igt_ascii(field_string(task, "name", "")).text);
+		json_string(json, "pid", pid);
 		if (with_memory && !isnan(field_number(use, "memory_bytes")))
-			write_client_memory(writer, field_number(use, "memory_bytes"),
+			write_client_memory(json, field_number(use, "memory_bytes"),
 			                    field_is_true(sample->gpu, "integrated"));
-		write_client_engines(writer, field_object(use, "engines"), groups);
-		write_close(writer);
+		write_client_engines(json, field_object(use, "engines"), groups);
+		json_close(json, '}');
 		count++;
 	}
-	write_close(writer);
+	json_close(json, '}');
 }
 
 static void print_json(const struct igt_printer *printer, const struct igt_sample *sample,
                        const struct groups *groups)
 {
-	struct writer writer = { printer->out, 1, false };
+	struct json_out json = { .indented = true };
 
-	fputs(printer->samples ? ",\n{\n" : printer->array ? "[\n\n{\n" : "\n{\n", printer->out);
-	write_open(&writer, "period");
-	write_member(&writer, "duration", "%f", sample->duration_ms);
-	write_member(&writer, "unit", "\"ms\"");
-	write_close(&writer);
+	fputs(printer->samples ? ",\n" : printer->array ? "[\n\n" : "\n", printer->out);
+	json_open(&json, NULL, '{');
+	json_open(&json, "period", '{');
+	json_padded(&json, "duration", sample->duration_ms, 6);
+	json_string(&json, "unit", "ms");
+	json_close(&json, '}');
 	for (size_t i = 0; i < groups->first_engine; i++)
-		write_group(&writer, &groups->items[i]);
-	write_open(&writer, "engines");
+		write_group(&json, &groups->items[i]);
+	json_open(&json, "engines", '{');
 	for (size_t i = groups->first_engine; i < groups->count; i++)
-		write_group(&writer, &groups->items[i]);
-	write_close(&writer);
-	write_clients(&writer, sample, groups, printer->array);
-	write_close(&writer);
+		write_group(&json, &groups->items[i]);
+	json_close(&json, '}');
+	write_clients(&json, sample, groups, printer->array);
+	json_close(&json, '}');
+	if (!json_flush(&json, printer->out))
+		report_out_of_memory();
+	json_out_free(&json);
 }
 
 void igt_print_sample(struct igt_printer *printer, const struct igt_sample *sample)

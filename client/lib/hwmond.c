@@ -9,8 +9,8 @@
 #include <sys/un.h>
 #include <time.h>
 
+#include "common/json/check.h"
 #include "peer.h"
-#include "scan.h"
 
 #define DEFAULT_TIMEOUT_MS 30000
 #define REQUEST_BYTES_MAX (64u << 10)
@@ -279,7 +279,7 @@ static int read_message(struct hwmond *client, int64_t deadline_ms, struct messa
 
 	if (r <= 0)
 		return r;
-	if (!scan_check(&line))
+	if (!json_is_valid(&line))
 		return hang_up(client, -EPROTO, "the daemon sent malformed JSON");
 	*ret = (struct message){ 0 };
 	for (struct scan scan = scan_object(line); scan_member(&scan, &key, &value);) {
@@ -346,7 +346,7 @@ static int send_request(struct hwmond *client, const char *method, const char *p
 		return fail(client, -EINVAL, "'%s' is not the name of a method", method);
 	if (object.size > REQUEST_BYTES_MAX)
 		return fail(client, -E2BIG, "the parameters are longer than 64 KiB");
-	if (!scan_check(&object) || object.text[0] != '{')
+	if (!json_is_valid(&object) || object.text[0] != '{')
 		return fail(client, -EINVAL, "the parameters are not a JSON object");
 	size = asprintf(&request, "{\"jsonrpc\":\"2.0\",\"id\":%u,\"method\":\"%s\",\"params\":%.*s}\n",
 	                ++client->last_id, method, (int)object.size, object.text);

@@ -81,17 +81,26 @@ static struct track *track_of(struct perfetto_counters *counters, const struct s
 static void write_value(struct perfetto *trace, struct track *track, int64_t ns)
 {
 	track->drawn = true;
-	perfetto_open(trace, 'C', track->name, track->group, 0, ns);
-	fprintf(trace->out, ",\"cat\":\"metric\",\"args\":{\"value\":%s}}", units_exact(track->value).text);
+	struct json_out *event = perfetto_open(trace, 'C', track->name, track->group, 0, ns);
+
+	json_string(event, "cat", "metric");
+	json_open(event, "args", '{');
+	json_exact(event, "value", track->value);
+	json_close(event, '}');
+	perfetto_close(trace);
 }
 
 /* A counter cannot be unknown: viewers hold its last value. So a mark says where that stops being true. */
 static void write_gap(struct perfetto *trace, const struct track *track, const char *reason)
 {
-	perfetto_open(trace, 'i', reason, track->group, GAPS_TRACK, track->until_ns);
-	fputs(",\"cat\":\"gap\",\"s\":\"t\",\"args\":{\"series\":", trace->out);
-	perfetto_write_string(trace, track->name);
-	fputs("}}", trace->out);
+	struct json_out *event = perfetto_open(trace, 'i', reason, track->group, GAPS_TRACK, track->until_ns);
+
+	json_string(event, "cat", "gap");
+	json_string(event, "s", "t");
+	json_open(event, "args", '{');
+	json_string(event, "series", track->name);
+	json_close(event, '}');
+	perfetto_close(trace);
 }
 
 static void add_series(struct perfetto_counters *counters, const struct series_walk *walk)

@@ -1,51 +1,48 @@
 #include "perfetto/perfetto.h"
 
-#include <hwmond/utf8.h>
-#include <inttypes.h>
-#include <string.h>
-
+#include "base/report.h"
 #include "base/when.h"
 
-void perfetto_write_string(struct perfetto *trace, const char *text)
+void perfetto_write_microseconds(struct json_out *event, const char *key, int64_t ns)
 {
-	fputc('"', trace->out);
-	while (*text) {
-		uint32_t code = 0;
-		size_t size = utf8_decode(text, strnlen(text, 4), &code);
-
-		if (size == 0)
-			fputs(UTF8_REPLACEMENT, trace->out);
-		else if (utf8_is_control(code) || code == '"' || code == '\\')
-			fprintf(trace->out, "\\u%04x", code);
-		else
-			fwrite(text, 1, size, trace->out);
-		text += size ? size : 1;
-	}
-	fputc('"', trace->out);
+	json_padded(event, key, ns < 0 ? 0 : (double)ns / 1000, 3);
 }
 
-void perfetto_write_microseconds(struct perfetto *trace, const char *key, int64_t ns)
+struct json_out *perfetto_open(struct perfetto *trace, char phase, const char *name, int group, int track,
+                               int64_t ns)
 {
-	if (ns < 0)
-		ns = 0;
-	fprintf(trace->out, ",\"%s\":%" PRId64 ".%03" PRId64, key, ns / 1000, ns % 1000);
-}
+	struct json_out *event = &trace->event;
 
-void perfetto_open(struct perfetto *trace, char phase, const char *name, int group, int track, int64_t ns)
-{
+	*event = (struct json_out){ .numeric_escapes = true };
+	if (trace->written++)
+		json_append(event, ",\n", 2);
+	json_open(event, NULL, '{');
+	json_string_sized(event, "ph", &phase, 1);
+	json_integer(event, "pid", group);
 	/* A thread id is unique in the whole trace, and the group's own is its process id. */
-	fprintf(trace->out, "%s{\"ph\":\"%c\",\"pid\":%d,\"tid\":%d,\"name\":", trace->written++ ? ",\n" : "",
-	        phase, group, track ? group * 100000 + track : group);
-	perfetto_write_string(trace, name);
-	perfetto_write_microseconds(trace, "ts", ns);
+	json_integer(event, "tid", track ? group * 100000 + track : group);
+	json_string(event, "name", name);
+	perfetto_write_microseconds(event, "ts", ns);
+	return event;
+}
+
+void perfetto_close(struct perfetto *trace)
+{
+	json_close(&trace->event, '}');
+	if (!json_flush(&trace->event, trace->out))
+		report_out_of_memory();
+	json_out_free(&trace->event);
 }
 
 void perfetto_name(struct perfetto *trace, int group, int track, const char *name)
 {
-	perfetto_open(trace, 'M', track ? "thread_name" : "process_name", group, track, 0);
-	fputs(",\"args\":{\"name\":", trace->out);
-	perfetto_write_string(trace, name);
-	fputs("}}", trace->out);
+	struct json_out *event =
+		perfetto_open(trace, 'M', track ? "thread_name" : "process_name", group, track, 0);
+
+	json_open(event, "args", '{');
+	json_string(event, "name", name);
+	json_close(event, '}');
+	perfetto_close(trace);
 }
 
 void perfetto_begin(struct perfetto *trace)

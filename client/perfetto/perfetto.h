@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/series.h"
-#include "base/units.h"
+#include "common/json/write.h"
 
 /* Times in the file count from `origin`: microseconds since 1970 would leave a double no room for fractions.
  */
@@ -10,6 +10,7 @@ struct perfetto {
 	FILE *out;
 	int64_t origin; /* Unix seconds. */
 	size_t written;
+	struct json_out event; /* The one that is open. */
 };
 
 /* Perfetto groups tracks by process, so each group poses as one. */
@@ -23,12 +24,13 @@ void perfetto_begin(struct perfetto *trace);
 /* Adds the origin to `about`, and writes that as the file's metadata. */
 void perfetto_end(struct perfetto *trace, struct json_object *about);
 
-/* Starts an event, which the caller goes on with members that begin with a comma, and closes with '}'. */
-void perfetto_open(struct perfetto *trace, char phase, const char *name, int group, int track, int64_t ns);
+/* Starts an event, and returns where its further members go. */
+struct json_out *perfetto_open(struct perfetto *trace, char phase, const char *name, int group, int track,
+                               int64_t ns);
+void perfetto_close(struct perfetto *trace);
 /* `track` 0 names the group itself. */
 void perfetto_name(struct perfetto *trace, int group, int track, const char *name);
-void perfetto_write_string(struct perfetto *trace, const char *text);
-void perfetto_write_microseconds(struct perfetto *trace, const char *key, int64_t ns);
+void perfetto_write_microseconds(struct json_out *event, const char *key, int64_t ns);
 
 struct perfetto_counters;
 

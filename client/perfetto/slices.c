@@ -86,28 +86,50 @@ static void see(struct cpu *cpu, int64_t ns)
 	cpu->last_ns = ns;
 }
 
+/* An arrow joins the two events that have the same number. */
+static void write_flow(struct json_out *out, const char *end, size_t flow)
+{
+	char id[24];
+
+	snprintf(id, sizeof(id), "0x%zx", flow);
+	json_string(out, "bind_id", id);
+	json_boolean(out, end, true);
+}
+
+/* Starts an instant event, on one track or, if that is 0, across its group. */
+static struct json_out *open_mark(struct perfetto_slices *slices, const char *name, const char *category,
+                                  int group, int track)
+{
+	struct json_out *out = perfetto_open(slices->trace, 'i', name, group, track, slices->now_ns);
+
+	json_string(out, "cat", category);
+	json_string(out, "s", track ? "t" : "p");
+	return out;
+}
+
 /* `state` is NULL if the end of the slice was not seen. */
 static void write_slice(struct perfetto_slices *slices, const struct cpu *cpu, int64_t tid, const char *name,
                         const char *state)
 {
 	struct perfetto *trace = slices->trace;
+	struct json_out *out =
+		perfetto_open(trace, 'X', name, PERFETTO_CPUS, track_of(slices, cpu), cpu->since_ns);
 	bool started = cpu->tid == tid;
 
-	perfetto_open(trace, 'X', name, PERFETTO_CPUS, track_of(slices, cpu), cpu->since_ns);
-	perfetto_write_microseconds(trace, "dur", cpu->last_ns - cpu->since_ns);
+	perfetto_write_microseconds(out, "dur", cpu->last_ns - cpu->since_ns);
 	if (started && cpu->woken.flow)
-		fprintf(trace->out, ",\"bind_id\":\"0x%zx\",\"flow_in\":true", cpu->woken.flow);
-	fprintf(trace->out, ",\"cat\":\"%s\",\"args\":{\"tid\":%" PRId64, state ? "switch" : "unfinished",
-	        tid);
-	if (state) {
-		fputs(",\"end_state\":", trace->out);
-		perfetto_write_string(trace, state);
-	}
+		write_flow(out, "flow_in", cpu->woken.flow);
+	json_string(out, "cat", state ? "switch" : "unfinished");
+	json_open(out, "args", '{');
+	json_integer(out, "tid", (double)tid);
+	if (state)
+		json_string(out, "end_state", state);
 	if (!started)
-		fputs(",\"start\":\"not seen\"", trace->out);
+		json_string(out, "start", "not seen");
 	else if (cpu->woken.flow)
-		perfetto_write_microseconds(trace, "waited_us", cpu->since_ns - cpu->woken.ns);
-	fputs("}}", trace->out);
+		perfetto_write_microseconds(out, "waited_us", cpu->since_ns - cpu->woken.ns);
+	json_close(out, '}');
+	perfetto_close(trace);
 }
 
 static void lose_track(struct perfetto_slices *slices, struct cpu *cpu)
@@ -120,12 +142,14 @@ static void lose_track(struct perfetto_slices *slices, struct cpu *cpu)
 
 static void mark_loss(struct perfetto_slices *slices, struct cpu *cpu, double count)
 {
-	struct perfetto *trace = slices->trace;
+	struct json_out *out;
 
 	lose_track(slices, cpu);
-	perfetto_open(trace, 'i', "events lost", PERFETTO_CPUS, track_of(slices, cpu), slices->now_ns);
-	fprintf(trace->out, ",\"cat\":\"lost\",\"s\":\"t\",\"args\":{\"count\":%s}}",
-	        units_exact(count).text);
+	out = open_mark(slices, "events lost", "lost", PERFETTO_CPUS, track_of(slices, cpu));
+	json_open(out, "args", '{');
+	json_exact(out, "count", count);
+	json_close(out, '}');
+	perfetto_close(slices->trace);
 	slices->tally.losses++;
 }
 
@@ -179,6 +203,7 @@ static void add_wakeup(struct perfetto_slices *slices, struct json_object *event
 	int64_t tid = field_integer(event, "next_pid", UNKNOWN);
 	struct perfetto *trace = slices->trace;
 	char name[80];
+	struct json_out *out;
 
 	if (!cpu)
 		return;
@@ -186,15 +211,19 @@ static void add_wakeup(struct perfetto_slices *slices, struct json_object *event
 	slices->tally.wakeups++;
 	snprintf(name, sizeof(name), "wake %s", field_string(event, "next_name", "?"));
 	/* An arrow has to start at a slice, so this is one without length. */
-	perfetto_open(trace, 'X', name, PERFETTO_CPUS, track_of(slices, cpu), slices->now_ns);
+	out = perfetto_open(trace, 'X', name, PERFETTO_CPUS, track_of(slices, cpu), slices->now_ns);
 	/* A task that is woken before it has left its CPU may never leave it. */
 	if (!is_running(slices, tid)) {
 		*wakeup_slot(slices, tid) = (struct wakeup){ tid, slices->now_ns, slices->tally.wakeups };
-		fprintf(trace->out, ",\"bind_id\":\"0x%zx\",\"flow_out\":true", slices->tally.wakeups);
+		write_flow(out, "flow_out", slices->tally.wakeups);
 	}
-	fprintf(trace->out,
-	        ",\"dur\":0,\"cat\":\"wakeup\",\"args\":{\"tid\":%" PRId64 ",\"waker\":%" PRId64 "}}", tid,
-	        field_integer(event, "pid", UNKNOWN));
+	json_integer(out, "dur", 0);
+	json_string(out, "cat", "wakeup");
+	json_open(out, "args", '{');
+	json_integer(out, "tid", (double)tid);
+	json_integer(out, "waker", (double)field_integer(event, "pid", UNKNOWN));
+	json_close(out, '}');
+	perfetto_close(trace);
 }
 
 static void add_loss(struct perfetto_slices *slices, struct json_object *event)
@@ -209,8 +238,8 @@ static void mark_all_cpus(struct perfetto_slices *slices, const char *name)
 {
 	for (size_t i = 0; i < slices->cpu_count; i++)
 		lose_track(slices, &slices->cpus[i]);
-	perfetto_open(slices->trace, 'i', name, PERFETTO_CPUS, 0, slices->now_ns);
-	fputs(",\"cat\":\"throttle\",\"s\":\"p\"}", slices->trace->out);
+	open_mark(slices, name, "throttle", PERFETTO_CPUS, 0);
+	perfetto_close(slices->trace);
 }
 
 static void add_throttled(struct perfetto_slices *slices, struct json_object *event)
@@ -245,13 +274,16 @@ static struct gpu *gpu_of(struct perfetto_slices *slices, struct json_object *ev
 static void end_context(struct perfetto_slices *slices, struct gpu *gpu, bool seen)
 {
 	char name[32];
+	struct json_out *out;
 
 	if (gpu->context == UNKNOWN)
 		return;
 	snprintf(name, sizeof(name), "context %#" PRIx64, (uint64_t)gpu->context);
-	perfetto_open(slices->trace, 'X', name, PERFETTO_GPUS, (int)(gpu - slices->gpus) + 1, gpu->since_ns);
-	perfetto_write_microseconds(slices->trace, "dur", seen ? slices->now_ns - gpu->since_ns : 0);
-	fprintf(slices->trace->out, ",\"cat\":\"%s\"}", seen ? "gpu_switch" : "unfinished");
+	out = perfetto_open(slices->trace, 'X', name, PERFETTO_GPUS, (int)(gpu - slices->gpus) + 1,
+	                    gpu->since_ns);
+	perfetto_write_microseconds(out, "dur", seen ? slices->now_ns - gpu->since_ns : 0);
+	json_string(out, "cat", seen ? "gpu_switch" : "unfinished");
+	perfetto_close(slices->trace);
 	gpu->context = UNKNOWN;
 }
 
@@ -274,9 +306,8 @@ static void add_gpu_loss(struct perfetto_slices *slices, struct json_object *eve
 	if (!gpu)
 		return;
 	end_context(slices, gpu, false);
-	perfetto_open(slices->trace, 'i', "reports lost", PERFETTO_GPUS, (int)(gpu - slices->gpus) + 1,
-	              slices->now_ns);
-	fputs(",\"cat\":\"lost\",\"s\":\"t\"}", slices->trace->out);
+	open_mark(slices, "reports lost", "lost", PERFETTO_GPUS, (int)(gpu - slices->gpus) + 1);
+	perfetto_close(slices->trace);
 	slices->tally.losses++;
 }
 

@@ -3,8 +3,9 @@
 #include <string.h>
 
 #include "base/report.h"
-#include "recording/archive.h"
+#include "common/json/check.h"
 #include "recording/recording.h"
+#include "recording/zstd_lines.h"
 
 static struct notes *notes_for(struct recording *recording, struct span type, struct span line)
 {
@@ -31,16 +32,16 @@ static int add_line(struct recording *recording, struct span type, struct span l
 	return notes ? recording_add_note(recording, notes, result) : recording_add_sample(recording, result);
 }
 
-static int read_body(struct recording *recording, struct archive_reader *reader, size_t *line_number)
+static int read_body(struct recording *recording, struct lines_reader *reader, size_t *line_number)
 {
 	struct span line, type = { 0 };
 	bool ended = false;
 	int r;
 
-	for (*line_number = 2; (r = archive_read(reader, &line)) > 0; ++*line_number) {
+	for (*line_number = 2; (r = lines_read(reader, &line)) > 0; ++*line_number) {
 		if (recording->memory > RECORDING_MEMORY_MAX)
 			return -ENOBUFS;
-		if (!scan_check(&line))
+		if (!json_is_valid(&line))
 			return -EILSEQ;
 		type = scan_inside(scan_find(line, "type"));
 		ended = span_is(type, "end");
@@ -52,13 +53,13 @@ static int read_body(struct recording *recording, struct archive_reader *reader,
 }
 
 /* The checksum of a frame of many lines comes after them all, and may yet condemn those that were read. */
-static int check_rest(struct archive_reader *reader, int error)
+static int check_rest(struct lines_reader *reader, int error)
 {
 	struct span line;
 	int r = 1;
 
 	while (r > 0)
-		r = archive_read(reader, &line);
+		r = lines_read(reader, &line);
 	return r == -ENOTRECOVERABLE || r == -EFBIG || r == -EMSGSIZE ? r : error;
 }
 
@@ -80,15 +81,15 @@ static int explain(int error, size_t line_number, struct parse_error *message)
 	return error;
 }
 
-static int read_header(struct recording *recording, struct archive_reader *reader, struct parse_error *error)
+static int read_header(struct recording *recording, struct lines_reader *reader, struct parse_error *error)
 {
 	struct span line = { 0 };
-	int r = archive_read(reader, &line);
+	int r = lines_read(reader, &line);
 	double version;
 
 	if (r < 0 && r != -EBADMSG && r != -ENODATA)
 		return explain(r, 1, error);
-	if (r <= 0 || !scan_check(&line) ||
+	if (r <= 0 || !json_is_valid(&line) ||
 	    !span_is(scan_inside(scan_find(line, "format")), RECORDING_FORMAT)) {
 		snprintf(error->text, sizeof(error->text), "is not a recording, or is damaged at its start");
 		return -EBADMSG;
@@ -130,7 +131,7 @@ static void apply_kinds(struct recording *recording)
 
 int recording_load(int fd, struct recording **ret, struct parse_error *error)
 {
-	AUTO(archive_reader_free) struct archive_reader *reader = archive_reader_new(fd);
+	AUTO(lines_reader_free) struct lines_reader *reader = lines_reader_new(fd);
 	AUTO(recording_free) struct recording *recording = recording_new();
 	size_t line_number;
 	bool partial;

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "base/when.h"
-#include "lib/scan.h"
+#include "common/json/scan.h"
 
 #define RECORDING_FORMAT "hwmond-recording"
 #define RECORDING_VERSION 1

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/when.h"
-#include "session/session.h"
+#include "session/playback.h"
 
 struct recording;
 struct replay;

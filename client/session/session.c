@@ -8,7 +8,7 @@
 #include <sys/timerfd.h>
 
 #include "base/report.h"
-#include "lib/scan.h"
+#include "common/json/check.h"
 #include "session/replay.h"
 
 #define RETRY_SECONDS 1.0
@@ -222,7 +222,7 @@ static int call_recording(struct session *session, const char *method, const cha
 	struct parse_error error;
 	int r;
 
-	if (!scan_check(&object) || object.text[0] != '{')
+	if (!json_is_valid(&object) || object.text[0] != '{')
 		return fail(session, -EINVAL, "the parameters are not a JSON object", "");
 	r = replay_call(session->replay, method, params ? params : "{}", ret, &error);
 	if (r < 0) {

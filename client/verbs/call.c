@@ -2,7 +2,7 @@
 
 #include "base/aligned.h"
 #include "base/text.h"
-#include "lib/scan.h"
+#include "common/json/check.h"
 #include "verbs/output.h"
 
 static const char usage[] = "Usage: hwmonctl call [OPTION...] METHOD [JSON | NAME=VALUE...]\n"
@@ -20,7 +20,7 @@ static struct json_object *add_parameter(struct json_object *params, const char 
 		exit(report(EXIT_USAGE, "'%s' is neither NAME=VALUE nor a JSON object on its own", word));
 	name = must(strndup(word, (size_t)(equals - word)));
 	value = span_of(equals + 1);
-	if (scan_check(&value))
+	if (json_is_valid(&value))
 		return field_set(params, name, json_tokener_parse(equals + 1));
 	return field_set_string(params, name, equals + 1);
 }

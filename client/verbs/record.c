@@ -1,8 +1,8 @@
 #include <math.h>
 #include <poll.h>
 
-#include "recording/recorder.h"
-#include "recording/trigger.h"
+#include "recorder/recorder.h"
+#include "recorder/trigger.h"
 #include "verbs/output.h"
 
 #define DEFAULT_TASKS 50

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/report.h"
+#include "common/json/check.h"
 #include "perfetto/perfetto.h"
 #include "recording/recording.h"
 #include "session/replay.h"
@@ -25,7 +26,7 @@ static void assert_json(const char *text)
 {
 	struct span json = span_of(text);
 
-	assert(scan_check(&json));
+	assert(json_is_valid(&json));
 }
 
 static struct json_object *ask(struct replay *replay, const char *method, const char *params)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/report.h"
-#include "recording/trigger.h"
+#include "recorder/trigger.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "recording/archive.h"
 #include "recording/recording.h"
+#include "recording/zstd_lines.h"
 #include "session/session.h"
 
 #define SAMPLES 6
@@ -26,11 +26,10 @@ static int make_file(void **state)
 {
 	static struct file file;
 	AUTO_CLOSE int fd = memfd_create("recording", MFD_CLOEXEC);
-	struct archive_writer *writer = archive_writer_new(fd);
+	struct lines_writer *writer = lines_writer_new(fd);
 	char line[512];
 
-	archive_write(writer,
-	              span_of("{\"type\":\"header\",\"format\":\"hwmond-recording\",\"version\":1}\n"));
+	lines_write(writer, span_of("{\"type\":\"header\",\"format\":\"hwmond-recording\",\"version\":1}\n"));
 	for (size_t i = 0; i < SAMPLES; i++) {
 		snprintf(line, sizeof(line),
 		         "{\"type\":\"sample\",\"result\":{\"time\":%zu,\"interval\":1,\"metrics\":{\"m\":[{"
@@ -38,11 +37,11 @@ static int make_file(void **state)
 		         "\"aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa\",\"value\":%."
 		         "0f}]}}}\n",
 		         START + i + 1, value_of(i));
-		archive_write(writer, span_of(line));
-		file.sample_ends[i] = archive_written_bytes(writer);
+		lines_write(writer, span_of(line));
+		file.sample_ends[i] = lines_written_bytes(writer);
 	}
-	archive_write(writer, span_of("{\"type\":\"end\"}\n"));
-	archive_writer_free(writer);
+	lines_write(writer, span_of("{\"type\":\"end\"}\n"));
+	lines_writer_free(writer);
 	file.size = (size_t)pread(fd, file.bytes, sizeof(file.bytes), 0);
 	*state = &file;
 	return 0;

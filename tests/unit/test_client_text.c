@@ -7,7 +7,6 @@
 #include "base/aligned.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "lib/scan.h"
 
 static void assert_printed(void (*print)(FILE *, const char *), const char *text, const char *expected)
 {
@@ -87,35 +86,6 @@ static void tables_align_by_columns_not_bytes(void **state)
 	assert_printed(print_sample_table, "日本語", "NAME      N\n日本語  100  note\n");
 }
 
-static void only_strict_json_passes(void **state)
-{
-	static const char *const good[] = { "0", " -1.5e+3\n", "[]", "{\"a\":[null,true,\"\\u00e9é\"]}" };
-	static const char *const bad[] = {
-		"",        "NaN",   "01",        "1.",      "+1",        "[1,]",         "{'a':1}",
-		"{\"a\"}", "{} {}", "\"\t\"",    "\"\\x\"", "\"\\u12\"", "\"\xc0\x80\"", "\"\xed\xa0\x80\"",
-		"tru",     "[1",    "{\"a\":1,}"
-	};
-	char deep[2 * (SCAN_DEPTH_MAX + 1)];
-
-	for (size_t i = 0; i < ARRAY_SIZE(good); i++)
-		assert_true(scan_check(&(struct span){ good[i], strlen(good[i]) }));
-	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
-		assert_false(scan_check(&(struct span){ bad[i], strlen(bad[i]) }));
-	memset(deep, '[', sizeof(deep) / 2);
-	memset(deep + sizeof(deep) / 2, ']', sizeof(deep) / 2);
-	assert_false(scan_check(&(struct span){ deep, sizeof(deep) }));
-	assert_true(scan_check(&(struct span){ deep + 1, sizeof(deep) - 2 }));
-}
-
-static void members_are_found_past_lookalikes(void **state)
-{
-	struct span object = span_of("{ \"a\" : \"\\\"b\\\":1}\" , \"c\":{\"b\":2}, \"b\" : [3, 4] }");
-
-	assert_true(scan_check(&object));
-	assert_true(span_is(scan_find(object, "b"), "[3, 4]"));
-	assert_int_equal(scan_find(scan_find(object, "b"), "b").size, 0);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -124,8 +94,6 @@ int main(void)
 		cmocka_unit_test(foreign_text_cannot_steer_a_terminal),
 		cmocka_unit_test(text_is_cut_between_characters),
 		cmocka_unit_test(tables_align_by_columns_not_bytes),
-		cmocka_unit_test(only_strict_json_passes),
-		cmocka_unit_test(members_are_found_past_lookalikes),
 	};
 
 	setlocale(LC_CTYPE, "C.UTF-8");

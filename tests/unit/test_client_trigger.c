@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "recording/trigger.h"
+#include "recorder/trigger.h"
 
 static const char metrics[] =
 	"{\"busy_ratio\":[{\"cpu\":\"0\",\"value\":0.7},{\"cpu\":\"1\",\"value\":0.1}],"

@@ -1,11 +1,11 @@
 #include "common/json/write.h"
 
-#include "base/array.h"
-
+#include <float.h>
 #include <hwmond/utf8.h>
 #include <math.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define NUMBER_TEXT_MAX 40
 
@@ -18,12 +18,36 @@ void json_out_free(struct json_out *out)
 	*out = (struct json_out){ 0 };
 }
 
+static void grow(struct json_out *out, size_t needed)
+{
+	size_t capacity = MAX(needed, 2 * out->capacity);
+	char *data = realloc(out->data, capacity);
+
+	out->overflow |= !data;
+	if (data) {
+		out->data = data;
+		out->capacity = capacity;
+	}
+}
+
 /* Returns the end of the text, with room for `size` more bytes, or NULL. */
 static char *reserve(struct json_out *out, size_t size)
 {
-	if (out->size + size > REPLY_MAX || ARRAY_RESERVE(out->data, out->capacity, out->size + size) < 0)
+	if (out->size + size > REPLY_MAX)
 		out->overflow = true;
+	else if (out->size + size > out->capacity)
+		grow(out, out->size + size);
 	return out->overflow ? NULL : out->data + out->size;
+}
+
+bool json_flush(struct json_out *out, FILE *stream)
+{
+	bool whole = !out->overflow;
+
+	if (whole && out->size > 0)
+		fwrite(out->data, 1, out->size, stream);
+	json_out_truncate(out, 0);
+	return whole;
 }
 
 void json_append(struct json_out *out, const char *bytes, size_t size)
@@ -38,17 +62,24 @@ void json_append(struct json_out *out, const char *bytes, size_t size)
 static char *begin_value(struct json_out *out, const char *key, size_t size)
 {
 	size_t key_length = key ? strlen(key) : 0;
-	char *at = reserve(out, key_length + size + 4);
+	char *at = reserve(out, key_length + size + out->depth + 6);
 
 	if (!at)
 		return NULL;
-	if (out->size > 0 && at[-1] != '[' && at[-1] != '{' && at[-1] != ':' && at[-1] != '\n')
+	if (out->size > 0 && at[-1] != '[' && at[-1] != '{' && at[-1] != ':' && at[-1] != '\n') {
 		*at++ = ',';
+		if (out->indented)
+			*at++ = '\n';
+	}
+	for (unsigned i = 0; i < out->depth; i++)
+		*at++ = '\t';
 	if (key) {
 		*at++ = '"';
 		at = mempcpy(at, key, key_length);
 		*at++ = '"';
 		*at++ = ':';
+		if (out->indented)
+			*at++ = ' ';
 	}
 	return at;
 }
@@ -64,10 +95,20 @@ void json_raw(struct json_out *out, const char *key, const char *json, size_t si
 void json_open(struct json_out *out, const char *key, char bracket)
 {
 	json_raw(out, key, &bracket, 1);
+	if (out->indented) {
+		json_append(out, "\n", 1);
+		out->depth++;
+	}
 }
 
 void json_close(struct json_out *out, char bracket)
 {
+	if (out->indented) {
+		json_append(out, "\n", 1);
+		out->depth--;
+		for (unsigned i = 0; i < out->depth; i++)
+			json_append(out, "\t", 1);
+	}
 	json_append(out, &bracket, 1);
 }
 
@@ -94,7 +135,7 @@ void json_string_sized(struct json_out *out, const char *key, const char *text, 
 		length = utf8_decode(text + i, size - i, &code);
 		if (length == 0) {
 			at = stpcpy(at, UTF8_REPLACEMENT);
-		} else if (utf8_is_control(code)) {
+		} else if (utf8_is_control(code) || (out->numeric_escapes && (code == '"' || code == '\\'))) {
 			/* More than JSON asks for, because replies get printed on terminals. */
 			at += sprintf(at, "\\u%04x", code);
 		} else {
@@ -143,7 +184,7 @@ static void put_decimal(struct json_out *out, const char *key, double value, int
 	json_raw(out, key, start, end - start);
 }
 
-/* The daemon never sets a locale, so the point is a point. With an exponent, no reader takes it for an
+/* No program sets LC_NUMERIC, so the point is a point. With an exponent, no reader takes it for an
  * integer. */
 static void put_scientific(struct json_out *out, const char *key, double value)
 {
@@ -178,4 +219,29 @@ void json_number(struct json_out *out, const char *key, double value)
 	while (size != 0 && decimals < 15 && size * powers_of_ten[decimals] < 1e6)
 		decimals++;
 	put_decimal(out, key, value, decimals);
+}
+
+void json_exact(struct json_out *out, const char *key, double value)
+{
+	char text[NUMBER_TEXT_MAX];
+	int size;
+
+	if (!isfinite(value) || (fabs(value) <= 0x1p53 && value == floor(value))) {
+		json_integer(out, key, value);
+		return;
+	}
+	size = snprintf(text, sizeof(text), fabs(value) > 0x1p53 ? "%.16e" : "%.15g", value);
+	if (strtod(text, NULL) != value)
+		size = snprintf(text, sizeof(text), "%.17g", value);
+	json_raw(out, key, text, size);
+}
+
+void json_padded(struct json_out *out, const char *key, double value, int decimals)
+{
+	char text[DBL_MAX_10_EXP + NUMBER_TEXT_MAX];
+
+	if (isfinite(value))
+		json_raw(out, key, text, snprintf(text, sizeof(text), "%.*f", decimals, value));
+	else
+		json_null(out, key);
 }

@@ -1,5 +1,5 @@
 /*
- * The one encoder for everything that the daemon sends. It writes strict JSON in valid UTF-8 whatever it is
+ * The one encoder for replies, traces and intel_gpu_top. It writes strict JSON in valid UTF-8 whatever it is
  * given, which json-c does not, and numbers about 18 times as fast. Commas place themselves.
  */
 #pragma once
@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #define REPLY_MAX (24u << 20)
 
@@ -14,7 +15,10 @@
 struct json_out {
 	char *data;
 	size_t size, capacity;
-	bool overflow; /* something did not fit in REPLY_MAX or in memory, so the text is of no use */
+	bool overflow;        /* something did not fit in REPLY_MAX or in memory, so the text is of no use */
+	bool indented;        /* a value on each line, after tabs */
+	bool numeric_escapes; /* quotes and backslashes are written as \u0022 and \u005c */
+	unsigned depth;
 };
 
 void json_out_free(struct json_out *out);
@@ -25,6 +29,10 @@ static inline void json_out_truncate(struct json_out *out, size_t size)
 	out->size = size;
 	out->overflow = false;
 }
+
+/* Moves the text to the stream; no comma precedes the next value. False, with nothing written, on overflow.
+ */
+bool json_flush(struct json_out *out, FILE *stream);
 
 /* Appends bytes as they are, with no comma. */
 void json_append(struct json_out *out, const char *bytes, size_t size);
@@ -47,6 +55,12 @@ void json_number(struct json_out *out, const char *key, double value);
 
 /* With at most this many decimals, up to 9. */
 void json_fixed(struct json_out *out, const char *key, double value, int decimals);
+
+/* With just this many decimals, up to 9, as by printf. */
+void json_padded(struct json_out *out, const char *key, double value, int decimals);
+
+/* With the digits that it takes to read back as the same double. */
+void json_exact(struct json_out *out, const char *key, double value);
 
 static inline void json_integer(struct json_out *out, const char *key, double value)
 {

@@ -5,10 +5,6 @@
 
 #define REQUEST_DEPTH_MAX 8
 
-/* json-c takes 800 bytes for "{}", so the size of the text alone would not bound the memory. */
-#define REQUEST_CONTAINERS_MAX 128
-#define REQUEST_VALUES_MAX 1024
-
 /*
  * Returns 0 and a reference, which is NULL for `null`. Else -EINVAL, or -E2BIG past a limit, with
  * *ret_problem naming the cause. `tokener` was made for REQUEST_DEPTH_MAX + 1, and is reused between calls.

@@ -1,22 +1,16 @@
-/*
- * Checks JSON and finds its parts in place, without building a tree. json-c cannot do the first job: even its
- * strict mode accepts NaN, single quotes and overlong UTF-8.
- */
+/* Finds the parts of checked JSON in place, without building a tree. check.h does the checking. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
-
-#define SCAN_DEPTH_MAX 30
+#include <stdint.h>
+#include <string.h>
 
 /* A piece of someone else's text. An absent one has the size 0. */
 struct span {
 	const char *text;
 	size_t size;
 };
-
-/* True if `*json` is one value by RFC 8259, in valid UTF-8. Trims the white space around it. */
-bool scan_check(struct span *json);
 
 /* All that follows takes checked text or an absent span, and finds nothing in a value of the wrong type. */
 
@@ -33,9 +27,18 @@ bool scan_element(struct scan *scan, struct span *ret_value);
 struct span scan_find(struct span object, const char *key);
 /* What is between a string's quotes, with its escapes as written. */
 struct span scan_inside(struct span string);
-/* Copies a string, cut to fit. Escapes of anything but printable ASCII, and control characters, become '?'.
- */
+/* Takes the first character off such an inside, which is not empty. A lone surrogate gives U+FFFD. */
+uint32_t scan_character(struct span *inside);
+/* Copies a string without its escapes, cut to fit, and returns the length. NUL becomes '?'. */
+size_t scan_copy(struct span string, char *buffer, size_t size);
+/* The same, with '?' for control characters. */
 void scan_copy_printable(struct span string, char *buffer, size_t size);
+/* A finite number, or NAN. The value is part of an object or array, whose punctuation ends it. */
+double scan_number(struct span value);
 
-bool span_is(struct span span, const char *text);
+static inline bool span_is(struct span span, const char *text)
+{
+	return span.size == strlen(text) && (span.size == 0 || memcmp(span.text, text, span.size) == 0);
+}
+
 struct span span_of(const char *text);

@@ -7,29 +7,29 @@
 #include <hwmond/cleanup.h>
 #include <stdint.h>
 
-#include "lib/scan.h"
+#include "common/json/scan.h"
 
-#define ARCHIVE_LINE_MAX (16u << 20)
+#define LINE_BYTES_MAX (16u << 20)
 /* A file may expand to the allowance plus the factor times its size. */
-#define ARCHIVE_EXPANSION_ALLOWANCE (64u << 20)
-#define ARCHIVE_EXPANSION_FACTOR 500
+#define LINES_EXPANSION_ALLOWANCE (64u << 20)
+#define LINES_EXPANSION_FACTOR 500
 
-struct archive_writer;
+struct lines_writer;
 
 /* Borrows `fd`. */
-struct archive_writer *archive_writer_new(int fd);
-void archive_writer_free(struct archive_writer *writer);
+struct lines_writer *lines_writer_new(int fd);
+void lines_writer_free(struct lines_writer *writer);
 
 /* `line` ends in its newline. After a failed write, the file is cut back to the last whole line. */
-int archive_write(struct archive_writer *writer, struct span line);
-uint64_t archive_written_bytes(const struct archive_writer *writer);
+int lines_write(struct lines_writer *writer, struct span line);
+uint64_t lines_written_bytes(const struct lines_writer *writer);
 
-struct archive_reader;
+struct lines_reader;
 
 /* Borrows `fd`. It also reads plain text, and frames of many lines as zstd(1) makes them. */
-struct archive_reader *archive_reader_new(int fd);
-void archive_reader_free(struct archive_reader *reader);
-DEFINE_CLEANUP(struct archive_reader *, archive_reader_free)
+struct lines_reader *lines_reader_new(int fd);
+void lines_reader_free(struct lines_reader *reader);
+DEFINE_CLEANUP(struct lines_reader *, lines_reader_free)
 
 /*
  * Returns 1 with a line, valid until the next call, or 0 at the end. Otherwise:
@@ -40,4 +40,4 @@ DEFINE_CLEANUP(struct archive_reader *, archive_reader_free)
  *   -EFBIG            it expands too far
  * or an error of read(2).
  */
-int archive_read(struct archive_reader *reader, struct span *ret);
+int lines_read(struct lines_reader *reader, struct span *ret);

@@ -1,4 +1,4 @@
-#include "recording/recorder.h"
+#include "recorder/recorder.h"
 
 #include <math.h>
 #include <string.h>
@@ -7,8 +7,8 @@
 #include "base/report.h"
 #include "base/when.h"
 #include "config.h"
-#include "recording/archive.h"
 #include "recording/recording.h"
+#include "recording/zstd_lines.h"
 
 #define TASKS_SECONDS 1
 #define PROGRESS_SECONDS_ON_TERMINAL 0.2
@@ -18,7 +18,7 @@ struct recorder {
 	struct session *session;
 	const struct recorder_options *options;
 	int fd;
-	struct archive_writer *archive;
+	struct lines_writer *lines;
 
 	size_t samples;
 	struct window saved;
@@ -38,7 +38,7 @@ int recorder_new(struct session *session, const struct recorder_options *options
 	if (fd < 0)
 		return EXIT_FAILURE;
 	*ret = must(calloc(1, sizeof(**ret)));
-	**ret = (struct recorder){ session, options, fd, archive_writer_new(fd) };
+	**ret = (struct recorder){ session, options, fd, lines_writer_new(fd) };
 	return 0;
 }
 
@@ -48,7 +48,7 @@ void recorder_free(struct recorder *recorder)
 		return;
 	if (recorder->samples == 0)
 		outfile_discard(recorder->options->path, recorder->fd);
-	archive_writer_free(recorder->archive);
+	lines_writer_free(recorder->lines);
 	close_fd(&recorder->fd);
 	free(recorder->states);
 	free(recorder);
@@ -61,7 +61,7 @@ static struct series_text summary(const struct recorder *recorder)
 	snprintf(text.text, sizeof(text.text), "%zu sample%s, %s to %s, %s", recorder->samples,
 	         recorder->samples == 1 ? "" : "s", when_format(recorder->saved.since, false).text,
 	         when_format_clock(recorder->saved.until, false).text,
-	         units_format((double)archive_written_bytes(recorder->archive), UNITS_BYTES).text);
+	         units_format((double)lines_written_bytes(recorder->lines), UNITS_BYTES).text);
 	return text;
 }
 
@@ -104,7 +104,7 @@ static int write_line(struct recorder *recorder, struct json_object *taken_line)
 
 	if (asprintf(&text, "%s\n", field_encode(line)) < 0)
 		report_out_of_memory();
-	r = archive_write(recorder->archive, span_of(text));
+	r = lines_write(recorder->lines, span_of(text));
 	return r < 0 ? report_write_error(recorder, r) : 0;
 }
 

@@ -1,5 +1,4 @@
-/* The library's checker of replies. Whatever it passes, json-c must read, and walking it must stay in bounds.
- */
+/* The validator. Whatever it passes, json-c must read, and walking it must stay in bounds. */
 #include "fuzz/fuzz.h"
 
 #include <assert.h>
@@ -7,14 +6,14 @@
 
 #include "base/field.h"
 #include "base/report.h"
-#include "lib/scan.h"
+#include "common/json/check.h"
 
 static void walk(struct span value)
 {
 	struct span key, inner, checked = value;
 	char copy[16];
 
-	assert(scan_check(&checked) && checked.size == value.size);
+	assert(json_is_valid(&checked) && checked.size == value.size);
 	scan_copy_printable(value, copy, sizeof(copy));
 	for (struct scan scan = scan_object(value); scan_member(&scan, &key, &inner);)
 		walk(inner);
@@ -28,9 +27,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO_JSON struct json_object *parsed = NULL;
 	AUTO_FREE char *text = NULL;
 	enum json_tokener_error error;
+	const char *problem;
+	int as_request = json_check(&json, &(struct json_limits){ 8, 128, 1024, true }, &problem);
 
-	if (!scan_check(&json))
+	if (!json_is_valid(&json)) {
+		assert(as_request < 0);
 		return 0;
+	}
 	walk(json);
 	text = must(strndup(json.text, json.size));
 	parsed = json_tokener_parse_verbose(text, &error);

@@ -1,4 +1,4 @@
-#include "recording/archive.h"
+#include "recording/zstd_lines.h"
 
 #include <string.h>
 
@@ -7,14 +7,14 @@
 
 #define CHUNK_BYTES (128u << 10)
 
-struct archive_writer {
+struct lines_writer {
 	int fd;
 	struct compression zstd;
 	ZSTD_CCtx *context;
 	uint64_t written;
 };
 
-struct archive_reader {
+struct lines_reader {
 	int fd;
 	struct compression zstd;
 	ZSTD_DCtx *context; /* NULL for plain text. */
@@ -29,9 +29,9 @@ struct archive_reader {
 	size_t capacity, start, searched, end;
 };
 
-struct archive_writer *archive_writer_new(int fd)
+struct lines_writer *lines_writer_new(int fd)
 {
-	struct archive_writer *writer = must(calloc(1, sizeof(*writer)));
+	struct lines_writer *writer = must(calloc(1, sizeof(*writer)));
 
 	writer->fd = fd;
 	writer->zstd = compression_load();
@@ -40,14 +40,14 @@ struct archive_writer *archive_writer_new(int fd)
 	return writer;
 }
 
-void archive_writer_free(struct archive_writer *writer)
+void lines_writer_free(struct lines_writer *writer)
 {
 	if (writer)
 		writer->zstd.freeCCtx(writer->context);
 	free(writer);
 }
 
-uint64_t archive_written_bytes(const struct archive_writer *writer)
+uint64_t lines_written_bytes(const struct lines_writer *writer)
 {
 	return writer->written;
 }
@@ -60,12 +60,12 @@ static bool take_back(int fd, size_t size)
 	return end >= 0 && ftruncate(fd, end) == 0;
 }
 
-int archive_write(struct archive_writer *writer, struct span line)
+int lines_write(struct lines_writer *writer, struct span line)
 {
 	size_t size = ZSTD_COMPRESSBOUND(line.size);
 	AUTO_FREE char *frame = NULL;
 
-	if (size == 0 || line.size > ARCHIVE_LINE_MAX)
+	if (size == 0 || line.size > LINE_BYTES_MAX)
 		return -EMSGSIZE;
 	frame = must(malloc(size));
 	size = writer->zstd.compress2(writer->context, frame, size, line.text, line.size);
@@ -86,9 +86,9 @@ int archive_write(struct archive_writer *writer, struct span line)
 	return 0;
 }
 
-struct archive_reader *archive_reader_new(int fd)
+struct lines_reader *lines_reader_new(int fd)
 {
-	struct archive_reader *reader = must(calloc(1, sizeof(*reader)));
+	struct lines_reader *reader = must(calloc(1, sizeof(*reader)));
 
 	reader->fd = fd;
 	reader->capacity = CHUNK_BYTES;
@@ -96,7 +96,7 @@ struct archive_reader *archive_reader_new(int fd)
 	return reader;
 }
 
-void archive_reader_free(struct archive_reader *reader)
+void lines_reader_free(struct lines_reader *reader)
 {
 	if (!reader)
 		return;
@@ -106,7 +106,7 @@ void archive_reader_free(struct archive_reader *reader)
 	free(reader);
 }
 
-static int read_chunk(struct archive_reader *reader)
+static int read_chunk(struct lines_reader *reader)
 {
 	ssize_t count = read(reader->fd, reader->chunk, sizeof(reader->chunk));
 
@@ -121,7 +121,7 @@ static int read_chunk(struct archive_reader *reader)
 	return 1;
 }
 
-static void make_room(struct archive_reader *reader)
+static void make_room(struct lines_reader *reader)
 {
 	if (reader->start > 0)
 		memmove(reader->text, reader->text + reader->start, reader->end - reader->start);
@@ -134,7 +134,7 @@ static void make_room(struct archive_reader *reader)
 	}
 }
 
-static int expand(struct archive_reader *reader)
+static int expand(struct lines_reader *reader)
 {
 	ZSTD_outBuffer output = { reader->text + reader->end, CHUNK_BYTES, 0 };
 	size_t hint = reader->zstd.decompressStream(reader->context, &output, &reader->input);
@@ -147,14 +147,13 @@ static int expand(struct archive_reader *reader)
 	reader->output_pending = reader->in_frame && output.pos == output.size;
 	reader->end += output.pos;
 	reader->expanded_bytes += output.pos;
-	if (reader->expanded_bytes >
-	    ARCHIVE_EXPANSION_ALLOWANCE + ARCHIVE_EXPANSION_FACTOR * reader->read_bytes)
+	if (reader->expanded_bytes > LINES_EXPANSION_ALLOWANCE + LINES_EXPANSION_FACTOR * reader->read_bytes)
 		return -EFBIG;
 	return 1;
 }
 
 /* Returns 1 after some progress, or 0 at the end of the file. */
-static int refill(struct archive_reader *reader)
+static int refill(struct lines_reader *reader)
 {
 	if (reader->input.pos == reader->input.size && !reader->output_pending) {
 		int r = read_chunk(reader);
@@ -171,7 +170,7 @@ static int refill(struct archive_reader *reader)
 	return 1;
 }
 
-int archive_read(struct archive_reader *reader, struct span *ret)
+int lines_read(struct lines_reader *reader, struct span *ret)
 {
 	for (;;) {
 		/* What may be the last line of a frame waits for the frame's checksum. */
@@ -181,7 +180,7 @@ int archive_read(struct archive_reader *reader, struct span *ret)
 		int r;
 
 		reader->searched = newline ? (size_t)(newline + 1 - reader->text) : usable;
-		if (reader->searched - reader->start > ARCHIVE_LINE_MAX)
+		if (reader->searched - reader->start > LINE_BYTES_MAX)
 			return -EMSGSIZE;
 		if (newline) {
 			*ret = (struct span){ reader->text + reader->start,

@@ -1,15 +1,14 @@
-#include "recording/trigger.h"
+#include "recorder/trigger.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/report.h"
 #include "base/series.h"
+#include "common/query/pattern.h"
 
 #define COMPARISONS_MAX 16
-#define MATCHERS_MAX 8
 #define WORD_BYTES_MAX 128
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
@@ -47,17 +46,11 @@ static const struct suffix {
 	{ "W", UNITS_WATTS, 1 },       { "C", UNITS_CELSIUS, 1 },
 };
 
-struct matcher {
-	char label[WORD_BYTES_MAX], pattern[WORD_BYTES_MAX];
-	bool negated;
-};
-
 struct comparison {
 	bool after_or;
 	enum reduction reduction;
-	char metric[WORD_BYTES_MAX];
-	struct matcher matchers[MATCHERS_MAX];
-	size_t matcher_count;
+	struct pattern *selector;
+	const char *metric;
 	const struct relation *relation;
 	double threshold;
 };
@@ -102,50 +95,16 @@ static bool take(struct parser *parser, const char *token)
 	return true;
 }
 
-static bool take_text(struct parser *parser, size_t size, char word[static WORD_BYTES_MAX], const char *what)
-{
-	if (size == 0 || size >= WORD_BYTES_MAX)
-		return expected(parser, what);
-	memcpy(word, parser->at, size);
-	advance(parser, size);
-	return true;
-}
-
-static bool take_pattern(struct parser *parser, struct matcher *matcher)
-{
-	const char *closing =
-		*parser->at == '"' || *parser->at == '\'' ? strchr(parser->at + 1, *parser->at) : NULL;
-
-	if (!closing)
-		return take_text(parser, strcspn(parser->at, ",} \t\n\"'"), matcher->pattern,
-		                 "a label's value");
-	if (closing - parser->at > WORD_BYTES_MAX)
-		return expected(parser, "a shorter value");
-	memcpy(matcher->pattern, parser->at + 1, (size_t)(closing - parser->at - 1));
-	advance(parser, (size_t)(closing + 1 - parser->at));
-	return true;
-}
-
 static bool take_selector(struct parser *parser, struct comparison *comparison)
 {
-	if (!take_text(parser, strspn(parser->at, NAME_CHARACTERS), comparison->metric, "a metric"))
-		return false;
-	if (!take(parser, "{"))
-		return true;
-	do {
-		struct matcher *matcher = &comparison->matchers[comparison->matcher_count];
+	struct pattern_problem problem;
 
-		if (comparison->matcher_count++ == MATCHERS_MAX)
-			return expected(parser, "at most 8 labels");
-		if (!take_text(parser, strspn(parser->at, NAME_CHARACTERS), matcher->label, "a label"))
-			return false;
-		matcher->negated = take(parser, "!=");
-		if (!matcher->negated && !take(parser, "="))
-			return expected(parser, "= or !=");
-		if (!take_pattern(parser, matcher))
-			return false;
-	} while (take(parser, ","));
-	return take(parser, "}") || expected(parser, "a comma or }");
+	if (pattern_parse_selector(&parser->at, &comparison->selector, &problem) < 0) {
+		snprintf(parser->error->text, sizeof(parser->error->text), "%.200s", problem.text);
+		return false;
+	}
+	comparison->metric = pattern_name(comparison->selector);
+	return true;
 }
 
 /* What a suffix such as "ms", "k" or "GiB/s" multiplies by; NAN if it does not suit the metric. */
@@ -240,6 +199,8 @@ int trigger_parse(const char *text, struct trigger **ret, struct parse_error *er
 
 void trigger_free(struct trigger *trigger)
 {
+	for (size_t i = 0; trigger && i < trigger->count; i++)
+		pattern_free(trigger->comparisons[i].selector);
 	free(trigger);
 }
 
@@ -262,11 +223,11 @@ int trigger_check(const struct trigger *trigger, struct json_object *describe, s
 			         "there is no metric '%s'; 'hwmonctl describe' lists them", c->metric);
 			return -EINVAL;
 		}
-		for (size_t i = 0; i < c->matcher_count; i++) {
-			if (has_label(field_array(description, "labels"), c->matchers[i].label))
+		for (size_t i = 0; pattern_label(c->selector, i); i++) {
+			if (has_label(field_array(description, "labels"), pattern_label(c->selector, i)))
 				continue;
 			snprintf(error->text, sizeof(error->text), "%.80s has no label '%.40s', only %.100s",
-			         c->metric, c->matchers[i].label,
+			         c->metric, pattern_label(c->selector, i),
 			         field_encode(field_array(description, "labels")));
 			return -EINVAL;
 		}
@@ -283,17 +244,17 @@ struct json_object *trigger_add_metrics(const struct trigger *trigger, struct js
 
 static bool next_selected(const struct comparison *comparison, struct series_walk *walk)
 {
+	const char *names[LABELS_MAX];
+	struct labels labels = { .names = names };
+
 	while (series_next(walk)) {
-		bool selected = strcmp(walk->metric, comparison->metric) == 0;
-
-		for (size_t i = 0; selected && i < comparison->matcher_count; i++) {
-			const struct matcher *matcher = &comparison->matchers[i];
-
-			selected = matcher->negated !=
-			           (fnmatch(matcher->pattern, field_string(walk->entry, matcher->label, ""),
-			                    0) == 0);
-		}
-		if (selected)
+		if (!pattern_names(comparison->selector, walk->metric, NULL, NULL))
+			continue;
+		for (labels.count = 0;
+		     (names[labels.count] = pattern_label(comparison->selector, labels.count));
+		     labels.count++)
+			labels.values[labels.count] = field_string(walk->entry, names[labels.count], "");
+		if (pattern_matches(comparison->selector, &labels, NULL))
 			return true;
 	}
 	return false;
