@@ -13,8 +13,6 @@
 #include <sys/wait.h>
 #include <systemd/sd-daemon.h>
 
-#define EXIT_USAGE 2
-
 enum action {
 	ACTION_SERVE,
 	ACTION_CHECK_CONFIG,
@@ -87,7 +85,7 @@ static int parse_options(int argc, char **argv, char **overrides, struct options
 	return optind < argc ? -EINVAL : 0;
 }
 
-static int open_directories(struct environment *environment, const char *sysroot)
+static int open_files(struct environment *environment, const char *sysroot)
 {
 	char data[PATH_MAX];
 
@@ -98,6 +96,12 @@ static int open_directories(struct environment *environment, const char *sysroot
 	}
 	if (strcmp(environment->sysroot, "/") == 0)
 		environment->sysroot[0] = '\0';
+	environment->program_fd = spawn_open_program();
+	if (environment->program_fd < 0) {
+		log_error("cannot find the running program: %s; is /proc mounted?",
+		          strerror(-environment->program_fd));
+		return environment->program_fd;
+	}
 	/* Without it, the sources that need a table say so. */
 	environment->data_fd = path_beside_program("share", "../share/hwmond", data) < 0
 	                               ? -1
@@ -169,7 +173,7 @@ static int run(struct environment *environment, const struct options *options)
 		log_error("%s", problem.text);
 		return EXIT_FAILURE;
 	}
-	if (open_directories(environment, options->sysroot) < 0)
+	if (open_files(environment, options->sysroot) < 0)
 		return EXIT_FAILURE;
 
 	switch (options->action) {
@@ -187,7 +191,7 @@ static int run(struct environment *environment, const struct options *options)
 	}
 }
 
-int main(int argc, char **argv)
+static int supervisor_main(int argc, char **argv)
 {
 	AUTO_FREE char **overrides = calloc(argc, sizeof(char *));
 	struct environment environment = { 0 };
@@ -211,4 +215,11 @@ int main(int argc, char **argv)
 	status = environment.settings ? run(&environment, &options) : EXIT_FAILURE;
 	free(environment.settings);
 	return status;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc == 3 && strcmp(argv[1], CHILD_OPTION) == 0)
+		return child_main(argv[2]);
+	return supervisor_main(argc, argv);
 }

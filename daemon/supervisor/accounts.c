@@ -1,5 +1,6 @@
+#include "supervisor/accounts.h"
+
 #include "base/file.h"
-#include "supervisor/sandbox.h"
 
 #include <fcntl.h>
 #include <grp.h>

@@ -1,124 +1,105 @@
 #include "supervisor/spawn.h"
 
-#include "archive/archiver.h"
-#include "base/log.h"
-#include "server/server.h"
-#include "sources/registry.h"
-#include "worker/uevent.h"
-#include "worker/worker.h"
+#include "base/file.h"
 
-#include <malloc.h>
-#include <signal.h>
+#include <fcntl.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/stat.h>
+#include <sys/auxv.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
 
-#define CLEANER_SECONDS_MAX 20
-
-#ifdef COVERAGE
-void __gcov_dump(void);
-#endif
-
-struct child {
-	const char *name;
-	pid_t supervisor_pid;
-};
-
-/* Returns as fork() does, with a negative errno. The supervisor's signals stay blocked in the child. */
-static pid_t begin_child(struct child *child, const int *keep, size_t keep_count)
+int spawn_open_program(void)
 {
-	char title[16];
+	int fd = file_open(AT_FDCWD, O_PATH, "/proc/self/exe");
+
+	/* A container may have only the host's /proc, below the sysroot. */
+	return fd >= 0 ? fd : file_open(AT_FDCWD, O_PATH, "%s", (const char *)getauxval(AT_EXECFN));
+}
+
+/* Closes every descriptor above standard error but those in `keep`. Negative entries are ignored. */
+static void close_others(const int *keep, size_t count)
+{
+	for (unsigned first = STDERR_FILENO + 1, kept = 0; kept != UINT_MAX; first = kept + 1) {
+		kept = UINT_MAX;
+		for (size_t i = 0; i < count; i++)
+			if (keep[i] >= (int)first && (unsigned)keep[i] < kept)
+				kept = keep[i];
+		if (kept > first && syscall(SYS_close_range, first, kept - 1, 0) < 0)
+			for (long fd = first, end = sysconf(_SC_OPEN_MAX); fd < kept && fd < end; fd++)
+				close((int)fd);
+	}
+}
+
+/* The supervisor's signals stay blocked or ignored in the new program. */
+static _Noreturn void execute(int program_fd, const struct child_setup *setup, int setup_fd)
+{
+	int keep[2 + CHILD_FD_COUNT] = { program_fd, setup_fd };
+	char title[32], option[] = CHILD_OPTION, number[16];
+
+	memcpy(keep + 2, setup->fds, sizeof(setup->fds));
+	close_others(keep, ARRAY_SIZE(keep));
+	for (size_t i = 1; i < ARRAY_SIZE(keep); i++)
+		if (keep[i] >= 0)
+			fcntl(keep[i], F_SETFD, 0);
+	snprintf(title, sizeof(title), "hwmond-%s", child_name(setup));
+	snprintf(number, sizeof(number), "%d", setup_fd);
+	fexecve(program_fd, (char *[]){ title, option, number, NULL }, environ);
+	dprintf(STDERR_FILENO, "hwmond: cannot execute %s: %s\n", title, strerror(errno));
+	_exit(EXIT_FAILURE);
+}
+
+/* The setup is in the socket before the child exists, so the supervisor never waits for a child. */
+static pid_t spawn(const struct environment *environment, const struct child_setup *setup)
+{
+	AUTO_CLOSE int ours = -1, theirs = -1;
+	int pair[2];
 	pid_t pid;
 
-	child->supervisor_pid = getpid();
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+		return -errno;
+	ours = pair[0];
+	theirs = pair[1];
+	setsockopt(ours, SOL_SOCKET, SO_SNDBUF, &(int){ sizeof(*setup) }, sizeof(int));
+	if (send(ours, setup, sizeof(*setup), MSG_DONTWAIT) < 0)
+		return -errno;
 	pid = fork();
-	if (pid != 0)
-		return pid < 0 ? -errno : pid;
-	sandbox_close_others(keep, keep_count);
-	snprintf(title, sizeof(title), "hwmond-%s", child->name);
-	prctl(PR_SET_NAME, title);
-	log_open(child->name);
-	/* Only history files are made, in a closed folder, and they must stay readable if the uid changes. */
-	umask(022);
-	return 0;
+	if (pid == 0)
+		execute(environment->program_fd, setup, theirs);
+	return pid < 0 ? -errno : pid;
 }
 
-static _Noreturn void end_child(const struct child *child, int result)
+/* Every byte is set, so that nothing of the supervisor's stack travels along. */
+static void begin_setup(struct child_setup *setup, enum child_kind kind,
+                        const struct environment *environment, int link_fd)
 {
-	if (result < 0)
-		log_error("the %s process cannot go on: %s", child->name, strerror(-result));
-#ifdef COVERAGE
-	__gcov_dump();
-#endif
-	_exit(result < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
-}
-
-static void require(const struct child *child, int result, const char *what)
-{
-	if (result >= 0)
-		return;
-	log_error("the %s process cannot %s", child->name, what);
-	end_child(child, result);
-}
-
-static void drop(const struct child *child, const struct accounts *accounts, const struct account *account,
-                 const struct privileges *privileges)
-{
-	require(child, sandbox_drop(accounts->switchable ? account : NULL, privileges),
-	        "give up its privileges");
-	/* Only now, since a change of user clears this. */
-	prctl(PR_SET_PDEATHSIG, SIGTERM);
-	if (getppid() != child->supervisor_pid)
-		end_child(child, 0);
-}
-
-static void confine(const struct child *child, enum file_access files, const char *const *syscalls)
-{
-	require(child, sandbox_filter(files, syscalls), "install its seccomp filter");
-	malloc_trim(0);
+	memset(setup, 0, sizeof(*setup));
+	setup->kind = kind;
+	setup->accounts = environment->accounts;
+	for (size_t i = 0; i < CHILD_FD_COUNT; i++)
+		setup->fds[i] = i == CHILD_FD_LINK ? link_fd : -1;
 }
 
 pid_t spawn_server(const struct environment *environment, int fd)
 {
-	static const char *const syscalls[] = { "accept4", "getsockopt", "recvmsg", NULL };
-	const struct listeners *listeners = &environment->listeners;
-	const int keep[] = { fd, listeners->main.fd, listeners->container.fd, environment->history.fd };
-	struct server_setup setup = {
-		.settings = &environment->settings->general,
-		.control_fd = fd,
-		.main_fd = listeners->main.fd,
-		.container_fd = listeners->container.fd,
-		.history = environment->history,
-		.admin_uid = geteuid(),
-		.unmapped_uid = environment->accounts.unmapped_uid,
-		.health_interval_ms = environment->health_interval_ms,
-	};
-	struct child child = { "server" };
-	struct server *server = NULL;
-	pid_t pid = begin_child(&child, keep, ARRAY_SIZE(keep));
+	struct child_setup setup;
 
-	if (pid != 0)
-		return pid;
-	drop(&child, &environment->accounts, &environment->accounts.server, &(struct privileges){ 0 });
-	/* It reads the stored history here. From then on it can open no file. */
-	require(&child, server_new(&setup, &server), "start");
-	confine(&child, FILES_NONE, syscalls);
-	end_child(&child, server_run(server));
+	begin_setup(&setup, CHILD_KIND_SERVER, environment, fd);
+	setup.fds[CHILD_FD_MAIN] = environment->listeners.main.fd;
+	setup.fds[CHILD_FD_CONTAINER] = environment->listeners.container.fd;
+	setup.fds[CHILD_FD_HISTORY] = environment->history.fd;
+	setup.server.settings = environment->settings->general;
+	setup.server.history = environment->history;
+	setup.server.health_interval_ms = environment->health_interval_ms;
+	return spawn(environment, &setup);
 }
 
 pid_t spawn_archiver(const struct environment *environment, int fd)
 {
-	static const char *const syscalls[] = { "fsync",     "fdatasync", "renameat",
-		                                "renameat2", "unlinkat",  NULL };
-	const int keep[] = { fd, environment->history.fd };
-	struct child child = { "archiver" };
-	pid_t pid = begin_child(&child, keep, ARRAY_SIZE(keep));
+	struct child_setup setup;
 
-	if (pid != 0)
-		return pid;
-	drop(&child, &environment->accounts, &environment->accounts.server, &(struct privileges){ 0 });
-	confine(&child, FILES_WRITE, syscalls);
-	end_child(&child, archiver_run(fd, environment->history.fd));
+	begin_setup(&setup, CHILD_KIND_ARCHIVER, environment, fd);
+	setup.fds[CHILD_FD_HISTORY] = environment->history.fd;
+	return spawn(environment, &setup);
 }
 
 void role_context_fill(const struct environment *environment, const struct role *role,
@@ -134,38 +115,33 @@ void role_context_fill(const struct environment *environment, const struct role 
 	}
 }
 
+static pid_t spawn_for_role(const struct environment *environment, enum child_kind kind,
+                            const struct role *role, int fd)
+{
+	struct role_context context;
+	struct child_setup setup;
+
+	role_context_fill(environment, role, &context);
+	begin_setup(&setup, kind, environment, fd);
+	setup.fds[CHILD_FD_ROOT] = context.root_fd;
+	setup.fds[CHILD_FD_DATA] = context.data_fd;
+	snprintf(setup.role.sysroot, sizeof(setup.role.sysroot), "%s", environment->sysroot);
+	while (registry_role(setup.role.index) != role)
+		setup.role.index++;
+	for (size_t i = 0; i < ROLE_SAMPLERS_MAX; i++) {
+		setup.role.enabled[i] = context.settings[i] != NULL;
+		if (context.settings[i])
+			memcpy(setup.role.settings[i], context.settings[i], SOURCE_SETTINGS_MAX);
+	}
+	return spawn(environment, &setup);
+}
+
 pid_t spawn_worker(const struct environment *environment, const struct role *role, int fd)
 {
-	const int keep[] = { fd, environment->root_fd, environment->data_fd };
-	struct worker_setup setup = { .role = role, .link_fd = fd };
-	struct privileges privileges = role->privileges;
-	struct child child = { role->name };
-	pid_t pid;
-
-	role_context_fill(environment, role, &setup.context);
-	pid = begin_child(&child, keep, ARRAY_SIZE(keep));
-	if (pid != 0)
-		return pid;
-	setup.uevent_fd = role_needs_uevents(role) ? uevent_open() : -1;
-	if (role->prepare)
-		setup.shared = role->prepare(&setup.context, &privileges);
-	drop(&child, &environment->accounts, &environment->accounts.worker, &privileges);
-	confine(&child, privileges.writes_files ? FILES_WRITE : FILES_READ, privileges.syscalls);
-	end_child(&child, worker_run(&setup));
+	return spawn_for_role(environment, CHILD_KIND_WORKER, role, fd);
 }
 
 pid_t spawn_cleaner(const struct environment *environment, const struct role *role)
 {
-	const int keep[] = { environment->root_fd, environment->data_fd };
-	struct child child = { "clean-up" };
-	struct role_context context;
-	pid_t pid;
-
-	role_context_fill(environment, role, &context);
-	pid = begin_child(&child, keep, ARRAY_SIZE(keep));
-	if (pid != 0)
-		return pid;
-	alarm(CLEANER_SECONDS_MAX);
-	role->clean_up(&context);
-	end_child(&child, 0);
+	return spawn_for_role(environment, CHILD_KIND_CLEANER, role, -1);
 }
