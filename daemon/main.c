@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "config.h"
 #include "sources/oa/decode.h"
+#include "sources/oa/sleep_guard.h"
 #include "sources/registry.h"
 #include "supervisor/supervisor.h"
 
@@ -17,6 +18,7 @@ enum action {
 	ACTION_SERVE,
 	ACTION_CHECK_CONFIG,
 	ACTION_CLEAN_UP,
+	ACTION_GUARD_SLEEP,
 	ACTION_DECODE_OA,
 	ACTION_HELP,
 	ACTION_VERSION,
@@ -38,6 +40,7 @@ static const char usage[] =
 	"  --sysroot DIR            read DIR/sys, DIR/proc and DIR/dev\n"
 	"  --check-config           check the settings and exit\n"
 	"  --clean-up               remove the trace instances of dead daemons and exit\n"
+	"  --guard-sleep            keep OA streams closed until stopped, for hwmond-sleep.service\n"
 	"  --decode-oa FILE         decode an i915-perf-recorder file and exit\n"
 	"  --version, --help\n";
 
@@ -57,6 +60,7 @@ static int parse_options(int argc, char **argv, char **overrides, struct options
 		{ "sysroot", required_argument, NULL, SYSROOT },
 		{ "check-config", no_argument, NULL, ACTION_CHECK_CONFIG },
 		{ "clean-up", no_argument, NULL, ACTION_CLEAN_UP },
+		{ "guard-sleep", no_argument, NULL, ACTION_GUARD_SLEEP },
 		{ "decode-oa", required_argument, NULL, ACTION_DECODE_OA },
 		{ "help", no_argument, NULL, ACTION_HELP },
 		{ "version", no_argument, NULL, ACTION_VERSION },
@@ -166,8 +170,8 @@ static int run(struct environment *environment, const struct options *options)
 {
 	struct settings_problem problem;
 
-	/* Cleaning up must work after a start that bad settings stopped. */
-	if (options->action == ACTION_CLEAN_UP) {
+	/* Cleaning up and going to sleep must work even when the settings are bad. */
+	if (options->action == ACTION_CLEAN_UP || options->action == ACTION_GUARD_SLEEP) {
 		settings_set_defaults(environment->settings);
 	} else if (settings_load(&options->origin, environment->settings, &problem) < 0) {
 		log_error("%s", problem.text);
@@ -182,6 +186,8 @@ static int run(struct environment *environment, const struct options *options)
 		return EXIT_SUCCESS;
 	case ACTION_CLEAN_UP:
 		return clean_up(environment);
+	case ACTION_GUARD_SLEEP:
+		return oa_sleep_guard_run(environment->root_fd);
 	case ACTION_DECODE_OA:
 		return oa_decode_file(options->recording,
 		                      environment->settings->sources[registry_source_named("oa")],
