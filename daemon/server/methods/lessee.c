@@ -20,6 +20,8 @@ void lessee_free(struct lessee *lessee)
 		return;
 	leases_drop(&lessee->lease);
 	LIST_REMOVE(lessee, entry);
+	for (size_t i = 0; i < lessee->connection->subscription_count; i++)
+		selection_free(&lessee->subscriptions[i].selection);
 	free(lessee->subscriptions);
 	free(lessee);
 }
@@ -32,7 +34,7 @@ void lessee_review(struct service *service, struct lessee *lessee)
 	uint32_t watched = 0;
 
 	for (size_t i = 0; i < lessee->connection->subscription_count; i++) {
-		watched |= lessee->subscriptions[i].selection.sources;
+		watched |= lessee->subscriptions[i].sources;
 		interval_ms = MIN(interval_ms, lessee->subscriptions[i].interval_ms);
 	}
 	lease_renew(lessee->lease.watched_until_ms, ~watched, 0, 0);

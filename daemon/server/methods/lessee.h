@@ -5,7 +5,8 @@
 
 struct subscription {
 	uint64_t id;
-	struct selection selection;
+	struct metric_selection selection;
+	uint32_t sources; /* one bit for each that has a selected metric */
 	int64_t interval_ms;
 	bool totals;
 	bool due;

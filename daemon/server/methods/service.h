@@ -54,10 +54,3 @@ void service_steer(struct service *service);
 
 /* Logs what the caller did, with their uid as a field of the journal. */
 void call_log(const struct call *call, int priority, const char *format, ...) PRINTF_LIKE(3, 4);
-
-/* The metrics that the parameter `metrics` means, of those that may be served. */
-struct selection call_selection(const struct call *call);
-
-/* Writes `left_out`, for the workers' caps that bite on the selected metrics. */
-void service_write_left_out(const struct service *service, struct json_out *out,
-                            const struct selection *selection);

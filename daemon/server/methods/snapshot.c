@@ -1,4 +1,4 @@
-#include "server/methods/service.h"
+#include "server/methods/reader.h"
 
 #define POLL_LEASE_MS 5000
 
@@ -14,17 +14,19 @@ static void note_polling(struct call *call, uint32_t sources)
 
 static int run_snapshot(struct call *call)
 {
-	struct selection selection = call_selection(call);
+	struct store_reader reader = store_reader_of(call->service, call->caller.tier, 0);
+	AUTO_SELECTION struct metric_selection selection = { 0 };
+	int r = selection_parse(call->request, &reader.query, &selection);
 
+	if (r < 0)
+		return r;
 	if (!call->service->ingest->ready)
 		return CALL_WAIT;
 	if (param_string_at(call->request, "metrics", 0) && policy_grants(&call->caller, RIGHT_CONTROL))
-		note_polling(call, selection.sources);
-	sample_write(&call->service->cache, &call->service->ingest->intake, call->out, call->caller.tier,
-	             &selection, 0, param_bool(call->request, "totals"));
-	service_write_left_out(call->service, call->out, &selection);
-	return 0;
+		note_polling(call, store_reader_sources(&reader, &selection));
+	store_reader_write_snapshot(&reader, &call->service->cache, call->out, &selection,
+	                            param_bool(call->request, "totals"));
+	return selection_check(&selection, call->request);
 }
 
-const struct method method_snapshot = { "snapshot", RIGHT_READ, run_snapshot,
-	                                PARAMS({ "metrics", PARAM_STRINGS }, { "totals", PARAM_BOOL }) };
+const struct method method_snapshot = { "snapshot", RIGHT_READ, run_snapshot, snapshot_params };

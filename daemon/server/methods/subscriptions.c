@@ -2,10 +2,10 @@
 
 #include "base/array.h"
 #include "base/log.h"
+#include "server/methods/reader.h"
 
 #include <sys/param.h>
 
-#define INTERVAL_MAX_S 3600
 #define CONNECTION_SUBSCRIPTIONS_MAX 16
 #define USER_SUBSCRIPTIONS_MAX 1024
 
@@ -27,9 +27,8 @@ static enum level floor_of(const struct service *service, enum tier tier)
 }
 
 /* A long interval is made of at most 60 buckets. */
-static int64_t grant_interval_ms(double seconds, enum level floor)
+static int64_t grant_interval_ms(int64_t wanted_ms, enum level floor)
 {
-	int64_t wanted_ms = llround(seconds * 1000);
 	enum level grain = wanted_ms > 600000  ? LEVEL_MINUTES
 	                   : wanted_ms > 60000 ? LEVEL_TENS
 	                                       : LEVEL_SECONDS;
@@ -44,13 +43,15 @@ static int run_subscribe(struct call *call)
 	struct connection *connection = call->connection;
 	struct service *service = call->service;
 	enum level floor = floor_of(service, call->caller.tier);
-	double seconds = param_number(call->request, "interval", 1);
+	struct store_reader reader = store_reader_of(service, call->caller.tier, 0);
+	AUTO_SELECTION struct metric_selection selection = { 0 };
 	struct subscription *subscription;
 	struct lessee *lessee = lessee_of(call);
+	int64_t wanted_ms;
+	int r = subscribe_parse(call->request, &reader.query, &selection, &wanted_ms);
 
-	if (!(seconds > 0 && seconds <= INTERVAL_MAX_S))
-		return request_fail(call->request, ERROR_PARAMS,
-		                    "\"interval\" is above 0 and at most %d seconds", INTERVAL_MAX_S);
+	if (r < 0)
+		return r;
 	if (!lessee || connection->subscription_count >= CONNECTION_SUBSCRIPTIONS_MAX ||
 	    connection->user->subscription_count >= USER_SUBSCRIPTIONS_MAX ||
 	    ARRAY_RESERVE(lessee->subscriptions, lessee->subscription_capacity,
@@ -61,9 +62,11 @@ static int run_subscribe(struct call *call)
 			CONNECTION_SUBSCRIPTIONS_MAX, USER_SUBSCRIPTIONS_MAX);
 
 	subscription = &lessee->subscriptions[connection->subscription_count++];
-	*subscription = (struct subscription){ ++lessee->last_subscription_id, call_selection(call),
-		                               grant_interval_ms(seconds, floor),
+	*subscription = (struct subscription){ ++lessee->last_subscription_id, selection,
+		                               store_reader_sources(&reader, &selection),
+		                               grant_interval_ms(wanted_ms, floor),
 		                               param_bool(call->request, "totals") };
+	selection = (struct metric_selection){ 0 };
 	subscription->window_end_ms = sample_window(service->store, floor, subscription->interval_ms).end_ms;
 	connection->user->subscription_count++;
 	lessee_review(service, lessee);
@@ -84,6 +87,7 @@ static int run_unsubscribe(struct call *call)
 
 	for (size_t i = 0; i < connection->subscription_count; i++)
 		if ((double)lessee->subscriptions[i].id == id) {
+			selection_free(&lessee->subscriptions[i].selection);
 			lessee->subscriptions[i] = lessee->subscriptions[--connection->subscription_count];
 			connection->user->subscription_count--;
 			connection->notification_due = next_due(lessee);
@@ -122,6 +126,7 @@ void subscriptions_notify(struct service *service, struct lessee *lessee, struct
 	struct subscription *subscription = next_due(lessee);
 	struct connection *connection = lessee->connection;
 	struct caller caller = policy_caller(service->policy, &connection->identity);
+	struct store_reader reader;
 
 	/* New settings can shut out a client that subscribed under the old ones. */
 	if (!subscription || !policy_grants(&caller, RIGHT_READ)) {
@@ -136,9 +141,12 @@ void subscriptions_notify(struct service *service, struct lessee *lessee, struct
 	json_integer(out, "subscription", (double)subscription->id);
 	if (subscription->dropped > 0)
 		json_integer(out, "dropped", (double)subscription->dropped);
-	sample_write(&service->cache, &service->ingest->intake, out, caller.tier, &subscription->selection,
-	             subscription->interval_ms, subscription->totals);
-	service_write_left_out(service, out, &subscription->selection);
+	reader = store_reader_of(service, caller.tier, subscription->interval_ms);
+	store_reader_write_snapshot(&reader, &service->cache, out, &subscription->selection,
+	                            subscription->totals);
+	/* Rather no sample than one that lacks series. */
+	out->overflow |= selection_check(&subscription->selection, &(struct request){ 0 }) < 0;
+	selection_rest(&subscription->selection);
 	json_append(out, "}}\n", 3);
 
 	subscription->due = false;
@@ -151,9 +159,7 @@ void subscriptions_notify(struct service *service, struct lessee *lessee, struct
 	}
 }
 
-const struct method method_subscribe = { "subscribe", RIGHT_READ, run_subscribe,
-	                                 PARAMS({ "metrics", PARAM_STRINGS }, { "interval", PARAM_NUMBER },
-	                                        { "totals", PARAM_BOOL }) };
+const struct method method_subscribe = { "subscribe", RIGHT_READ, run_subscribe, subscribe_params };
 
 const struct method method_unsubscribe = { "unsubscribe", RIGHT_READ, run_unsubscribe,
 	                                   PARAMS({ "subscription", PARAM_INTEGER }) };
