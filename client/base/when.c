@@ -1,6 +1,5 @@
 #include "base/when.h"
 
-#include <ctype.h>
 #include <hwmond/cleanup.h>
 #include <math.h>
 #include <stdarg.h>
@@ -8,20 +7,12 @@
 #include <time.h>
 
 #include "base/report.h"
+#include "common/typed/moment.h"
+#include "common/typed/quantity.h"
 
 #define DAY 86400
 /* The end of the year 9999. */
 #define TIME_MAX 253402300799.0
-/* A bare number from here on, September 2001, is Unix time. */
-#define UNIX_TIME_MIN 1e9
-
-/* A time as written, before a zone gives it a meaning. */
-struct written {
-	struct tm fields;
-	double fraction;
-	bool has_zone;
-	int zone_seconds;
-};
 
 static PRINTF_LIKE(2, 3) int refuse(struct parse_error *error, const char *format, ...)
 {
@@ -33,166 +24,16 @@ static PRINTF_LIKE(2, 3) int refuse(struct parse_error *error, const char *forma
 	return -EINVAL;
 }
 
-static const char *after_space(const char *text)
-{
-	return text + strspn(text, " \t");
-}
-
-static bool take_word(const char **at, const char *word)
-{
-	size_t length = strlen(word);
-
-	if (strncasecmp(*at, word, length) != 0 || isalpha((unsigned char)(*at)[length]))
-		return false;
-	*at = after_space(*at + length);
-	return true;
-}
-
-static bool take_char(const char **at, char c)
-{
-	if (**at != c)
-		return false;
-	++*at;
-	return true;
-}
-
-static bool take_digits(const char **at, int least, int most, int *ret)
-{
-	int value = 0, count = 0;
-
-	for (; count < most && isdigit((unsigned char)(*at)[count]); count++)
-		value = value * 10 + (*at)[count] - '0';
-	if (count < least)
-		return false;
-	*at += count;
-	*ret = value;
-	return true;
-}
-
-/* Plain decimals only: strtod() alone would take "1e3", "0x1d" and "inf". */
-static bool take_decimal(const char **at, double *ret)
-{
-	size_t length = strspn(*at, "0123456789.");
-	char digits[32] = "", *end;
-
-	if (length == 0 || length >= sizeof(digits))
-		return false;
-	*ret = strtod(memcpy(digits, *at, length), &end);
-	*at = after_space(*at + length);
-	return *end == '\0';
-}
-
-static bool take_unit(const char **at, double *ret_seconds)
-{
-	static const struct {
-		const char *names[5];
-		double seconds;
-	} units[] = {
-		{ { "ms", "msec", "millisecond", "milliseconds" }, 1e-3 },
-		{ { "s", "sec", "secs", "second", "seconds" }, 1 },
-		{ { "m", "min", "mins", "minute", "minutes" }, 60 },
-		{ { "h", "hr", "hrs", "hour", "hours" }, 3600 },
-		{ { "d", "day", "days" }, DAY },
-		{ { "w", "week", "weeks" }, 7 * DAY },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
-		for (size_t j = 0; j < ARRAY_SIZE(units[i].names) && units[i].names[j]; j++)
-			if (take_word(at, units[i].names[j])) {
-				*ret_seconds = units[i].seconds;
-				return true;
-			}
-	return false;
-}
-
-static bool take_duration(const char **at, double *ret)
-{
-	double sum = 0, amount, unit;
-
-	do {
-		if (!take_decimal(at, &amount) || !take_unit(at, &unit))
-			return false;
-		sum += amount * unit;
-	} while (isdigit((unsigned char)**at));
-	*ret = sum;
-	return true;
-}
-
-static bool is_number(const char *text, double *ret)
-{
-	return take_decimal(&text, ret) && !*text;
-}
-
 int when_parse_duration(const char *text, double *ret, struct parse_error *error)
 {
-	const char *at = after_space(text);
 	double seconds = 0;
 
-	if (!is_number(at, &seconds) && (!take_duration(&at, &seconds) || *at))
+	if (!quantity_parse_number(text, &seconds) && !quantity_parse_duration(text, &seconds))
 		return refuse(error, "'%.60s' is not a duration; try 500ms, 30s, 10m or 1h30m", text);
 	if (seconds > 3650.0 * DAY)
 		return refuse(error, "'%.60s' is longer than ten years", text);
 	*ret = seconds;
 	return 0;
-}
-
-static bool take_date(const char **text, struct tm *fields)
-{
-	const char *at = *text;
-	int year, month, day;
-	bool dashes;
-
-	if (!take_digits(&at, 4, 4, &year))
-		return false;
-	dashes = take_char(&at, '-');
-	if (!take_digits(&at, 2, 2, &month) || (dashes && !take_char(&at, '-')) ||
-	    !take_digits(&at, 2, 2, &day))
-		return false;
-	*fields = (struct tm){ .tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day };
-	*text = after_space(at);
-	return true;
-}
-
-/* ISO 8601 may leave the colons out, after its "T". */
-static bool take_clock(const char **at, bool iso, struct written *time)
-{
-	struct tm *fields = &time->fields;
-	int digit;
-
-	if (!take_digits(at, 1, 2, &fields->tm_hour) || (!take_char(at, ':') && !iso) ||
-	    !take_digits(at, 2, 2, &fields->tm_min))
-		return false;
-	if (take_char(at, ':') || (iso && isdigit((unsigned char)**at))) {
-		double weight = 1;
-
-		if (!take_digits(at, 2, 2, &fields->tm_sec))
-			return false;
-		if (take_char(at, '.') || take_char(at, ','))
-			while (take_digits(at, 1, 1, &digit))
-				time->fraction += digit * (weight /= 10);
-	}
-	*at = after_space(*at);
-	if (fields->tm_hour >= 1 && fields->tm_hour <= 12 && take_word(at, "am"))
-		fields->tm_hour %= 12;
-	else if (fields->tm_hour >= 1 && fields->tm_hour <= 12 && take_word(at, "pm"))
-		fields->tm_hour = fields->tm_hour % 12 + 12;
-	return true;
-}
-
-static bool take_zone(const char **at, struct written *time)
-{
-	int sign = **at == '-' ? -1 : 1, hours = 0, minutes = 0;
-
-	time->has_zone = **at != '\0';
-	if (!time->has_zone || take_word(at, "z") || take_word(at, "utc") || take_word(at, "gmt"))
-		return true;
-	if ((!take_char(at, '+') && !take_char(at, '-')) || !take_digits(at, 2, 2, &hours))
-		return false;
-	if ((take_char(at, ':') || isdigit((unsigned char)**at)) && !take_digits(at, 2, 2, &minutes))
-		return false;
-	time->zone_seconds = sign * (hours * 3600 + minutes * 60);
-	*at = after_space(*at);
-	return hours < 24 && minutes < 60;
 }
 
 static bool same_fields(const struct tm *a, const struct tm *b)
@@ -201,9 +42,9 @@ static bool same_fields(const struct tm *a, const struct tm *b)
 	       a->tm_hour == b->tm_hour && a->tm_min == b->tm_min && a->tm_sec == b->tm_sec;
 }
 
-/* Fills in the date `days_back` days before `now`; with a negative number, that of the latest such time. */
-static void set_date(struct written *time, double now, int days_back)
+static void set_date(struct moment *time, double now)
 {
+	int days_back = time->days_back;
 	time_t moment = (time_t)now + time->zone_seconds;
 	struct tm *fields = &time->fields, today = { 0 };
 
@@ -255,7 +96,7 @@ static int resolve_local(const char *text, const struct tm *fields, time_t as_ut
 	return 0;
 }
 
-static int resolve(const char *text, const struct written *time, double *ret, struct parse_error *error)
+static int resolve(const char *text, const struct moment *time, double *ret, struct parse_error *error)
 {
 	struct tm normal = time->fields;
 	time_t as_utc = timegm(&normal), moment = as_utc - time->zone_seconds;
@@ -264,77 +105,54 @@ static int resolve(const char *text, const struct written *time, double *ret, st
 		return refuse(error, "'%.60s' names a day or a time of day that does not exist", text);
 	if (!time->has_zone && resolve_local(text, &time->fields, as_utc, &moment, error) < 0)
 		return -EINVAL;
-	*ret = (double)moment + time->fraction;
+	*ret = (double)moment + time->seconds;
 	return 0;
 }
 
-static int refuse_unreadable(const char *text, const char *rest, struct parse_error *error)
+static int place(const char *text, struct moment moment, double now, double *ret, struct parse_error *error)
 {
-	size_t digits = strspn(text, "0123456789");
-
-	if (digits >= 1 && digits <= 2 && text[digits] && strchr("/.-", text[digits]) &&
-	    isdigit((unsigned char)text[digits + 1]))
+	switch (moment.form) {
+	case MOMENT_AGO:
+		*ret = now - moment.seconds;
+		return 0;
+	case MOMENT_UNIX:
+		*ret = moment.seconds;
+		return 0;
+	case MOMENT_CALENDAR:
+		if (!moment.has_date)
+			set_date(&moment, now);
+		return resolve(text, &moment, ret, error);
+	case MOMENT_BARE_NUMBER:
+		return refuse(error,
+		              "'%.20s' is ambiguous: a bare number could be a duration, a time of day or a "
+		              "date; add a unit (%.20ss, %.20sm), or write 03:12 or 2025-03-01",
+		              text, text, text);
+	case MOMENT_DAY_OR_MONTH:
 		return refuse(error,
 		              "'%.60s' is ambiguous: day and month could be either way round; write "
 		              "the date as YYYY-MM-DD",
 		              text);
-	if (rest > text && strlen(rest) >= 3 && strlen(rest) <= 4 &&
-	    !rest[strspn(rest, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")])
+	case MOMENT_ZONE_NAME:
 		return refuse(error,
 		              "'%.60s' is ambiguous: zones share abbreviations; write an offset such "
 		              "as +01:00, or UTC",
 		              text);
-	return refuse(error,
-	              "'%.60s' is not a time; try 10m, 03:12, 'yesterday 03:12' or "
-	              "2025-03-01T03:12:00+01:00",
-	              text);
-}
-
-static int parse_calendar(const char *text, double now, double *ret, struct parse_error *error)
-{
-	struct written time = { 0 };
-	const char *at = text;
-	int days_back = take_word(&at, "today") ? 0 : take_word(&at, "yesterday") ? 1 : -1;
-	bool dated = days_back < 0 && take_date(&at, &time.fields);
-	bool iso = dated && (take_char(&at, 'T') || take_char(&at, 't'));
-
-	if ((*at || iso || at == text) && (!take_clock(&at, iso, &time) || !take_zone(&at, &time) || *at))
-		return refuse_unreadable(text, at, error);
-	if (!dated)
-		set_date(&time, now, days_back);
-	return resolve(text, &time, ret, error);
-}
-
-static bool is_relative(const char *at, double *ret_ago)
-{
-	*ret_ago = 0;
-	if (take_word(&at, "now"))
-		return !*at;
-	if (take_char(&at, '-') && is_number(at, ret_ago))
-		return true;
-	if (!take_duration(&at, ret_ago))
-		return false;
-	take_word(&at, "ago");
-	return !*at;
+	case MOMENT_VAGUE_HOUR:
+		return refuse(error, "'%.60s' is ambiguous: write the time of day as 15:00 or 3pm", text);
+	default:
+		return refuse(error,
+		              "'%.60s' is not a time; try 10m, 03:12, 3pm, 'yesterday 03:12' or "
+		              "2025-03-01T03:12:00+01:00",
+		              text);
+	}
 }
 
 int when_parse(const char *text, double now, double *ret, struct parse_error *error)
 {
-	double time = 0, ago;
+	double time = 0;
 
-	text = after_space(text);
-	if (is_relative(text, &ago)) {
-		time = now - ago;
-	} else if (is_number(text + (*text == '@'), &time)) {
-		if (*text != '@' && time < UNIX_TIME_MIN)
-			return refuse(
-				error,
-				"'%.20s' is ambiguous: a bare number could be a duration, a time of day or a "
-				"date; add a unit (%.20ss, %.20sm), or write 03:12 or 2025-03-01",
-				text, text, text);
-	} else if (parse_calendar(text, now, &time, error) < 0) {
+	if (place(text, moment_parse(text), now, &time, error) < 0)
 		return -EINVAL;
-	}
 	if (!(time > 0 && time <= TIME_MAX))
 		return refuse(error, "'%.60s' is not between 1970 and 9999 (Unix times are in seconds)",
 		              text);

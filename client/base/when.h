@@ -13,8 +13,8 @@ struct parse_error {
 int when_parse_duration(const char *text, double *ret, struct parse_error *error);
 
 /*
- * "now", "10m", "-10m", "10m ago", "03:12" (the latest one up to `now`), "yesterday 03:12", ISO 8601 with or
- * without a zone, or Unix seconds. Returns 0, or -EINVAL, also for a time that could mean two things.
+ * The forms of common/typed/moment.h, in the local zone unless they name another. A time of day alone is the
+ * latest one up to `now`. Returns 0, or -EINVAL, also for a time that could mean two things.
  */
 int when_parse(const char *text, double now, double *ret, struct parse_error *error);
 /* The same for the value of an option. Exits with EXIT_USAGE. */

@@ -1,4 +1,5 @@
 #include "common/nearest.h"
+#include "common/typed/quotes.h"
 #include "config.h"
 #include "settings/settings.h"
 #include "settings/value.h"
@@ -113,7 +114,10 @@ static int assign(struct parser *parser, char *section_name, char *key, char *va
 	char problem[VALUE_PROBLEM_MAX] = "", *dot = strchr(key, '.');
 	const struct setting *setting = NULL;
 	struct settings_section section;
+	bool quoted;
 
+	if (quotes_are_curly(key))
+		return fail(parser, "%.80s %s", key, QUOTES_ADVICE);
 	if (dot) {
 		*dot = '\0';
 		section_name = key;
@@ -128,10 +132,15 @@ static int assign(struct parser *parser, char *section_name, char *key, char *va
 	if (!setting)
 		return fail_unknown_key(parser, &section, key);
 
-	value = unwrap(trim(value), setting->type == SETTING_TEXT || setting->type == SETTING_PATH);
+	value = trim(value);
+	quoted = *value == '"' || *value == '\'';
+	value = unwrap(value, setting->type == SETTING_TEXT || setting->type == SETTING_PATH);
 	if (!value)
-		return fail(parser, "the value of %s.%s does not end at a closing quote", section.name,
-		            setting->key);
+		return fail(parser, "the value of %s.%s does not end at a straight closing quote",
+		            section.name, setting->key);
+	if (!quoted && quotes_are_curly(value))
+		return fail(parser, "the value %.80s of %s.%s %s", value, section.name, setting->key,
+		            QUOTES_ADVICE);
 	if (setting_assign(setting, value, parser->settings, problem) < 0)
 		return fail(parser, "bad value \"%.80s\" for %s.%s: %s", value, section.name, setting->key,
 		            problem);

@@ -1,6 +1,7 @@
 #include "settings/value.h"
 
 #include "common/nearest.h"
+#include "common/typed/quantity.h"
 
 #include <hwmond/cleanup.h>
 #include <limits.h>
@@ -9,24 +10,40 @@
 #include <stdbool.h>
 #include <string.h>
 
-struct unit {
-	const char *names; /* separated by blanks; the first is used in messages */
-	double factor;
+/* How a whole number is read, and how messages write it. */
+struct scale {
+	bool (*parse)(const char *text, double *ret);
+	const char *expected;
+	struct unit {
+		const char *name;
+		int64_t factor;
+	} units[6];
 };
 
-static const struct unit duration_units[] = {
-	{ "ms msec", 1 },         { "s sec second seconds", 1e3 }, { "m min minute minutes", 6e4 },
-	{ "h hour hours", 36e5 }, { "d day days", 864e5 },         { 0 },
+static bool parse_whole(const char *text, double *ret)
+{
+	return quantity_parse_number(text, ret) && *ret == floor(*ret);
+}
+
+static bool parse_milliseconds(const char *text, double *ret)
+{
+	if (!quantity_parse_duration(text, ret))
+		return false;
+	*ret *= 1000;
+	return true;
+}
+
+static const struct scale counts = { parse_whole, "a whole number in plain digits", { { "", 1 } } };
+static const struct scale durations = {
+	parse_milliseconds,
+	"a number with ms, s, m, h or d",
+	{ { "ms", 1 }, { "s", 1000 }, { "m", 60000 }, { "h", 3600000 }, { "d", 86400000 } },
 };
-static const struct unit size_units[] = {
-	{ "B", 1 },
-	{ "KiB K KB", 0x1p10 },
-	{ "MiB M MB", 0x1p20 },
-	{ "GiB G GB", 0x1p30 },
-	{ "TiB T TB", 0x1p40 },
-	{ 0 },
+static const struct scale sizes = {
+	quantity_parse_size,
+	"a number with KiB, MiB or GiB",
+	{ { "B", 1 }, { "KiB", 1 << 10 }, { "MiB", 1 << 20 }, { "GiB", 1 << 30 }, { "TiB", 1LL << 40 } },
 };
-static const struct unit percent_unit[] = { { "%", 0.01 }, { 0 } };
 
 PRINTF_LIKE(2, 3) static int refuse(char *problem, const char *format, ...)
 {
@@ -38,40 +55,13 @@ PRINTF_LIKE(2, 3) static int refuse(char *problem, const char *format, ...)
 	return -EINVAL;
 }
 
-static bool is_one_of(const char *word, const char *words)
+static const char *format_quantity(char text[static 32], int64_t value, const struct scale *scale)
 {
-	for (size_t length; *words; words += length + (words[length] == ' ')) {
-		length = strcspn(words, " ");
-		if (length == strlen(word) && strncasecmp(word, words, length) == 0)
-			return true;
-	}
-	return false;
-}
+	const struct unit *unit = scale->units;
 
-/* Plain decimals only: strtod() alone would take "nan" and hexadecimal. Without `units`, none may follow. */
-static bool parse_quantity(const char *text, const struct unit *units, double *ret)
-{
-	const char *rest = text + strspn(text, "0123456789.");
-	char *end;
-	double number = strtod(text, &end);
-
-	if (end == text || end != rest)
-		return false;
-	rest += strspn(rest, " \t");
-	while (units && units->names && !is_one_of(rest, units->names))
-		units++;
-	if (units ? !units->names : *rest != '\0')
-		return false;
-	*ret = units ? number * units->factor : number;
-	return *ret < 0x1p53;
-}
-
-static const char *format_quantity(char text[static 32], int64_t value, const struct unit *units)
-{
-	while (units && units[1].names && value != 0 && fmod((double)value, units[1].factor) == 0)
-		units++;
-	snprintf(text, 32, "%.0f%.*s", (double)value / (units ? units->factor : 1),
-	         units ? (int)strcspn(units->names, " ") : 0, units ? units->names : "");
+	while (unit[1].name && value != 0 && value % unit[1].factor == 0)
+		unit++;
+	snprintf(text, 32, "%lld%s", (long long)(value / unit->factor), unit->name);
 	return text;
 }
 
@@ -116,12 +106,12 @@ static int parse_listed_duration(const char *const *choices, const char *text, i
 {
 	struct nearest nearest = { .word = text };
 	double wanted_ms = 0, best_distance = INFINITY;
-	bool numeric = parse_quantity(text, duration_units, &wanted_ms);
+	bool numeric = parse_milliseconds(text, &wanted_ms);
 
 	for (size_t i = 0; choices[i]; i++) {
 		double choice_ms = 0;
 
-		parse_quantity(choices[i], duration_units, &choice_ms);
+		parse_milliseconds(choices[i], &choice_ms);
 		if (!numeric) {
 			nearest_offer(&nearest, choices[i]);
 		} else if (fabs(choice_ms - wanted_ms) < best_distance) {
@@ -135,22 +125,21 @@ static int parse_listed_duration(const char *const *choices, const char *text, i
 	return 0;
 }
 
-static int parse_bounded(const struct setting *setting, const char *text, const struct unit *units,
-                         const char *expected, int64_t *ret, char *problem)
+static int parse_bounded(const struct setting *setting, const char *text, const struct scale *scale,
+                         int64_t *ret, char *problem)
 {
 	char nearest[32], min[32], max[32];
 	double value = 0;
 
-	if (strcmp(text, "0") != 0 &&
-	    (!parse_quantity(text, units, &value) || (!units && value != floor(value))))
-		return refuse(problem, "it takes %s, such as the default, \"%s\"", expected,
+	if (strcmp(text, "0") != 0 && (!scale->parse(text, &value) || value >= 0x1p53))
+		return refuse(problem, "it takes %s, such as the default, \"%s\"", scale->expected,
 		              setting->fallback);
 	if (setting->max != 0 && (value < (double)setting->min || value > (double)setting->max))
 		return refuse(
 			problem, "did you mean \"%s\"? It takes %s to %s",
 			format_quantity(nearest, value < (double)setting->min ? setting->min : setting->max,
-		                        units),
-			format_quantity(min, setting->min, units), format_quantity(max, setting->max, units));
+		                        scale),
+			format_quantity(min, setting->min, scale), format_quantity(max, setting->max, scale));
 	*ret = llround(value);
 	return 0;
 }
@@ -160,11 +149,11 @@ static int parse_share(const char *text, double *ret, char *problem)
 	double share = 0;
 
 	if (strcasecmp(text, "off") == 0 ||
-	    (parse_quantity(text, percent_unit, &share) && share > 0 && share <= 1)) {
+	    (quantity_parse_percent(text, &share) && share > 0 && share <= 1)) {
 		*ret = share;
 		return 0;
 	}
-	if (parse_quantity(text, NULL, &share) && share > 0 && share <= 100)
+	if (quantity_parse_number(text, &share) && share > 0 && share <= 100)
 		return refuse(problem, "did you mean \"%g%%\"? It takes a percentage or off", share);
 	return refuse(problem, "it takes a percentage above 0 and up to 100, such as \"3%%\", or \"off\"");
 }
@@ -195,19 +184,17 @@ int setting_assign(const struct setting *setting, const char *text, void *base,
 	case SETTING_CHOICE:
 		return parse_choice(setting->choices, text, field, problem);
 	case SETTING_INTEGER:
-		return parse_bounded(setting, text, NULL, "a whole number", field, problem);
+		return parse_bounded(setting, text, &counts, field, problem);
 	case SETTING_DURATION:
 		if (setting->choices)
 			return parse_listed_duration(setting->choices, text, field, problem);
-		return parse_bounded(setting, text, duration_units, "a number with ms, s, m, h or d", field,
-		                     problem);
+		return parse_bounded(setting, text, &durations, field, problem);
 	case SETTING_SIZE:
-		return parse_bounded(setting, text, size_units, "a number with KiB, MiB or GiB", field,
-		                     problem);
+		return parse_bounded(setting, text, &sizes, field, problem);
 	case SETTING_SHARE:
 		return parse_share(text, field, problem);
 	case SETTING_NUMBER:
-		return parse_quantity(text, NULL, field)
+		return quantity_parse_number(text, field)
 		               ? 0
 		               : refuse(problem, "it takes a number, such as \"10.4\"");
 	case SETTING_TEXT:

@@ -55,6 +55,22 @@ static void times_are_read_as_people_type_them(void **state)
 		{ "10:31", NOW + 60 - 86400 },
 		{ "3:12 PM", 1749906720 },
 		{ "12:05am", 1749938700 },
+		{ "3pm", 1749906000 },
+		{ "3 P.M.", 1749906000 },
+		{ "15:00 pm", 1749906000 },
+		{ "3:00\u202fPM", 1749906000 },
+		{ "3pm yesterday", 1749906000 },
+		{ "yesterday at 3pm", 1749906000 },
+		{ "2025/6/14, 3pm", 1749906000 },
+		{ "1pm UTC", 1749906000 },
+		{ "12am", 1749938400 },
+		{ "midnight", 1749938400 },
+		{ "12pm", 1749895200 },
+		{ "yesterday noon", 1749895200 },
+		{ "an hour ago", NOW - 3600 },
+		{ "now-1h", NOW - 3600 },
+		{ "1 hour and 30 minutes ago", NOW - 5400 },
+		{ "P1DT1H30M", NOW - 86400 - 5400 },
 		{ "today", 1749938400 },
 		{ "Yesterday 03:12", 1749863520 },
 		{ "03:12 UTC", 1749957120 },
@@ -90,6 +106,8 @@ static void an_ambiguous_time_says_why(void **state)
 	assert_refused("03/04/2025", "day and month");
 	assert_refused("03.04.2025 10:00", "day and month");
 	assert_refused("10", "add a unit");
+	assert_refused("yesterday 3", "15:00 or 3pm");
+	assert_refused("yesterday evening", "15:00 or 3pm");
 	assert_refused("0312", "ambiguous");
 	assert_refused("03:12 CST", "zones share abbreviations");
 }
@@ -101,6 +119,10 @@ static void nonsense_is_refused(void **state)
 
 	for (size_t i = 0; i < sizeof(unreadable) / sizeof(*unreadable); i++)
 		assert_refused(unreadable[i], "is not a time");
+	assert_refused("15am", "does not exist");
+	assert_refused("0pm", "does not exist");
+	assert_refused("P1M", "is not a time");
+	assert_refused("1h and", "is not a time");
 	assert_refused("25:00", "does not exist");
 	assert_refused("2025-02-29", "does not exist");
 	assert_refused("1740798720000", "in seconds");

@@ -28,6 +28,10 @@ static void files_as_people_save_them_mean_the_same(void **state)
 		"\"a#b\";why\n[history]\nmemory = \"64M\"\n",
 		"[sampling] # why\nperiod = 500ms# why\n; why\n[access];why\npublic = no ; "
 		"why\nmonitor_group = a#b # why\nhistory.memory = 64M\n",
+		"sampling.period = 0s 500ms\naccess.public = no\naccess.monitor_group = a#b # "
+		"\u201cwhy\u201d\nhistory.memory = 64Mi\n",
+		"sampling.period = PT0.5S\naccess.public = no\naccess.monitor_group = a#b\nhistory.memory = "
+		"63 megabytes 1024Ki\n",
 	};
 
 	assert_int_equal(parse(&clean, "[sampling]\nperiod = 500ms\n[access]\npublic = no\nmonitor_group = "
@@ -60,6 +64,11 @@ static void mistakes_are_refused_with_their_place_and_the_nearest_choice(void **
 		{ "[history]\nkeep_minutes = 90d\n", "my.conf:2: ", "did you mean \"31d\"?" },
 		{ "[history]\nmemory = 1,5G\n", "my.conf:2: ", "a number with KiB" },
 		{ "[access]\nmonitor_group = \"wheel\n", "my.conf:2: ", "closing quote" },
+		{ "[system]\nignore_disks = \u201csd*\u201d\n", "my.conf:2: ", "curly quotes" },
+		{ "[system]\nignore_disks = loop* \u2018sd*\u2019\n", "my.conf:2: ", "curly quotes" },
+		{ "[history]\ndirectory = \u201e/state\u201c\n", "my.conf:2: ", "curly quotes" },
+		{ "[history]\nmemory = \u00ab1G\u00bb\n", "my.conf:2: ", "curly quotes" },
+		{ "[history]\nkeep_minutes = 4w 3d 1h\n", "my.conf:2: ", "did you mean \"31d\"?" },
 		{ "period = 1s\n", "my.conf:1: ", "no section" },
 		{ "[sampling]\nperiod 1s\nnonsense = 1\n", "my.conf:2: ", "key = value" },
 	};
