@@ -85,6 +85,13 @@ int verb_option(struct invocation *invocation, const char *letters, const struct
 	return option;
 }
 
+void verb_refuse_operands(const struct invocation *invocation)
+{
+	if (optind < invocation->argc)
+		exit(report(EXIT_USAGE, "'%s' is one argument too many; see %s --help",
+		            invocation->argv[optind], invocation->argv[0]));
+}
+
 double verb_duration(const char *option, const char *text)
 {
 	struct parse_error error;

@@ -32,6 +32,9 @@ int verb_main(const struct verb *verbs, size_t count, int argc, char **argv);
 int verb_option(struct invocation *invocation, const char *letters, const struct option *options,
                 const char *usage);
 
+/* Exits with EXIT_USAGE if operands are left. */
+void verb_refuse_operands(const struct invocation *invocation);
+
 /* These parse an option's value, or exit with EXIT_USAGE. Pass session_now() as `now`. */
 double verb_duration(const char *option, const char *text);
 double verb_time(const char *option, const char *text, double now);

@@ -38,3 +38,7 @@ struct series_axis {
 bool series_axis_of(struct json_object *history, struct series_axis *ret);
 /* start + index * step, without the noise of binary fractions. */
 double series_axis_time(const struct series_axis *axis, size_t index);
+
+/* One step of a history as a snapshot, which the caller owns. */
+struct json_object *series_sample_at(struct json_object *history, const struct series_axis *axis,
+                                     size_t index);

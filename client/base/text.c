@@ -87,20 +87,3 @@ void text_print_json(FILE *out, const char *json)
 	}
 	fputc('\n', out);
 }
-
-void text_print_csv(FILE *out, const char *text)
-{
-	const char *quote = strpbrk(text, ",\"") ? "\"" : "";
-
-	fputs(quote, out);
-	if (*text && strchr("=+-@", *text))
-		fputc('\'', out);
-	while (*text) {
-		struct glyph glyph = take_glyph(&text);
-
-		if (*glyph.bytes == '"')
-			fputc('"', out);
-		fwrite(glyph.bytes, 1, glyph.size, out);
-	}
-	fputs(quote, out);
-}

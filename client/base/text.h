@@ -16,6 +16,3 @@ void text_print(FILE *out, const char *text);
 
 /* Writes checked JSON and a newline. Characters that a terminal would act on are written as escapes. */
 void text_print_json(FILE *out, const char *json);
-
-/* Writes one CSV field, quoted if need be, that a spreadsheet will not run as a formula. */
-void text_print_csv(FILE *out, const char *text);

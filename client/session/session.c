@@ -9,15 +9,22 @@
 
 #include "base/report.h"
 #include "common/json/check.h"
+#include "session/paging.h"
+#include "session/past.h"
 #include "session/replay.h"
 
 #define RETRY_SECONDS 1.0
+#define REMARK_MAX 512
 /* Any moment in the past. A timer set to 0 would be switched off. */
 #define AT_ONCE 1e-6
 
 struct session {
 	struct replay *replay;
 	struct hwmond *daemon;
+	struct past *past; /* With --at, in front of the daemon. */
+	char *paged;       /* The last history that came in pages. */
+	struct json_object *remarks;
+	bool quiet;
 	const char *socket;
 	unsigned generation;
 
@@ -68,33 +75,10 @@ int session_fail(const struct session *session, int error)
 	return report(status, "%s", session_error(session));
 }
 
-static int open_recording(struct session *session, const struct origin *origin)
-{
-	struct parse_error error;
-	const struct playback *playback;
-	double at;
-	int r = replay_open(origin->replay, &session->replay);
-
-	if (r != 0 || !origin->at)
-		return r;
-	playback = replay_playback(session->replay);
-	if (when_parse(origin->at, playback->end, &at, &error) < 0)
-		return report(EXIT_USAGE, "--at: %s", error.text);
-	if (at < playback->start || at > playback->end)
-		return report(EXIT_USAGE, "--at: %s is outside the recording, which runs from %s to %s",
-		              when_format(at, false).text, when_format(playback->start, false).text,
-		              when_format(playback->end, false).text);
-	replay_seek(session->replay, at);
-	return 0;
-}
-
 static int prepare_daemon(struct session *session, const struct origin *origin)
 {
 	const char *trusted = getenv("HWMOND_TRUST_UID");
 
-	if (origin->at)
-		return report(EXIT_USAGE,
-		              "--at needs --replay; for the daemon's past see 'hwmonctl history'");
 	session->socket = origin->socket;
 	session->daemon = must(hwmond_new());
 	if (trusted && *trusted) {
@@ -105,24 +89,15 @@ static int prepare_daemon(struct session *session, const struct origin *origin)
 	return 0;
 }
 
-int session_open(const struct origin *origin, struct session **ret)
-{
-	AUTO(session_free) struct session *session = must(calloc(1, sizeof(*session)));
-	int r;
-
-	session->epoll_fd = session->timer_fd = -1;
-	r = origin->replay ? open_recording(session, origin) : prepare_daemon(session, origin);
-	if (r == 0)
-		*ret = TAKE(session);
-	return r;
-}
-
 void session_free(struct session *session)
 {
 	if (!session)
 		return;
 	replay_free(session->replay);
+	past_free(session->past);
 	hwmond_free(session->daemon);
+	free(session->paged);
+	json_object_put(session->remarks);
 	json_object_put(session->subscribed);
 	close_fd(&session->epoll_fd);
 	close_fd(&session->timer_fd);
@@ -144,6 +119,8 @@ static double next_due(const struct session *session)
 {
 	if (session->replay)
 		return replay_due(session->replay);
+	if (session->past)
+		return past_due(session->past);
 	if (must_subscribe_again(session))
 		return session->retry_at;
 	return session->subscribed && !session->drained ? AT_ONCE : INFINITY;
@@ -177,7 +154,7 @@ int session_fd(struct session *session)
 	if (session->epoll_fd < 0 || session->timer_fd < 0)
 		exit(report(EXIT_FAILURE, "cannot create a timer: %s", strerror(errno)));
 	watch(session, session->timer_fd);
-	if (session->daemon)
+	if (session->daemon && !session->past)
 		watch(session, hwmond_fd(session->daemon));
 	set_timer(session);
 	return session->epoll_fd;
@@ -197,7 +174,8 @@ static int connect_daemon(struct session *session)
 	if (r < 0)
 		return fail(session, -ENOTCONN, message, "; is hwmond running?");
 	session->generation++;
-	watch(session, hwmond_fd(session->daemon));
+	if (!session->past)
+		watch(session, hwmond_fd(session->daemon));
 	return 0;
 }
 
@@ -235,15 +213,123 @@ static int call_recording(struct session *session, const char *method, const cha
 	return r;
 }
 
+static int call_once(void *context, const char *method, const char *params, const char **ret)
+{
+	struct session *session = context;
+
+	return (session->replay ? call_recording : call_daemon)(session, method, params, ret);
+}
+
+static int call_paging(void *context, const char *method, const char *params, const char **ret)
+{
+	struct session *session = context;
+	int r = call_once(session, method, params, ret);
+
+	free(TAKE(session->paged));
+	if (r != -E2BIG || strcmp(method, "history") != 0)
+		return r;
+	r = paging_fetch((struct asker){ call_once, session }, params, !session->quiet, &session->paged);
+	if (r == -EFBIG)
+		return fail(session, -E2BIG, "that history would have more than 500,000 steps or 1 GiB",
+		            "; ask for fewer metrics, a shorter window or a longer step");
+	*ret = session->paged;
+	return r;
+}
+
+static int set_clock(struct session *session, const char *text)
+{
+	int r = session->replay ? 0 : past_open((struct asker){ call_paging, session }, &session->past);
+	const struct playback *playback = session_playback(session);
+	struct parse_error error;
+	double now, at;
+
+	if (r < 0)
+		return session_fail(session, r);
+	now = session->past ? when_now() : playback->end;
+	if (when_parse(text, now, &at, &error) < 0)
+		return report(EXIT_USAGE, "--at: %s", error.text);
+	if (at < playback->start || at > now)
+		return report(EXIT_USAGE, "--at: %s is outside the %s, which runs from %s to %s",
+		              when_format(at, false).text, session->past ? "daemon's history" : "recording",
+		              when_format(playback->start, false).text,
+		              when_format(playback->end, false).text);
+	session_seek(session, at);
+	return 0;
+}
+
+int session_open(const struct origin *origin, struct session **ret)
+{
+	AUTO(session_free) struct session *session = must(calloc(1, sizeof(*session)));
+	int r;
+
+	session->epoll_fd = session->timer_fd = -1;
+	r = origin->replay ? replay_open(origin->replay, &session->replay) : prepare_daemon(session, origin);
+	if (r == 0 && origin->at)
+		r = set_clock(session, origin->at);
+	if (r == 0)
+		*ret = TAKE(session);
+	return r;
+}
+
+void session_keep_quiet(struct session *session)
+{
+	session->quiet = true;
+}
+
+void session_remark(struct session *session, const char *message)
+{
+	char key[REMARK_MAX] = "";
+
+	for (size_t from = 0, to = 0; message[from] && to + 1 < sizeof(key); from++)
+		if (!strchr("0123456789", message[from]))
+			key[to++] = message[from];
+	if (session->quiet || !*key || field_get(session->remarks, key))
+		return;
+	session->remarks = field_set_bool(session->remarks, key, true);
+	report(0, "%s", message);
+}
+
+static void remark_on_left_out(struct session *session, const char *answer)
+{
+	struct span item;
+
+	if (!strstr(answer, "\"left_out\""))
+		return;
+	for (struct scan scan = scan_array(scan_find(span_of(answer), "left_out"));
+	     scan_element(&scan, &item);) {
+		char message[REMARK_MAX];
+
+		scan_copy_printable(scan_find(item, "message"), message, sizeof(message));
+		session_remark(session, message);
+	}
+}
+
 int session_call_text(struct session *session, const char *method, const char *params, const char **ret)
 {
 	const char *result = NULL;
-	int r = (session->replay ? call_recording : call_daemon)(session, method, params, &result);
+	int r = session->past ? past_call(session->past, method, params, &result)
+	                      : call_paging(session, method, params, &result);
 
 	set_timer(session);
-	if (r == 0 && ret)
+	if (r < 0)
+		return r;
+	remark_on_left_out(session, result);
+	if (ret)
 		*ret = result;
-	return r;
+	return 0;
+}
+
+int session_call_copy(struct session *session, const char *method, struct json_object *params, char **ret)
+{
+	const char *text = NULL;
+	int r = session_call_text(session, method, params ? field_encode(params) : NULL, &text);
+
+	if (r < 0)
+		return r;
+	if (*text != '{')
+		return fail(session, -EPROTO, "the answer is not a JSON object", "");
+	*ret = text == session->paged ? TAKE(session->paged) : must(strdup(text));
+	return 0;
 }
 
 static int parse(struct session *session, const char *text, struct json_object **ret)
@@ -287,7 +373,7 @@ int session_subscribe(struct session *session, struct json_object *params, doubl
 {
 	int r;
 
-	if (session->daemon && is_connected(session) && *session->subscription) {
+	if (!session_playback(session) && is_connected(session) && *session->subscription) {
 		char request[64];
 
 		snprintf(request, sizeof(request), "{\"subscription\":%s}", session->subscription);
@@ -327,11 +413,14 @@ static int poll_daemon(struct session *session, const char **ret)
 	return 1;
 }
 
-static int poll_recording(struct session *session, const char **ret)
+static int poll_playback(struct session *session, const char **ret)
 {
-	int r = replay_due(session->replay) <= when_monotonic() ? replay_next(session->replay, ret) : 0;
+	int r;
 
-	return r < 0 ? fail(session, r, "the recording has ended", "") : r;
+	if (next_due(session) > when_monotonic())
+		return 0;
+	r = session->replay ? replay_next(session->replay, ret) : past_next(session->past, ret);
+	return r == -ENODATA ? fail(session, r, "the recording has ended", "") : r;
 }
 
 int session_next_text(struct session *session, int timeout_ms, const char **ret)
@@ -340,10 +429,12 @@ int session_next_text(struct session *session, int timeout_ms, const char **ret)
 
 	for (;;) {
 		struct pollfd polled = { .fd = session_fd(session), .events = POLLIN };
-		int r = (session->replay ? poll_recording : poll_daemon)(session, ret);
+		int r = (session_playback(session) ? poll_playback : poll_daemon)(session, ret);
 		double left_ms = ceil((deadline - when_monotonic()) * 1000);
 
 		set_timer(session);
+		if (r > 0)
+			remark_on_left_out(session, *ret);
 		if (r != 0 || (timeout_ms >= 0 && left_ms <= 0))
 			return r;
 		if (poll(&polled, 1, timeout_ms < 0 ? -1 : (int)left_ms) <= 0)
@@ -369,18 +460,24 @@ unsigned session_generation(const struct session *session)
 
 double session_now(const struct session *session)
 {
-	return session->replay ? replay_now(session->replay) : when_now();
+	return session->replay ? replay_now(session->replay)
+	       : session->past ? past_now(session->past)
+	                       : when_now();
 }
 
 const struct playback *session_playback(const struct session *session)
 {
-	return session->replay ? replay_playback(session->replay) : NULL;
+	return session->replay ? replay_playback(session->replay)
+	       : session->past ? past_playback(session->past)
+	                       : NULL;
 }
 
 void session_seek(struct session *session, double time)
 {
 	if (session->replay)
 		replay_seek(session->replay, time);
+	if (session->past)
+		past_seek(session->past, time);
 	set_timer(session);
 }
 
@@ -388,5 +485,7 @@ void session_set_speed(struct session *session, double speed)
 {
 	if (session->replay)
 		replay_set_speed(session->replay, speed);
+	if (session->past)
+		past_set_speed(session->past, speed);
 	set_timer(session);
 }

@@ -15,14 +15,14 @@
 struct origin {
 	const char *socket; /* NULL for $HWMOND_SOCKET or the default. */
 	const char *replay; /* A recording, in place of the daemon. */
-	const char *at;     /* Where the recording's clock starts. */
+	const char *at;     /* Where the clock starts, in the recording or in the daemon's history. */
 };
 
 struct session;
 
 /*
- * Loads the recording, if there is one; the daemon is not contacted before the first call. Returns 0, or an
- * exit status after a message.
+ * Loads the recording, if there is one; without `at`, the daemon is not contacted before the first call.
+ * Returns 0, or an exit status after a message.
  */
 int session_open(const struct origin *origin, struct session **ret);
 void session_free(struct session *session);
@@ -37,10 +37,22 @@ int session_fail(const struct session *session, int error);
 /*
  * Connects if need be, and calls a method. `params` may be NULL, and is always consumed. The caller owns
  * *ret, an object; `ret` may be NULL. A text lives until the session is next used.
+ *
+ * A history that is too large for one answer is fetched in pages, and comes back as one result.
  */
 int session_call(struct session *session, const char *method, struct json_object *params,
                  struct json_object **ret);
 int session_call_text(struct session *session, const char *method, const char *params, const char **ret);
+/* Borrows `params`, and gives a text that the caller frees. */
+int session_call_copy(struct session *session, const char *method, struct json_object *params, char **ret);
+
+/*
+ * The session tells standard error what its answers say is left out, and shows progress on a terminal. A
+ * program that draws on the terminal switches both off.
+ */
+void session_keep_quiet(struct session *session);
+/* Prints the message, unless the session is quiet or has printed one that differs only in its numbers. */
+void session_remark(struct session *session, const char *message);
 
 /* Starts the session's one subscription, in place of any earlier one. Consumes `params`. */
 int session_subscribe(struct session *session, struct json_object *params, double *ret_interval);
@@ -66,6 +78,7 @@ double session_now(const struct session *session);
  * A recording has a clock, from which snapshot, tasks and status answer and relative times count. It stands
  * at --at, or else at the end. The first subscription plays from --at, from the last session_seek(), or else
  * from the start; each sample moves the clock to its time. history serves the whole recording if asked.
+ * With --at, the daemon's history is played in the same way.
  *
  * NULL for the present, in which the functions below do nothing.
  */

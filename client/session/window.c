@@ -2,12 +2,15 @@
 
 #include <math.h>
 #include <poll.h>
+#include <sys/param.h>
 
 #include "base/report.h"
 #include "base/when.h"
 
 /* Short enough that progress shows, and that an interrupt is noticed soon. */
 #define PIECE_STEPS_MAX 120
+/* Bounds the memory that a piece takes as a tree. */
+#define PIECE_POINTS_MAX 150000
 #define AWAIT_SECONDS 5
 /* Times are whole milliseconds. */
 #define TIME_SLACK 1e-4
@@ -19,13 +22,13 @@ struct window window_parse(const struct session *session, const char *since, con
 	struct window window = { .until = until ? when_parse_option("--until", until, now) : now };
 
 	if (!since) {
-		window.since = playback ? playback->start : window.until - length;
+		window.since = playback && !playback->from_daemon ? playback->start : window.until - length;
 	} else {
 		window.since = when_parse_option("--since", since, now);
 		if (window.since >= now && !(playback && until))
 			exit(report(EXIT_USAGE, "--since: %s is not before %s, %s",
 			            when_format(window.since, false).text,
-			            playback ? "the recording's clock" : "now",
+			            playback ? "the clock of --at or the recording" : "now",
 			            when_format(now, false).text));
 	}
 	if (window.since >= window.until)
@@ -49,55 +52,114 @@ static double finest_step(struct session *session)
 	return fmax(field_number(hello, "period"), field_number(hello, "step"));
 }
 
-/* A question about no metric costs nothing, and shows the step and how much of the window is kept. */
-static int probe(struct session *session, struct window window, struct json_object *params,
-                 struct series_axis *ret)
+void window_remark_on_coarser(struct session *session, struct json_object *coarser)
 {
-	struct json_object *question = window_add_to(field_append_string(NULL, "metrics", "-"), window);
-	AUTO_JSON struct json_object *history = NULL;
-	double step = field_get(params, "step") ? field_number(params, "step") : finest_step(session);
-	int r;
+	size_t count = field_count(coarser);
+	double step = 0;
+	char message[256];
 
-	if (!isnan(step))
-		field_set_number(question, "step", step);
-	r = session_call(session, "history", question, &history);
-	return r < 0 ? r : series_axis_of(history, ret);
+	if (count == 0)
+		return;
+	for (size_t i = 0; i < count; i++)
+		step = fmax(step, field_number(field_at(coarser, i), "step"));
+	snprintf(message, sizeof(message),
+	         "%sfrom %s to %s only steps of %s are kept, so their values repeat",
+	         count > 1 ? "at times " : "",
+	         when_format(field_number(field_at(coarser, 0), "from"), false).text,
+	         when_format(field_number(field_at(coarser, count - 1), "until"), false).text,
+	         units_format(step, UNITS_SECONDS).text);
+	session_remark(session, message);
+}
+
+struct walk {
+	struct session *session;
+	struct json_object *params;
+	window_history_visitor *visit;
+	void *context;
+	double visited;     /* The end of the last step handed out. */
+	size_t piece_steps; /* Follows from the number of series, which the first piece shows. */
+};
+
+/* `part` starts and ends at multiples of `step`, unless it is empty. */
+static int walk_part(struct walk *walk, struct window part, double step)
+{
+	struct series_axis whole = { part.since, step,
+		                     (size_t)fmax(round((part.until - part.since) / step), 0) };
+
+	field_set_number(walk->params, "step", step);
+	for (size_t done = 0; done < whole.count;) {
+		size_t end = MIN(done + walk->piece_steps, whole.count), first = 0;
+		struct window piece = { series_axis_time(&whole, done), series_axis_time(&whole, end) };
+		AUTO_JSON struct json_object *history = NULL;
+		struct series_axis axis;
+		int r = session_call(walk->session, "history",
+		                     json_object_get(window_add_to(walk->params, piece)), &history);
+
+		if (r < 0)
+			return r;
+		done = end;
+		walk->piece_steps = MIN(PIECE_POINTS_MAX / (series_count(history) + 1) + 1, PIECE_STEPS_MAX);
+		if (!series_axis_of(history, &axis))
+			continue;
+		/* The step grows, and pieces overlap, if the start of the window has just left a fine tier.
+		 */
+		while (first < axis.count && series_axis_time(&axis, first + 1) <= walk->visited + TIME_SLACK)
+			first++;
+		if (first < axis.count && (r = walk->visit(walk->context, history, &axis, first)) != 0)
+			return r;
+		walk->visited = fmax(walk->visited, series_axis_time(&axis, axis.count));
+	}
+	return 0;
+}
+
+/*
+ * Walks the window in `step`, or the nearest that is kept; with `refine`, each part in the finest that it
+ * has. `coarse` is the step of the walk that this is a part of.
+ */
+static int walk_window(struct walk *walk, struct window window, double step, bool refine, double coarse)
+{
+	/* A question about no metric costs nothing, and shows the step and how much of the window is kept. */
+	struct json_object *question = window_add_to(field_append_string(NULL, "metrics", "-"), window),
+			   *finer;
+	AUTO_JSON struct json_object *outline = NULL;
+	struct series_axis axis;
+	double at, end;
+	int r = session_call(walk->session, "history",
+	                     isnan(step) ? question : field_set_number(question, "step", step), &outline);
+
+	if (r < 0)
+		return r;
+	if (!series_axis_of(outline, &axis))
+		axis = (struct series_axis){ window.since, fmax(field_number(outline, "step"), 1) };
+	window_remark_on_coarser(walk->session, field_array(outline, "coarser"));
+	finer = refine && axis.step < coarse ? field_array(outline, "finer") : NULL;
+	at = axis.start;
+	end = series_axis_time(&axis, axis.count);
+	for (size_t i = 0; i < field_count(finer) && r == 0; i++) {
+		struct window part = { field_number(field_at(finer, i), "from"),
+			               field_number(field_at(finer, i), "until") };
+
+		part.since = fmin(fmax(ceil(part.since / axis.step) * axis.step, at), end);
+		if (part.until < end)
+			part.until = floor(part.until / axis.step) * axis.step;
+		if (!(part.since < part.until))
+			continue;
+		r = walk_part(walk, (struct window){ at, part.since }, axis.step);
+		if (r == 0)
+			r = walk_window(walk, part, step, true, axis.step);
+		at = part.until;
+	}
+	return r != 0 ? r : walk_part(walk, (struct window){ at, end }, axis.step);
 }
 
 int window_walk_history(struct session *session, struct window window, struct json_object *params,
                         window_history_visitor *visit, void *context)
 {
-	struct series_axis whole = { 0 };
-	size_t steps = PIECE_STEPS_MAX;
-	int r = probe(session, window, params, &whole);
-	double visited = whole.start;
+	struct walk walk = { session, params, visit, context, .piece_steps = 1 };
 
-	if (r <= 0)
-		return r;
-	field_set_number(params, "step", whole.step);
-	for (size_t done = 0; done < whole.count;) {
-		size_t end = done + steps < whole.count ? done + steps : whole.count, first = 0;
-		struct window piece = { series_axis_time(&whole, done), series_axis_time(&whole, end) };
-		AUTO_JSON struct json_object *history = NULL;
-		struct series_axis axis;
-
-		r = session_call(session, "history", json_object_get(window_add_to(params, piece)), &history);
-		if (r == -E2BIG && (steps /= 2) > 0)
-			continue;
-		if (r < 0)
-			return r;
-		done = end;
-		if (!series_axis_of(history, &axis))
-			continue;
-		/* The step grows, and pieces overlap, if the start of the window has just left a fine tier.
-		 */
-		while (first < axis.count && series_axis_time(&axis, first + 1) <= visited + TIME_SLACK)
-			first++;
-		if (first < axis.count && (r = visit(context, history, &axis, first)) != 0)
-			return r;
-		visited = fmax(visited, series_axis_time(&axis, axis.count));
-	}
-	return 0;
+	if (field_get(params, "step"))
+		return walk_window(&walk, window, field_number(params, "step"), false, INFINITY);
+	return walk_window(&walk, window, finest_step(session), true, INFINITY);
 }
 
 int window_walk_events(struct session *session, struct window window, window_events_visitor *visit,

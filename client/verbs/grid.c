@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/aligned.h"
+#include "base/csv.h"
 #include "base/report.h"
-#include "base/text.h"
 #include "base/when.h"
 
 /* Fits "1.25 GB/s", so that columns seldom widen as rows come. */
@@ -83,7 +83,7 @@ static void print_csv_row(const struct grid *grid, double time)
 		fputs("time", stdout);
 		for (size_t i = 0; i < grid->count; i++) {
 			putchar(',');
-			text_print_csv(stdout, grid->columns[i].name);
+			csv_print_text(stdout, grid->columns[i].name);
 		}
 		putchar('\n');
 	}

@@ -32,13 +32,6 @@ int output_option_or_file(struct invocation *invocation, const char *letters, co
 	return verb_option(invocation, letters, options, usage);
 }
 
-void output_refuse_operands(const struct invocation *invocation)
-{
-	if (optind < invocation->argc)
-		exit(report(EXIT_USAGE, "'%s' is one argument too many; see %s --help",
-		            invocation->argv[optind], invocation->argv[0]));
-}
-
 int output_report_nothing(struct session *session, struct json_object *params)
 {
 	AUTO_JSON struct json_object *described = NULL;

@@ -16,9 +16,6 @@ struct json_object *output_add_list(struct json_object *params, const char *key,
 int output_option_or_file(struct invocation *invocation, const char *letters, const struct option *options,
                           const char *usage, const char **file);
 
-/* Exits with EXIT_USAGE if the verb was given operands. */
-void output_refuse_operands(const struct invocation *invocation);
-
 /* Tells why patterns gave no series. Returns the exit status. */
 int output_report_nothing(struct session *session, struct json_object *params);
 

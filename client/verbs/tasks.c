@@ -117,7 +117,7 @@ int verb_tasks(struct invocation *invocation)
 		else
 			json = true;
 	}
-	output_refuse_operands(invocation);
+	verb_refuse_operands(invocation);
 	r = session_open(&invocation->origin, &session);
 	if (r != 0)
 		return r;

@@ -145,7 +145,7 @@ int verb_topology(struct invocation *invocation)
 
 	while ((r = verb_option(invocation, "j", options, usage)) != -1)
 		print = r == 'j' || !print ? NULL : print_tables_and_cpus;
-	output_refuse_operands(invocation);
+	verb_refuse_operands(invocation);
 	r = session_open(&invocation->origin, &session);
 	return r != 0 ? r : output_call(session, "topology", NULL, print);
 }

@@ -30,7 +30,7 @@ def test_no_daemon_is_status_3(path):
     ((), "Verbs:"), (("snapshoot",), "no verb"), (("snapshot", "--jsno"), "--jsno is unknown"),
     (("watch", "-n"), "-n needs a value"), (("watch", "-n", "0"), "from 1"), (("tasks", "7"), "too many"),
     (("history", "--since", "10"), "ambiguous"), (("history", "--since", "1m", "--until", "2m"), "not after"),
-    (("snapshot", "--at", "1m"), "needs --replay"), (("record",), "name the file"),
+    (("record",), "name the file"),
     (("record", "f", "--when", "x >"), "expected a number"), (("record", "f", "--after", "1"), "need --when"),
     (("call", "hello", "x"), "NAME=VALUE"), (("pause", "-d", "1", "true"), "not both"),
 ])

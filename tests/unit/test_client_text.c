@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/aligned.h"
+#include "base/csv.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -58,7 +59,7 @@ static void foreign_text_cannot_steer_a_terminal(void **state)
 {
 	assert_printed(text_print, "a\033[2J\xc2\x9b\xff\xe2\x80\xaeé", "a?[2J???é");
 	assert_printed(text_print_json, "{\"a\":\r\"\xc2\x9b\x7fé\"}", "{\"a\": \"\\u009b\\u007fé\"}\n");
-	assert_printed(text_print_csv, "=a,\"b\"\n", "\"'=a,\"\"b\"\"?\"");
+	assert_printed(csv_print_text, "=a,\"b\"\n", "\"'=a,\"\"b\"\"?\"");
 }
 
 static void text_is_cut_between_characters(void **state)
