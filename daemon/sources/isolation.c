@@ -6,11 +6,12 @@
 #include <string.h>
 
 #define PARTITION_DEPTH_MAX 8
+#define CGROUPS_A_POLL 32 /* on average: a longer search is made that much less often */
 
 static int add_listed(struct cpuset *set, int dir_fd, const char *path)
 {
 	struct cpuset cpus;
-	char text[4096];
+	char text[CPUS_MAX * 3];
 	int r = file_read_text(dir_fd, text, sizeof(text), "%s", path);
 
 	/* Without nohz_full=, its file says "(null)". */
@@ -20,51 +21,73 @@ static int add_listed(struct cpuset *set, int dir_fd, const char *path)
 	return r;
 }
 
-/* Linux 6.1 to 6.6 have isolated partitions but no list of them. There, each one's parent is a partition. */
-static void add_partitions(struct cpuset *set, int cgroup_fd, unsigned depth)
+/*
+ * Linux 6.1 to 6.6 have isolated partitions but no list of them. There, each one's parent is a partition, and
+ * has the cpuset controller enabled. Returns how many cgroups were looked at.
+ */
+static unsigned add_partitions(struct cpuset *set, int cgroup_fd, unsigned depth)
 {
 	AUTO(closedir) DIR *dir = NULL;
+	unsigned count = 0;
 	char text[256];
 
 	if (file_read_text(cgroup_fd, text, sizeof(text), "cgroup.subtree_control") < 0 ||
 	    !strstr(text, "cpuset"))
-		return;
+		return 0;
 	dir = file_list(cgroup_fd, ".");
 	FOREACH_DIRENT(entry, dir) {
-		AUTO_CLOSE int fd = entry->d_type == DT_DIR
-		                            ? file_open(cgroup_fd, O_PATH | O_DIRECTORY, "%s", entry->d_name)
-		                            : -ENOTDIR;
+		AUTO_CLOSE int fd = -1;
 
-		if (fd < 0 || file_read_text(fd, text, sizeof(text), "cpuset.cpus.partition") < 0)
+		if (entry->d_type != DT_DIR && entry->d_type != DT_UNKNOWN)
 			continue;
-		if (strcmp(text, "isolated") == 0)
+		count++;
+		/* The other texts are "member" and those that call the partition invalid. */
+		if (file_read_text(cgroup_fd, text, sizeof(text), "%s/cpuset.cpus.partition", entry->d_name) <
+		            0 ||
+		    (strcmp(text, "isolated") != 0 && strcmp(text, "root") != 0))
+			continue;
+		fd = file_open(cgroup_fd, O_PATH | O_DIRECTORY, "%s", entry->d_name);
+		if (fd >= 0 && strcmp(text, "isolated") == 0)
 			add_listed(set, fd, "cpuset.cpus.effective");
-		if (strcmp(text, "member") != 0 && depth < PARTITION_DEPTH_MAX)
-			add_partitions(set, fd, depth + 1);
+		if (fd >= 0 && depth < PARTITION_DEPTH_MAX)
+			count += add_partitions(set, fd, depth + 1);
 	}
+	return count;
 }
 
-bool isolation_refresh(struct isolation *isolation)
+void isolation_refresh(struct isolation *isolation)
 {
 	struct cpuset cpus = isolation->at_boot;
-	bool changed;
 
 	if (add_listed(&cpus, isolation->root_fd, "sys/fs/cgroup/cpuset.cpus.isolated") < 0) {
 		AUTO_CLOSE int fd = file_open(isolation->root_fd, O_PATH | O_DIRECTORY, "sys/fs/cgroup");
 
 		if (fd >= 0)
-			add_partitions(&cpus, fd, 0);
+			isolation->polls_to_skip = add_partitions(&cpus, fd, 0) / CGROUPS_A_POLL;
 	}
-	changed = memcmp(&cpus, &isolation->cpus, sizeof(cpus)) != 0;
+	isolation->generation += memcmp(&cpus, &isolation->cpus, sizeof(cpus)) != 0;
 	isolation->cpus = cpus;
-	return changed;
+}
+
+void isolation_poll(struct isolation *isolation)
+{
+	if (isolation->polls_to_skip > 0)
+		isolation->polls_to_skip--;
+	else
+		isolation_refresh(isolation);
+}
+
+void isolation_tickless(int root_fd, struct cpuset *ret)
+{
+	*ret = (struct cpuset){ 0 };
+	add_listed(ret, root_fd, "sys/devices/system/cpu/nohz_full");
 }
 
 void isolation_init(struct isolation *isolation, int root_fd)
 {
 	*isolation = (struct isolation){ .root_fd = root_fd };
+	isolation_tickless(root_fd, &isolation->at_boot);
 	add_listed(&isolation->at_boot, root_fd, "sys/devices/system/cpu/isolated");
-	add_listed(&isolation->at_boot, root_fd, "sys/devices/system/cpu/nohz_full");
 	isolation_refresh(isolation);
 }
 

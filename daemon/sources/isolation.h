@@ -7,13 +7,21 @@
 struct isolation {
 	struct cpuset cpus; /* isolcpus=, nohz_full= and isolated cpuset partitions */
 	struct cpuset at_boot;
+	unsigned generation; /* grows whenever `cpus` changes */
 	int root_fd;
+	unsigned polls_to_skip;
 };
 
 void isolation_init(struct isolation *isolation, int root_fd);
 
-/* Partitions come and go without a device event. Returns whether `cpus` has changed. */
-bool isolation_refresh(struct isolation *isolation);
+/* Partitions come and go without a device event, so they must be looked for. */
+void isolation_refresh(struct isolation *isolation);
+
+/* The same for a regular call. Where the search is long, some calls do nothing. */
+void isolation_poll(struct isolation *isolation);
+
+/* Those in nohz_full=, which run without a timer tick. */
+void isolation_tickless(int root_fd, struct cpuset *ret);
 
 /*
  * The CPUs that a source's `exclude_cpus` setting names. Returns whether the setting is the default,
@@ -30,6 +38,6 @@ int exclude_cpus_check(const char *value, char *problem, size_t problem_size);
 		.key = "exclude_cpus", .type = SETTING_TEXT, SETTING_FIELD(settings, exclude_cpus),          \
 		.fallback = "isolated", .check = exclude_cpus_check,                                         \
 		.help = "CPUs that this source never interrupts: a list such as 2-5,8, nothing, or "         \
-			"isolated "                                                                          \
-			"for those in isolcpus=, nohz_full= and isolated cpuset partitions. " consequence,   \
+			"isolated for those in isolcpus=, nohz_full= and isolated cpuset "                   \
+			"partitions. " consequence,                                                          \
 	}

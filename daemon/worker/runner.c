@@ -25,6 +25,13 @@ static void plan_retry(struct runner *runner, int error)
 	runner->retry_at_ms = clock_monotonic_ms() + runner->back_off_ms;
 }
 
+/* Opening and closing are what interrupts CPUs most, so neither rests on the last poll. */
+static void refresh_isolation(const struct runner *runner)
+{
+	if (runner->isolation)
+		isolation_refresh(runner->isolation);
+}
+
 void runner_open(struct runner *runner)
 {
 	struct output *out = &runner->out;
@@ -34,6 +41,8 @@ void runner_open(struct runner *runner)
 		return;
 	runner->retry_at_ms = 0;
 	out->state_set = false;
+	refresh_isolation(runner);
+	runner->isolation_generation = runner->isolation ? runner->isolation->generation : 0;
 	r = runner->sampler->open(&runner->context, &runner->state);
 	if (r < 0) {
 		plan_retry(runner, r);
@@ -54,11 +63,18 @@ void runner_close(struct runner *runner)
 	runner->retry_at_ms = 0;
 	if (!runner->open)
 		return;
+	refresh_isolation(runner);
 	if (runner->sampler->close)
 		runner->sampler->close(runner->state);
 	runner->open = false;
 	runner->state = NULL;
 	output_set_phase(&runner->out, PHASE_CLOSED);
+}
+
+void runner_reopen(struct runner *runner)
+{
+	runner_close(runner);
+	runner_open(runner);
 }
 
 void runner_set_paused(struct runner *runner, bool paused)
@@ -88,11 +104,13 @@ static void recover(struct runner *runner, int error)
 
 void runner_rescan(struct runner *runner)
 {
-	int r;
+	int r = -ESTALE;
 
 	runner->rescan_due = false;
 	runner->out.state_set = false;
-	r = runner->open && runner->sampler->rescan ? runner->sampler->rescan(runner->state) : -ESTALE;
+	refresh_isolation(runner);
+	if (runner->open && runner->sampler->rescan && !runner_is_outdated(runner))
+		r = runner->sampler->rescan(runner->state);
 	if (r < 0)
 		recover(runner, r);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sources/channel.h"
+#include "sources/isolation.h"
 #include "sources/sampler.h"
 
 struct runner {
@@ -9,6 +10,8 @@ struct runner {
 	struct sampler_context context;
 	struct output out;
 	void *state;
+	struct isolation *isolation;   /* the worker's, if the sampler spares CPUs */
+	unsigned isolation_generation; /* at the last attempt to open */
 	bool open, paused;
 	bool sampled; /* since it was opened */
 	bool rescan_due;
@@ -19,6 +22,7 @@ struct runner {
 
 void runner_open(struct runner *runner);
 void runner_close(struct runner *runner);
+void runner_reopen(struct runner *runner);
 void runner_set_paused(struct runner *runner, bool paused);
 void runner_rescan(struct runner *runner);
 
@@ -28,4 +32,11 @@ void runner_tick(struct runner *runner, int64_t time_ms, uint32_t period_ms, enu
 static inline bool runner_ticks(const struct runner *runner)
 {
 	return runner->open && runner->sampler->sample;
+}
+
+/* Whether other CPUs are isolated than when it last tried to open. */
+static inline bool runner_is_outdated(const struct runner *runner)
+{
+	return runner->isolation && !runner->paused &&
+	       runner->isolation_generation != runner->isolation->generation;
 }

@@ -21,7 +21,8 @@ struct worker {
 	size_t runner_count;
 	struct desired desired;
 	struct isolation isolation;
-	bool started; /* nothing opens before the first desired state, which may be a pause */
+	bool spares_cpus; /* one of the samplers does */
+	bool started;     /* nothing opens before the first desired state, which may be a pause */
 	struct schedule schedule;
 	int64_t tick_ms;     /* the next, in wall time; 0 while no sampler needs ticks */
 	int64_t tick_due_ns; /* the same in CLOCK_MONOTONIC */
@@ -68,32 +69,23 @@ static void watch_clocks(struct worker *worker, bool *ret_slept, bool *ret_stepp
 	worker->wall_offset_ms = wall_offset_ms;
 }
 
-static bool isolation_changed(struct worker *worker)
-{
-	FOREACH_RUNNER(runner, worker)
-		if (runner->sampler->spares_cpus)
-			return isolation_refresh(&worker->isolation);
-	return false;
-}
-
 static void tick(struct worker *worker)
 {
 	uint32_t period_ms = worker->schedule.period_ms;
-	bool slept, stepped, isolated;
+	bool slept, stepped;
 	int64_t time_ms;
 
 	watch_clocks(worker, &slept, &stepped);
 	time_ms = time_floor(clock_wall_ms(), period_ms);
 	if (!stepped)
 		time_ms = MAX(time_ms, worker->tick_ms);
-	isolated = time_ms % 1000 == 0 && isolation_changed(worker);
+	if (worker->spares_cpus && time_ms % 1000 == 0)
+		isolation_poll(&worker->isolation);
 	FOREACH_RUNNER(runner, worker) {
-		if (runner->open && (slept || (isolated && runner->sampler->spares_cpus))) {
-			runner_close(runner);
-			runner_open(runner);
-		} else if (runner_ticks(runner)) {
+		if ((runner->open && slept) || runner_is_outdated(runner))
+			runner_reopen(runner);
+		else if (runner_ticks(runner))
 			runner_tick(runner, time_ms, period_ms, stepped ? STATE_RESET : STATE_RUNNING);
-		}
 	}
 	report(worker);
 	plan_tick(worker, time_ms);
@@ -127,6 +119,10 @@ static int on_prepare(sd_event_source *source, void *user)
 	int64_t due_ns = worker->rescan_at_ms ? worker->rescan_at_ms * NS_PER_MS : INT64_MAX;
 	bool ticking = false;
 
+	/* One sampler's opening or closing may have found newly isolated CPUs. */
+	FOREACH_RUNNER(runner, worker)
+		if (worker->started && runner_is_outdated(runner))
+			runner_reopen(runner);
 	if (channel_flush(&worker->channel) < 0)
 		return sd_event_exit(worker->event, 0);
 	FOREACH_RUNNER(runner, worker) {
@@ -237,6 +233,8 @@ static int add_runners(struct worker *worker, const struct worker_setup *setup)
 			continue;
 		worker->runner_count++;
 		runner->sampler = sampler;
+		runner->isolation = sampler->spares_cpus ? &worker->isolation : NULL;
+		worker->spares_cpus |= sampler->spares_cpus;
 		if (output_init(&runner->out, &worker->channel, sampler->source, i) < 0)
 			return -ENOMEM;
 		runner->context = (struct sampler_context){
