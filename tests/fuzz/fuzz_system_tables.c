@@ -1,7 +1,8 @@
 /* The line reader and the decoders of /proc's tables. */
 #include "fuzz/fuzz.h"
+#include "sources/system/cpu_shares.h"
 #include "sources/system/lines.h"
-#include "sources/system/proc.h"
+#include "sources/system/relations.h"
 
 #include <assert.h>
 #include <hwmond/cleanup.h>
@@ -16,17 +17,25 @@ static bool take_line(const char *text, void *userdata)
 	enum memory_field field;
 	uint64_t total;
 	unsigned cpu;
-	double bytes;
+	double bytes, load[LOAD_WINDOW_COUNT];
+	char head[DEVICE_NAME_MAX];
 	bool full;
 
 	assert(!strchr(line, '\n'));
-	proc_parse_cpu(line, &cpu, &times);
+	if (proc_parse_cpu(line, &cpu, &times)) {
+		const struct cpu_times before = { { 50, 50, 50, 50, 50, 50, 50, 50 } };
+		struct share busy = cpu_shares_measure(&before, &times, 100).busy;
+
+		assert(busy.value >= 0 && busy.value <= 1);
+	}
+	proc_parse_load(line, load);
 	proc_parse_pressure(line, &full, &total);
 	if (proc_parse_memory(line, &field, &bytes))
 		assert(field < MEMINFO_FIELD_COUNT && bytes >= 0);
 	if (proc_parse_disk(line, &row) || proc_parse_interface(line, &row)) {
 		assert(row.name[0] && strlen(row.name) < DEVICE_NAME_MAX);
 		proc_is_partition(row.name, userdata);
+		relations_path_head(row.name, head);
 		memcpy(userdata, row.name, DEVICE_NAME_MAX);
 	}
 	return true;

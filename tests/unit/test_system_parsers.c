@@ -1,6 +1,8 @@
-#include "sources/system/collector.h"
 #include "sources/system/lines.h"
+#include "sources/system/patterns.h"
 #include "sources/system/proc.h"
+#include "sources/system/relations.h"
+#include "sources/system/topology.h"
 #include "unit/unit.h"
 
 #include <string.h>
@@ -17,6 +19,8 @@ static void cpu_lines_are_decoded_and_the_sum_is_not(void **state)
 	assert_true(times.ticks[CPU_TIME_STEAL] == UINT64_MAX);
 	assert_false(proc_parse_cpu("cpu  1 2 3 4 5 6 7 8 9 10", &cpu, &times));
 	assert_false(proc_parse_cpu("cpu0 1 2 3", &cpu, &times));
+	assert_true(proc_parse_cpu("cpu0 1 2 3 4", &cpu, &times));
+	assert_int_equal(times.count, 4);
 	assert_false(proc_parse_cpu("cpu0 1 2 3 4 5 6 7 18446744073709551616", &cpu, &times));
 }
 
@@ -40,8 +44,8 @@ static void interface_names_can_touch_their_first_number(void **state)
 	assert_string_equal(row.name, "enp129s0f1np1.7");
 	assert_int_equal(row.counters[INTERFACE_RECEIVED_BYTES], 100);
 	assert_int_equal(row.counters[INTERFACE_SENT_BYTES], 900);
-	assert_int_equal(row.counters[INTERFACE_ERRORS], 33);
-	assert_int_equal(row.counters[INTERFACE_DROPS], 44);
+	assert_int_equal(row.counters[INTERFACE_RECEIVE_ERRORS], 3);
+	assert_int_equal(row.counters[INTERFACE_SEND_DROPS], 40);
 	assert_false(proc_parse_interface("Inter-|   Receive    |  Transmit", &row));
 }
 
@@ -56,12 +60,24 @@ static void partitions_follow_the_kernels_naming_rule(void **state)
 	assert_false(proc_is_partition("1", ""));
 }
 
+static void a_path_names_its_namespace(void **state)
+{
+	char head[DEVICE_NAME_MAX];
+
+	assert_true(relations_path_head("nvme10c123n4", head));
+	assert_string_equal(head, "nvme10n4");
+	assert_false(relations_path_head("nvme0n1", head));
+	assert_false(relations_path_head("sdc", head));
+}
+
 static void patterns_are_globs_between_spaces_or_commas(void **state)
 {
-	assert_true(collector_ignores("veth*, tap?  *.100", "tap3"));
-	assert_true(collector_ignores("veth*, tap?  *.100", "eth0.100"));
-	assert_false(collector_ignores("veth*, tap?  *.100", "eth0"));
-	assert_false(collector_ignores("", "eth0"));
+	assert_true(patterns_match("veth*, tap?  *.100", "tap3"));
+	assert_true(patterns_match("veth*, tap?  *.100", "eth0.100"));
+	assert_false(patterns_match("veth*, tap?  *.100", "eth0"));
+	assert_false(patterns_match("", "eth0"));
+	assert_true(patterns_have_word("loop*,stacked md*", "stacked"));
+	assert_false(patterns_have_word("s* stacked0", "stacked"));
 }
 
 static void identity_comes_from_the_first_cpu(void **state)
@@ -118,6 +134,7 @@ int main(void)
 		cmocka_unit_test(memory_keys_match_whole),
 		cmocka_unit_test(interface_names_can_touch_their_first_number),
 		cmocka_unit_test(partitions_follow_the_kernels_naming_rule),
+		cmocka_unit_test(a_path_names_its_namespace),
 		cmocka_unit_test(patterns_are_globs_between_spaces_or_commas),
 		cmocka_unit_test(identity_comes_from_the_first_cpu),
 		cmocka_unit_test(masks_count_from_the_right),

@@ -11,6 +11,7 @@ struct collector_context {
 	bool has_sysroot;
 	const struct system_settings *settings;
 	const struct cpu_topology *topology; /* NULL where sysfs shows no CPU */
+	const struct cpuset *excluded;       /* CPUs that no read may interrupt */
 	struct output *out;
 };
 
@@ -27,16 +28,19 @@ struct collector {
 	int (*sample)(void *state, const struct tick *tick);
 
 	void (*close)(void *state);
+
+	/* Optional: what `status` should say about it now, or NULL. */
+	const char *(*note)(const void *state);
 };
 
-extern const struct collector collector_cpu, collector_memory, collector_numa, collector_disks,
-	collector_network, collector_pressure, collector_frequency, collector_temperatures;
+extern const struct collector collector_cpu, collector_load, collector_memory, collector_numa,
+	collector_disks, collector_network, collector_pressure, collector_frequency, collector_temperatures;
 
 /* Publishes `sockets`, `nodes` and `cpus`. */
 extern const struct sampler system_layout_sampler;
 
-/* A capture can be closed to the worker's user, so a sysroot's topology is also read once beforehand. */
+/*
+ * Reads the topology once, while interrupting CPUs is still allowed, and while a capture that is closed to
+ * the worker's user can still be read. The result, which can be NULL, is the samplers' `shared`.
+ */
 void *system_layout_prepare(const struct role_context *context, struct privileges *privileges);
-
-/* Whether any of the glob patterns, which spaces or commas separate, matches the name. */
-bool collector_ignores(const char *patterns, const char *name);

@@ -1,15 +1,17 @@
-/* CPU use from /proc/stat: by CPU and mode, and by socket as logical CPUs and as physical cores. */
+/*
+ * CPU use from /proc/stat: by CPU and mode, and by socket as logical CPUs and as physical cores.
+ *
+ * The table says which CPUs there are, and sysfs where they are. In a container the two can disagree.
+ */
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "sources/system/collector.h"
+#include "sources/system/cpu_shares.h"
 #include "sources/system/lines.h"
-#include "sources/system/proc.h"
 
 #include <fcntl.h>
 #include <string.h>
-
-/* Idle time is rounded to clock ticks in two parts, so its sum can step back by this much without a reset. */
-#define IDLE_JITTER_TICKS 2
 
 static const struct {
 	const char *name;
@@ -20,6 +22,7 @@ static const struct {
 };
 
 struct cpu {
+	unsigned row; /* its number in the table */
 	struct cpu_times now, before;
 	bool has_now, has_before;
 	size_t core, socket; /* positions in `cpus` and `sockets` */
@@ -29,41 +32,62 @@ struct cpu {
 
 struct socket {
 	unsigned cpu_count, core_count;
-	double logical_busy, physical_busy;
-	enum state state;
+	struct share logical, physical; /* sums, until they are emitted */
 	int logical_series, physical_series;
 };
 
 struct cpu_use {
 	const struct cpu_topology *topology;
 	struct output *out;
-	int fd;
-	uint64_t listed; /* a digest of the ids in the table, which changes with hotplug */
+	int fd, online_fd;
+	bool sampling;   /* `cpus` is complete */
+	bool placed;     /* and has the CPUs of the topology, in the same order */
+	uint64_t listed; /* a digest of the numbers in the table, which changes with hotplug */
 	struct cpu *cpus;
 	struct socket *sockets;
+	size_t cpu_count, cpu_capacity, socket_count;
 };
+
+static int compare_row(const void *row, const void *cpu)
+{
+	return (int)*(const unsigned *)row - (int)((const struct cpu *)cpu)->row;
+}
+
+static struct cpu *add_cpu(struct cpu_use *use, unsigned row)
+{
+	if (row >= CPUS_MAX || (use->cpu_count > 0 && row <= use->cpus[use->cpu_count - 1].row) ||
+	    ARRAY_RESERVE(use->cpus, use->cpu_capacity, use->cpu_count + 1) < 0)
+		return NULL;
+	use->cpus[use->cpu_count] = (struct cpu){ .row = row, .core = use->cpu_count };
+	return &use->cpus[use->cpu_count++];
+}
 
 static bool take_line(const char *line, void *userdata)
 {
 	struct cpu_use *use = userdata;
-	const struct cpu_place *place;
 	struct cpu_times times;
-	unsigned id;
+	struct cpu *cpu = NULL;
+	unsigned row;
 
-	if (!proc_parse_cpu(line, &id, &times))
+	if (!proc_parse_cpu(line, &row, &times))
 		return strncmp(line, "cpu", 3) == 0;
-	use->listed = use->listed * 8209 + id + 1;
-	place = cpu_topology_find(use->topology, (int)id);
-	if (place) {
-		use->cpus[place - use->topology->cpus].now = times;
-		use->cpus[place - use->topology->cpus].has_now = true;
+	use->listed = use->listed * 8209 + row + 1;
+	if (!use->sampling)
+		cpu = add_cpu(use, row);
+	else if (use->cpus)
+		cpu = bsearch(&row, use->cpus, use->cpu_count, sizeof(*use->cpus), compare_row);
+	if (cpu) {
+		cpu->now = times;
+		cpu->has_now = true;
 	}
 	return true;
 }
 
 static int read_table(struct cpu_use *use)
 {
-	for (struct cpu *cpu = use->cpus; cpu < use->cpus + use->topology->cpu_count; cpu++) {
+	for (size_t i = 0; i < use->cpu_count; i++) {
+		struct cpu *cpu = &use->cpus[i];
+
 		cpu->before = cpu->now;
 		cpu->has_before = cpu->has_now;
 		cpu->has_now = false;
@@ -72,108 +96,130 @@ static int read_table(struct cpu_use *use)
 	return lines_read(use->fd, take_line, use);
 }
 
-/* Writes each mode's share of the time between the two readings, or returns why there is none. */
-static enum state measure(const struct cpu *cpu, double ret[static CPU_TIME_COUNT])
-{
-	double total = 0, rest;
-
-	if (!cpu->has_now || !cpu->has_before)
-		return cpu->has_now ? STATE_RESET : STATE_ABSENT;
-	for (size_t i = 0; i < CPU_TIME_COUNT; i++)
-		ret[i] = (double)(int64_t)(cpu->now.ticks[i] - cpu->before.ticks[i]);
-
-	/* The kernel moves time between idle and iowait after the fact, so only their sum is a counter. */
-	rest = ret[CPU_TIME_IDLE] + ret[CPU_TIME_IOWAIT];
-	if (rest < -IDLE_JITTER_TICKS)
-		return STATE_RESET;
-	rest = fmax(rest, 0);
-	ret[CPU_TIME_IOWAIT] = fmin(fmax(ret[CPU_TIME_IOWAIT], 0), rest);
-	ret[CPU_TIME_IDLE] = rest - ret[CPU_TIME_IOWAIT];
-
-	for (size_t i = 0; i < CPU_TIME_COUNT; i++) {
-		if (ret[i] < 0)
-			return STATE_RESET;
-		total += ret[i];
-	}
-	if (total == 0)
-		return STATE_IDLE;
-	ret[CPU_TIME_USER] += ret[CPU_TIME_NICE];
-	for (size_t i = 0; i < CPU_TIME_COUNT; i++)
-		ret[i] /= total;
-	return STATE_RUNNING;
-}
-
 /* Shares are weighted by the time they cover, so no reading can outweigh the others in a longer step. */
-static void emit_share(struct output *out, int series, enum state state, double share, double seconds)
+static void emit_share(struct output *out, int series, struct share share, double seconds)
 {
-	if (state == STATE_RUNNING)
-		output_ratio(out, series, fmin(share, 1) * seconds, seconds, 1);
+	if (share.state == STATE_RUNNING)
+		output_ratio(out, series, share.value * seconds, seconds, 1);
 	else
-		output_missing(out, series, state);
+		output_missing(out, series, share.state);
 }
 
-static void emit_cpu(struct cpu_use *use, const struct cpu *cpu, double seconds)
+static void add_to_socket(struct cpu_use *use, const struct cpu *cpu, struct share busy)
 {
-	double shares[CPU_TIME_COUNT] = { 0 };
-	enum state state = measure(cpu, shares);
-	double busy = shares[CPU_TIME_USER] + shares[CPU_TIME_SYSTEM] + shares[CPU_TIME_IRQ] +
-	              shares[CPU_TIME_SOFTIRQ];
 	struct socket *socket = &use->sockets[cpu->socket];
 	double *core_busy = &use->cpus[cpu->core].core_busy;
 
-	emit_share(use->out, cpu->busy_series, state, busy, seconds);
-	for (size_t i = 0; i < ARRAY_SIZE(modes); i++)
-		emit_share(use->out, cpu->mode_series[i], state, shares[modes[i].time], seconds);
-	if (state != STATE_RUNNING) {
-		socket->state = state;
+	if (socket->cpu_count == 0)
+		return;
+	if (busy.state != STATE_RUNNING) {
+		socket->logical.state = socket->physical.state = busy.state;
 		return;
 	}
-	socket->logical_busy += busy;
-	socket->physical_busy += fmin(*core_busy + busy, 1) - fmin(*core_busy, 1);
-	*core_busy += busy;
+	socket->logical.value += busy.value / socket->cpu_count;
+	if (socket->core_count > 0)
+		socket->physical.value +=
+			(fmin(*core_busy + busy.value, 1) - fmin(*core_busy, 1)) / socket->core_count;
+	*core_busy += busy.value;
+}
+
+static void emit(struct cpu_use *use, double seconds)
+{
+	double elapsed_ticks = seconds * (double)sysconf(_SC_CLK_TCK);
+
+	for (size_t i = 0; i < use->socket_count; i++) {
+		struct socket *socket = &use->sockets[i];
+
+		socket->logical = (struct share){ socket->cpu_count > 0 ? STATE_RUNNING : STATE_UNSUPPORTED };
+		socket->physical =
+			(struct share){ socket->core_count > 0 ? STATE_RUNNING : STATE_UNSUPPORTED };
+	}
+	for (size_t i = 0; i < use->cpu_count; i++) {
+		struct cpu *cpu = &use->cpus[i];
+		struct cpu_shares shares =
+			cpu->has_now && cpu->has_before
+				? cpu_shares_measure(&cpu->before, &cpu->now, elapsed_ticks)
+				: cpu_shares_missing(cpu->has_now ? STATE_RESET : STATE_ABSENT);
+
+		emit_share(use->out, cpu->busy_series, shares.busy, seconds);
+		for (size_t mode = 0; mode < ARRAY_SIZE(modes); mode++)
+			emit_share(use->out, cpu->mode_series[mode], shares.modes[modes[mode].time], seconds);
+		cpu->core_busy = 0;
+		if (use->socket_count > 0)
+			add_to_socket(use, cpu, shares.busy);
+	}
+	for (size_t i = 0; i < use->socket_count; i++) {
+		emit_share(use->out, use->sockets[i].logical_series, use->sockets[i].logical, seconds);
+		emit_share(use->out, use->sockets[i].physical_series, use->sockets[i].physical, seconds);
+	}
+}
+
+/* A container can get other CPUs while its table keeps its numbers. */
+static bool online_changed(const struct cpu_use *use)
+{
+	char list[CPUS_MAX * 3];
+	struct cpuset online;
+
+	return use->online_fd >= 0 && file_reread_text(use->online_fd, list, sizeof(list)) > 0 &&
+	       cpuset_parse(list, &online) == 0 &&
+	       (!use->topology || memcmp(&online, &use->topology->online, sizeof(online)) != 0);
 }
 
 static int cpu_use_sample(void *state, const struct tick *tick)
 {
 	struct cpu_use *use = state;
-	double seconds = (double)tick->elapsed_ns / NS_PER_S;
 	uint64_t listed = use->listed;
 	int r = read_table(use);
 
-	if (r < 0) {
+	if (r < 0 || use->listed == 0)
 		use->listed = listed;
-		return r;
+	emit(use, (double)tick->elapsed_ns / NS_PER_S);
+	/* Device events do not reach every container, so the files themselves also tell of hotplug. */
+	return use->listed != listed || (tick->whole_second && online_changed(use)) ? -ESTALE : r;
+}
+
+/* Whether the rows are the online CPUs: under their own numbers, or numbered from 0 in order, as by lxcfs. */
+static bool matches_topology(const struct cpu_use *use)
+{
+	bool same = true, renumbered = true;
+
+	if (!use->topology || use->topology->cpu_count != use->cpu_count)
+		return false;
+	for (size_t i = 0; i < use->cpu_count; i++) {
+		same &= (int)use->cpus[i].row == use->topology->cpus[i].id;
+		renumbered &= use->cpus[i].row == i;
 	}
-	for (size_t i = 0; i < use->topology->socket_count; i++) {
-		use->sockets[i].logical_busy = use->sockets[i].physical_busy = 0;
-		use->sockets[i].state = STATE_RUNNING;
+	return same || renumbered;
+}
+
+static void place_cpus(struct cpu_use *use)
+{
+	const struct cpu_topology *topology = use->topology;
+	bool has_threads = false;
+
+	for (size_t i = 0; i < topology->cpu_count; i++) {
+		const struct cpu_place *place = &topology->cpus[i];
+
+		has_threads |= place->core != place->id;
+		if (!use->placed)
+			continue;
+		use->cpus[i].core = cpu_topology_find(topology, place->core) - topology->cpus;
+		use->cpus[i].socket = cpu_topology_socket_index(topology, place->socket);
+		use->sockets[use->cpus[i].socket].cpu_count++;
+		use->sockets[use->cpus[i].socket].core_count += place->core == place->id;
 	}
-	for (size_t i = 0; i < use->topology->cpu_count; i++) {
-		use->cpus[i].core_busy = 0;
-		emit_cpu(use, &use->cpus[i], seconds);
+	/* Without their places, what is left is what holds for any of the CPUs. */
+	if (!use->placed && topology->socket_count == 1) {
+		use->sockets[0].cpu_count = use->cpu_count;
+		use->sockets[0].core_count = has_threads ? 0 : use->cpu_count;
 	}
-	for (struct socket *socket = use->sockets; socket < use->sockets + use->topology->socket_count;
-	     socket++) {
-		emit_share(use->out, socket->logical_series, socket->state,
-		           socket->logical_busy / socket->cpu_count, seconds);
-		emit_share(use->out, socket->physical_series, socket->state,
-		           socket->physical_busy / socket->core_count, seconds);
-	}
-	/* Device events do not reach every container, so the table itself also tells of hotplug. */
-	return use->listed == listed ? 0 : -ESTALE;
 }
 
 static void declare_cpu(struct cpu_use *use, size_t position)
 {
-	const struct cpu_topology *topology = use->topology;
-	const struct cpu_place *place = &topology->cpus[position];
 	struct cpu *cpu = &use->cpus[position];
-	const char *id = LABEL_NUMBER(place->id);
+	const char *id = LABEL_NUMBER(use->placed ? use->topology->cpus[position].id : (int)cpu->row);
 
-	cpu->core = cpu_topology_find(topology, place->core) - topology->cpus;
-	cpu->socket = cpu_topology_socket_index(topology, place->socket);
-	use->sockets[cpu->socket].cpu_count++;
-	use->sockets[cpu->socket].core_count += cpu->core == position;
 	cpu->busy_series = output_series(use->out, &system_metrics[SYSTEM_CPU_BUSY], LABELS(id));
 	for (size_t i = 0; i < ARRAY_SIZE(modes); i++)
 		cpu->mode_series[i] =
@@ -196,6 +242,7 @@ static void cpu_use_close(void *state)
 	struct cpu_use *use = state;
 
 	close_fd(&use->fd);
+	close_fd(&use->online_fd);
 	free(use->cpus);
 	free(use->sockets);
 	free(use);
@@ -203,27 +250,41 @@ static void cpu_use_close(void *state)
 
 static void *cpu_use_open(const struct collector_context *context)
 {
-	const struct cpu_topology *topology = context->topology;
-	struct cpu_use *use = topology ? malloc(sizeof(*use)) : NULL;
+	size_t socket_count = context->topology ? context->topology->socket_count : 0;
+	struct cpu_use *use = malloc(sizeof(*use));
 
 	if (!use)
 		return NULL;
 	*use = (struct cpu_use){
-		.topology = topology,
+		.topology = context->topology,
 		.out = context->out,
 		.fd = file_open(context->root_fd, O_RDONLY, "proc/stat"),
-		.cpus = calloc(topology->cpu_count, sizeof(struct cpu)),
-		.sockets = calloc(topology->socket_count, sizeof(struct socket)),
+		.online_fd = file_open(context->root_fd, O_RDONLY, "sys/devices/system/cpu/online"),
+		.sockets = calloc(socket_count + 1, sizeof(struct socket)),
+		.socket_count = socket_count,
 	};
-	if (use->fd < 0 || !use->cpus || !use->sockets || read_table(use) < 0) {
+	if (use->fd < 0 || !use->sockets || read_table(use) < 0) {
 		cpu_use_close(use);
 		return NULL;
 	}
-	for (size_t i = 0; i < topology->cpu_count; i++)
+	use->sampling = true;
+	use->placed = matches_topology(use);
+	if (use->topology)
+		place_cpus(use);
+	for (size_t i = 0; i < use->cpu_count; i++)
 		declare_cpu(use, i);
-	for (size_t i = 0; i < topology->socket_count; i++)
+	for (size_t i = 0; i < socket_count; i++)
 		declare_socket(use, i);
 	return use;
 }
 
-const struct collector collector_cpu = { "CPUs", cpu_use_open, cpu_use_sample, cpu_use_close };
+static const char *cpu_use_note(const void *state)
+{
+	const struct cpu_use *use = state;
+
+	return use->placed
+	               ? NULL
+	               : "/proc/stat and sysfs list different CPUs, so loads have the numbers of /proc/stat";
+}
+
+const struct collector collector_cpu = { "CPUs", cpu_use_open, cpu_use_sample, cpu_use_close, cpu_use_note };

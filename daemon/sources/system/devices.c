@@ -2,187 +2,169 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/map.h"
 #include "sources/system/lines.h"
+#include "sources/system/patterns.h"
 
 #include <fcntl.h>
 #include <string.h>
 
-struct device {
-	struct device_row row;
-	uint64_t before[DEVICE_COUNTERS_MAX];
-	bool used, hardware;
-	bool has_now, has_before;
-	unsigned misses;
-	int series[DEVICE_SERIES_MAX];
-};
+#define RECENT_SECONDS 30 /* the time constant of a device's recent rate */
+
+/* Every few seconds, sysfs is asked again about some of the devices. */
+#define INSPECTION_SECONDS 10
+#define INSPECTIONS_AT_ONCE 128
 
 struct devices {
-	const struct collector_context *context;
 	const struct device_table *table;
-	const char *ignore;
+	struct output *out;
 	int fd;
-	char disk[DEVICE_NAME_MAX]; /* the last row that was no partition */
-	double admissions;          /* how many more virtual devices may get in now */
-	double seconds_to_search;
-	struct map by_name;
-	size_t limit, end; /* no slot from `end` on is used */
-	struct device slots[];
+	size_t limit;
+	double seconds_to_inspection;
+	struct device_list list;
 };
-
-static uint64_t name_key(const char *name)
-{
-	return map_hash(name, strlen(name));
-}
-
-static void retire(struct devices *devices, struct device *device)
-{
-	for (size_t i = 0; i < devices->table->series_count; i++)
-		output_retire(devices->context->out, device->series[i]);
-	map_remove(&devices->by_name, name_key(device->row.name));
-	device->used = false;
-}
-
-/* A free slot. For hardware, a virtual device's will do. */
-static struct device *find_slot(struct devices *devices, bool hardware)
-{
-	struct device *virtual = NULL;
-
-	for (struct device *device = devices->slots; device < devices->slots + devices->limit; device++) {
-		if (!device->used)
-			return device;
-		if (!device->hardware)
-			virtual = device;
-	}
-	if (!hardware || !virtual)
-		return NULL;
-	retire(devices, virtual);
-	return virtual;
-}
-
-static void consider(struct devices *devices, const struct device_row *row)
-{
-	const struct device_table *table = devices->table;
-	bool open_to_all = devices->admissions >= 1 && devices->by_name.count < devices->limit, hardware;
-	struct device *device;
-
-	if ((!open_to_all && devices->seconds_to_search > 0) || collector_ignores(devices->ignore, row->name))
-		return;
-	hardware = file_exists(devices->context->root_fd, "sys/class/%s/%s/device", table->class, row->name);
-	device = open_to_all || hardware ? find_slot(devices, hardware) : NULL;
-	if (!device || map_put(&devices->by_name, name_key(row->name), device) < 0)
-		return;
-	*device = (struct device){ .row = *row, .used = true, .hardware = hardware, .has_now = true };
-	for (size_t i = 0; i < table->series_count; i++)
-		device->series[i] =
-			output_series(devices->context->out, &system_metrics[table->series[i].metric],
-		                      LABELS(row->name, table->series[i].direction));
-	devices->admissions -= !hardware;
-	if (device >= devices->slots + devices->end)
-		devices->end = device - devices->slots + 1;
-}
 
 static bool take_line(const char *line, void *userdata)
 {
-	static const uint64_t zeros[DEVICE_COUNTERS_MAX];
 	struct devices *devices = userdata;
 	struct device_row row;
-	struct device *device;
 
-	if (!devices->table->parse(line, &row))
-		return true;
-	if (devices->table->has_partitions) {
-		if (proc_is_partition(row.name, devices->disk))
-			return true;
-		memcpy(devices->disk, row.name, sizeof(row.name));
-	}
-	/* Some drivers show zeros while the link is down, and the old totals after: that is no baseline. */
-	if (memcmp(row.counters, zeros, sizeof(zeros)) == 0)
-		return true;
-	device = map_get(&devices->by_name, name_key(row.name));
-	if (!device) {
-		consider(devices, &row);
-	} else if (strcmp(device->row.name, row.name) == 0) {
-		device->row = row;
-		device->has_now = true;
-	}
+	if (devices->table->parse(line, &row))
+		device_list_add_row(&devices->list, &row);
 	return true;
 }
 
-static int read_table(struct devices *devices)
+static double traffic_bytes(const struct device_table *table, const double counts[static DEVICE_COUNTERS_MAX])
 {
+	double bytes = 0;
+
+	for (size_t i = 0; i < DEVICE_COUNTERS_MAX; i++)
+		bytes += isnan(counts[i]) ? 0 : counts[i] * table->columns[i].bytes;
+	return bytes;
+}
+
+static void note_totals(const struct devices *devices)
+{
+	for (size_t i = 0; i < devices->list.count; i++) {
+		struct device *device = devices->list.items[i];
+
+		device->total_bytes = 0;
+		for (size_t j = 0; j < DEVICE_COUNTERS_MAX; j++)
+			device->total_bytes += (double)device->now[j] * devices->table->columns[j].bytes;
+	}
+}
+
+/* Gives series to the devices that should have them, or takes them from those that should not. */
+static void follow(struct devices *devices, bool followed)
+{
+	const struct device_table *table = devices->table;
+
+	for (size_t i = 0; i < devices->list.count; i++) {
+		struct device *device = devices->list.items[i];
+
+		device->chosen &= device->wanted;
+		if (device->chosen != followed || device->followed == followed)
+			continue;
+		device->followed = followed;
+		devices->list.facts_changed = true;
+		for (size_t j = 0; j < table->series_count; j++)
+			if (followed)
+				device->series[j] =
+					output_series(devices->out, &system_metrics[table->series[j].metric],
+				                      LABELS(device->facts.name, table->series[j].direction));
+			else
+				output_retire(devices->out, device->series[j]);
+	}
+}
+
+static uint32_t count_left_out(const struct device_list *list)
+{
+	size_t count = list->overflow;
+
+	for (size_t i = 0; i < list->count; i++)
+		count += list->items[i]->wanted && list->items[i]->counting && !list->items[i]->followed;
+	return count;
+}
+
+/* Ranking sorts the devices, so while the cap bites it is done once a second. */
+static int read_table(struct devices *devices, size_t inspections, bool may_rank)
+{
+	struct device_list *list = &devices->list;
+	size_t wanted;
 	int r;
 
-	for (struct device *device = devices->slots; device < devices->slots + devices->end; device++) {
-		memcpy(device->before, device->row.counters, sizeof(device->before));
-		device->has_before = device->has_now;
-		device->has_now = false;
-	}
-	devices->disk[0] = '\0';
+	device_list_begin(list);
 	r = lines_read(devices->fd, take_line, devices);
-	if (devices->seconds_to_search <= 0)
-		devices->seconds_to_search = DEVICE_SEARCH_SECONDS;
+	wanted = device_list_end(list, inspections);
+	if (wanted > devices->limit && may_rank)
+		note_totals(devices);
+	if (wanted <= devices->limit || may_rank)
+		device_list_choose(list, wanted, devices->limit);
+	follow(devices, false);
+	follow(devices, true);
+	output_left_out(devices->out, devices->table->cap, count_left_out(list));
+	if (list->facts_changed && devices->table->describe)
+		devices->table->describe(devices->out, list);
+	list->facts_changed = false;
 	return r;
 }
 
-static enum state device_state(const struct device *device)
+static void emit(struct output *out, int id, const struct device_series *series, const double *growth,
+                 double seconds)
 {
-	if (!device->has_now)
-		return STATE_ABSENT;
-	if (!device->has_before)
-		return device->misses > 0 ? STATE_RESET : STATE_PENDING;
-	for (size_t i = 0; i < DEVICE_COUNTERS_MAX; i++)
-		if (device->row.counters[i] < device->before[i])
-			return STATE_RESET;
-	return STATE_RUNNING;
+	double count = growth[series->counter] + (series->form == DEVICE_SUM ? growth[series->other] : 0);
+	double per = series->form == DEVICE_MEAN ? growth[series->other] : seconds;
+
+	if (isnan(count) || isnan(per))
+		output_missing(out, id, STATE_RESET);
+	else if (series->form == DEVICE_RATE || series->form == DEVICE_SUM)
+		output_rate(out, id, count * series->scale, seconds, 1);
+	else
+		output_ratio(out, id, count * series->scale, per, 1);
 }
 
-static double growth(const struct device *device, unsigned counter)
+/* Devices without series are measured too, since a busy one can earn a place. */
+static void advance(const struct devices *devices, struct device *device, double seconds)
 {
-	return (double)(device->row.counters[counter] - device->before[counter]);
-}
+	const struct device_table *table = devices->table;
+	enum state state = !device->counting    ? STATE_ABSENT
+	                   : device->has_before ? STATE_RUNNING
+	                                        : STATE_RESET;
+	double growth[DEVICE_COUNTERS_MAX];
 
-static void emit(const struct devices *devices, const struct device *device, double seconds)
-{
-	struct output *out = devices->context->out;
-	enum state state = device_state(device);
-
-	for (size_t i = 0; i < devices->table->series_count; i++) {
-		const struct device_series *series = &devices->table->series[i];
-		double count = growth(device, series->counter) * series->scale;
-
-		if (state != STATE_RUNNING)
-			output_missing(out, device->series[i], state);
-		else if (series->form == DEVICE_RATE)
-			output_rate(out, device->series[i], count, seconds, 1);
-		else if (series->form == DEVICE_SHARE)
-			output_ratio(out, device->series[i], fmin(count, seconds), seconds, 1);
-		else
-			output_ratio(out, device->series[i], count, growth(device, series->per), 1);
+	if (state == STATE_RUNNING) {
+		device_counters_advance(&device->before, device->now, table->columns, seconds, growth);
+		device->recent_rate += (traffic_bytes(table, growth) - device->recent_rate * seconds) /
+		                       (RECENT_SECONDS + seconds);
+	} else {
+		device->before = (struct device_counters){ 0 };
+		memcpy(device->before.values, device->now, sizeof(device->now));
 	}
+	device->has_before = device->counting;
+	for (size_t i = 0; device->followed && i < table->series_count; i++)
+		if (state == STATE_RUNNING)
+			emit(devices->out, device->series[i], &table->series[i], growth, seconds);
+		else
+			output_missing(devices->out, device->series[i], state);
+}
+
+static void advance_all(const struct devices *devices, double seconds)
+{
+	for (size_t i = 0; i < devices->list.count; i++)
+		if (!devices->list.items[i]->ignored)
+			advance(devices, devices->list.items[i], seconds);
 }
 
 int devices_sample(void *state, const struct tick *tick)
 {
 	struct devices *devices = state;
 	double seconds = (double)tick->elapsed_ns / NS_PER_S;
-	int r;
+	bool inspecting = (devices->seconds_to_inspection -= seconds) <= 0;
+	int r = read_table(devices, inspecting ? INSPECTIONS_AT_ONCE : 0, tick->whole_second);
 
-	devices->admissions =
-		fmin(devices->admissions + seconds / DEVICE_ADMISSION_SECONDS, (double)devices->limit);
-	devices->seconds_to_search -= seconds;
-	r = read_table(devices);
-	if (r < 0)
-		return r;
-	for (struct device *device = devices->slots; device < devices->slots + devices->end; device++) {
-		if (!device->used)
-			continue;
-		emit(devices, device, seconds);
-		device->misses = device->has_now ? 0 : device->misses + 1;
-		if (device->misses == DEVICE_MISSES_MAX)
-			retire(devices, device);
-	}
-	return 0;
+	if (inspecting)
+		devices->seconds_to_inspection = INSPECTION_SECONDS;
+	advance_all(devices, seconds);
+	return r;
 }
 
 static int open_table(const struct collector_context *context, const struct device_table *table)
@@ -198,17 +180,27 @@ void *devices_open(const struct collector_context *context, const struct device_
                    const char *ignore, size_t limit)
 {
 	AUTO_CLOSE int fd = limit > 0 ? open_table(context, table) : -1;
-	struct devices *devices = fd < 0 ? NULL : calloc(1, sizeof(*devices) + limit * sizeof(struct device));
+	struct devices *devices = fd < 0 ? NULL : malloc(sizeof(*devices));
 
 	if (!devices)
 		return NULL;
-	devices->context = context;
-	devices->table = table;
-	devices->ignore = ignore;
-	devices->fd = take_fd(&fd);
-	devices->limit = limit;
-	devices->admissions = (double)limit;
-	read_table(devices);
+	*devices = (struct devices){
+		.table = table,
+		.out = context->out,
+		.fd = take_fd(&fd),
+		.limit = limit,
+		.seconds_to_inspection = INSPECTION_SECONDS,
+		.list = {
+			.root_fd = context->root_fd,
+			.ignore = ignore,
+			.ignores_stacked = patterns_have_word(ignore, "stacked"),
+			.has_partitions = table->has_partitions,
+			.inspect = table->inspect,
+			.facts_changed = true,
+		},
+	};
+	read_table(devices, 0, true);
+	advance_all(devices, 0);
 	return devices;
 }
 
@@ -217,6 +209,6 @@ void devices_close(void *state)
 	struct devices *devices = state;
 
 	close_fd(&devices->fd);
-	map_clear(&devices->by_name, NULL);
+	device_list_clear(&devices->list);
 	free(devices);
 }

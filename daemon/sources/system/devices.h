@@ -1,18 +1,8 @@
-/*
- * Follows a bounded number of the rows in a table of counters, as disks and interfaces come and go.
- *
- * A device is followed once it has counted something. Every new name costs the ring memory for as long as its
- * history is kept, so virtual devices get in at a limited rate, and give way to hardware.
- */
+/* Turns a table of counters, such as /proc/diskstats, into series for the devices in it that matter most. */
 #pragma once
 
 #include "sources/system/collector.h"
-#include "sources/system/proc.h"
-
-#define DEVICE_SERIES_MAX 7
-#define DEVICE_MISSES_MAX 3         /* a table that changes while it is read can skip a row */
-#define DEVICE_ADMISSION_SECONDS 60 /* once as many virtual devices came as may be followed: one each */
-#define DEVICE_SEARCH_SECONDS 10    /* how often hardware is looked for among those that were refused */
+#include "sources/system/device_list.h"
 
 /* One series of each device. */
 struct device_series {
@@ -22,20 +12,26 @@ struct device_series {
 	double scale;
 	enum {
 		DEVICE_RATE,  /* the counter over time */
-		DEVICE_SHARE, /* the same for a counter of time, so at most 1 */
-		DEVICE_MEAN,  /* the counter over `per` */
+		DEVICE_SUM,   /* the same for the counter and `other` together */
+		DEVICE_SHARE, /* the same for a counter of time */
+		DEVICE_MEAN,  /* the counter over `other` */
 	} form;
-	unsigned per;
+	unsigned other;
 };
 
 struct device_table {
 	const char *path;
 	const char *host_path; /* optional: preferred below a --sysroot */
-	const char *class;     /* in /sys/class */
 	bool (*parse)(const char *line, struct device_row *ret);
+	void (*inspect)(int root_fd, const char *ignore, struct device_facts *facts);
 	bool has_partitions;
+	struct device_column columns[DEVICE_COUNTERS_MAX];
 	const struct device_series *series;
 	size_t series_count;
+	const struct cap *cap;
+
+	/* Optional: called when the followed devices, or what is known of them, may have changed. */
+	void (*describe)(struct output *out, const struct device_list *list);
 };
 
 /* A collector's three functions. `ignore` outlives the state. */

@@ -75,8 +75,7 @@ void *system_layout_prepare(const struct role_context *context, struct privilege
 {
 	struct cpu_topology *topology = NULL;
 
-	if (context->sysroot[0])
-		cpu_topology_read(context->root_fd, &topology);
+	cpu_topology_read(context->root_fd, &topology);
 	return topology;
 }
 
@@ -84,7 +83,7 @@ static int layout_open(const struct sampler_context *context, void **ret_state)
 {
 	AUTO(cpu_topology_free) struct cpu_topology *fresh = NULL;
 	AUTO(json_object_put) struct json_object *part = json_object_new_object();
-	int r = part ? cpu_topology_read(context->root_fd, &fresh) : -ENOMEM;
+	int r = part ? cpu_topology_update(context->root_fd, context->shared, &fresh) : -ENOMEM;
 	const struct cpu_topology *topology = r == -ENOENT ? context->shared : fresh;
 
 	if (!topology)

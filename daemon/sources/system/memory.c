@@ -9,8 +9,14 @@
 #define HOST_SERIES (SYSTEM_SWAP_USED - SYSTEM_MEMORY_TOTAL + 1)
 #define NODE_SERIES (SYSTEM_NUMA_CACHED - SYSTEM_NUMA_TOTAL + 1)
 
+#define HOST_FIELDS ((1U << MEMINFO_FIELD_COUNT) - 1 - (1U << MEMINFO_FILE_PAGES))
+#define NODE_FIELDS                                                                                          \
+	(1U << MEMINFO_TOTAL | 1U << MEMINFO_FREE | 1U << MEMINFO_FILE_PAGES | 1U << MEMINFO_RECLAIMABLE)
+
 struct meminfo {
 	int fd;
+	bool failed;
+	unsigned wanted, missing;          /* a bit for each field: reading ends when none is missing */
 	double bytes[MEMINFO_FIELD_COUNT]; /* NAN where the file has no such line, which leaves a gap */
 	int series[HOST_SERIES];           /* in the order of their metrics */
 };
@@ -30,23 +36,38 @@ static bool take_line(const char *line, void *userdata)
 	if (!proc_parse_memory(line, &field, &bytes))
 		return true;
 	file->bytes[field] = bytes;
-	return field != MEMINFO_RECLAIMABLE;
+	file->missing &= ~(1U << field);
+	return file->missing != 0;
 }
 
 static void meminfo_read(struct meminfo *file)
 {
 	for (size_t i = 0; i < MEMINFO_FIELD_COUNT; i++)
 		file->bytes[i] = NAN;
-	lines_read(file->fd, take_line, file);
+	file->missing = file->wanted;
+	file->failed = lines_read(file->fd, take_line, file) < 0;
 }
 
-static void emit(struct output *out, const struct meminfo *file, const double *values, size_t count)
+/* For the lesser terms of a sum, which emulated kernels leave out. */
+static double or_zero(double bytes)
+{
+	return isnan(bytes) ? 0 : bytes;
+}
+
+/* A value, and the total that it is a part of. lxcfs works parts out by subtraction, which can underflow. */
+struct part {
+	double bytes, whole;
+};
+
+static void emit(struct output *out, const struct meminfo *file, const struct part *parts, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		if (isnan(values[i]))
-			output_missing(out, file->series[i], STATE_UNSUPPORTED);
+		if (isnan(parts[i].bytes))
+			output_missing(out, file->series[i], file->failed ? STATE_FAILED : STATE_UNSUPPORTED);
+		else if (parts[i].bytes > parts[i].whole)
+			output_missing(out, file->series[i], STATE_IMPOSSIBLE);
 		else
-			output_gauge(out, file->series[i], values[i]);
+			output_gauge(out, file->series[i], parts[i].bytes);
 }
 
 static struct memory *memory_new(struct output *out, size_t capacity)
@@ -74,7 +95,7 @@ static void *host_open(const struct collector_context *context)
 
 	if (!memory)
 		return NULL;
-	memory->files[memory->count++].fd = take_fd(&fd);
+	memory->files[memory->count++] = (struct meminfo){ .fd = take_fd(&fd), .wanted = HOST_FIELDS };
 	for (size_t i = 0; i < HOST_SERIES; i++)
 		memory->files[0].series[i] =
 			output_series(context->out, &system_metrics[SYSTEM_MEMORY_TOTAL + i], NULL);
@@ -87,17 +108,20 @@ static int host_sample(void *state, const struct tick *tick)
 	const double *bytes = memory->files[0].bytes;
 
 	meminfo_read(&memory->files[0]);
-	const double values[HOST_SERIES] = {
-		bytes[MEMINFO_TOTAL],
-		bytes[MEMINFO_AVAILABLE],
-		bytes[MEMINFO_FREE],
-		bytes[MEMINFO_BUFFERS] + bytes[MEMINFO_CACHED] + bytes[MEMINFO_RECLAIMABLE],
-		bytes[MEMINFO_DIRTY],
-		bytes[MEMINFO_SWAP_TOTAL],
-		bytes[MEMINFO_SWAP_TOTAL] - bytes[MEMINFO_SWAP_FREE],
+	const double total = bytes[MEMINFO_TOTAL] > 0 ? bytes[MEMINFO_TOTAL] : NAN;
+	const struct part parts[HOST_SERIES] = {
+		{ bytes[MEMINFO_TOTAL], NAN },
+		{ bytes[MEMINFO_AVAILABLE], total },
+		{ bytes[MEMINFO_FREE], total },
+		{ bytes[MEMINFO_CACHED] + or_zero(bytes[MEMINFO_BUFFERS]) +
+		          or_zero(bytes[MEMINFO_RECLAIMABLE]),
+		  total },
+		{ bytes[MEMINFO_DIRTY], total },
+		{ bytes[MEMINFO_SWAP_TOTAL], NAN },
+		{ bytes[MEMINFO_SWAP_TOTAL] - bytes[MEMINFO_SWAP_FREE], bytes[MEMINFO_SWAP_TOTAL] },
 	};
 
-	emit(memory->out, &memory->files[0], values, HOST_SERIES);
+	emit(memory->out, &memory->files[0], parts, HOST_SERIES);
 	return 0;
 }
 
@@ -115,6 +139,7 @@ static void *nodes_open(const struct collector_context *context)
 		if (file->fd < 0)
 			continue;
 		memory->count++;
+		file->wanted = NODE_FIELDS;
 		meminfo_read(file);
 		for (size_t j = 0; j < NODE_SERIES; j++)
 			file->series[j] = output_series(context->out, &system_metrics[SYSTEM_NUMA_TOTAL + j],
@@ -130,13 +155,15 @@ static int nodes_sample(void *state, const struct tick *tick)
 	for (struct meminfo *file = memory->files; file < memory->files + memory->count; file++) {
 		if (tick->whole_second)
 			meminfo_read(file);
-		const double values[NODE_SERIES] = {
-			file->bytes[MEMINFO_TOTAL],
-			file->bytes[MEMINFO_FREE],
-			file->bytes[MEMINFO_FILE_PAGES] + file->bytes[MEMINFO_RECLAIMABLE],
+		const double *bytes = file->bytes;
+		const struct part parts[NODE_SERIES] = {
+			{ bytes[MEMINFO_TOTAL], NAN },
+			{ bytes[MEMINFO_FREE], bytes[MEMINFO_TOTAL] },
+			{ bytes[MEMINFO_FILE_PAGES] + or_zero(bytes[MEMINFO_RECLAIMABLE]),
+			  bytes[MEMINFO_TOTAL] },
 		};
 
-		emit(memory->out, file, values, NODE_SERIES);
+		emit(memory->out, file, parts, NODE_SERIES);
 	}
 	return 0;
 }

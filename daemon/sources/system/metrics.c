@@ -47,11 +47,13 @@ const struct metric system_metrics[SYSTEM_METRIC_COUNT] = {
 	[SYSTEM_CPU_FREQUENCY] = {
 		.name = "cpu_frequency_hertz",
 		.unit = "hertz",
-		.help = "The CPU's frequency as cpufreq reports it, read once a second.",
+		.help = "The CPU's frequency as cpufreq reports it, read once a second. For an idle CPU it "
+		        "can be an old figure, and a nohz_full CPU has none.",
 		.scope = "cpu",
 		.labels = { "cpu" },
 		.kind = METRIC_GAUGE,
 		.visibility = VISIBILITY_NORMAL,
+		.possible = { 1e6, 10e9 },
 	},
 	[SYSTEM_MEMORY_TOTAL] = {
 		.name = "memory_total_bytes",
@@ -61,6 +63,7 @@ const struct metric system_metrics[SYSTEM_METRIC_COUNT] = {
 		.kind = METRIC_GAUGE,
 		.visibility = VISIBILITY_NORMAL,
 		.capacity = true,
+		.possible = { 1, 0x1p56 },
 	},
 	[SYSTEM_MEMORY_AVAILABLE] = {
 		.name = "memory_available_bytes",
@@ -165,6 +168,7 @@ const struct metric system_metrics[SYSTEM_METRIC_COUNT] = {
 		.labels = { "device", "direction" },
 		.kind = METRIC_RATIO,
 		.visibility = VISIBILITY_NORMAL,
+		.possible = { 0, 86400 },
 	},
 	[SYSTEM_DISK_BUSY] = {
 		.name = "disk_busy_ratio",
@@ -180,7 +184,8 @@ const struct metric system_metrics[SYSTEM_METRIC_COUNT] = {
 		.name = "network_bytes_per_second",
 		.unit = "bytes_per_second",
 		.help = "Bytes through the interface, by direction: receive or transmit. Traffic through "
-		        "a bond, bridge or tunnel also counts on the interface below it.",
+		        "a bond, bridge or tunnel also counts on the interface below it; topology "
+		        "names the interfaces that a total leaves out.",
 		.scope = "device",
 		.labels = { "interface", "direction" },
 		.kind = METRIC_RATE,
@@ -226,12 +231,30 @@ const struct metric system_metrics[SYSTEM_METRIC_COUNT] = {
 	[SYSTEM_TEMPERATURE] = {
 		.name = "temperature_celsius",
 		.unit = "celsius",
-		.help = "A hwmon temperature, other than a GPU's. A device that sleeps is not read.",
+		.help = "A temperature from hwmon or a thermal zone, other than a GPU's. A device that "
+		        "sleeps is not read.",
 		.scope = "device",
 		.labels = { "chip", "device", "sensor" },
 		.kind = METRIC_GAUGE,
 		.visibility = VISIBILITY_NORMAL,
 	},
+	[SYSTEM_LOAD] = {
+		.name = "load_average",
+		.unit = "threads",
+		.help = "Threads that run, wait for a CPU or are in uninterruptible sleep, as the kernel's "
+		        "moving average over the window: 1m, 5m or 15m.",
+		.scope = "host",
+		.labels = { "window" },
+		.kind = METRIC_GAUGE,
+		.visibility = VISIBILITY_NORMAL,
+		.possible = { 0, 0x1p22 }, /* PID_MAX_LIMIT */
+	},
+};
+
+const struct cap system_caps[SYSTEM_CAP_COUNT] = {
+	[SYSTEM_CAP_DISKS] = { "disks", "system.max_disks", "disk_*" },
+	[SYSTEM_CAP_INTERFACES] = { "interfaces", "system.max_interfaces", "network_*" },
+	[SYSTEM_CAP_SENSORS] = { "sensors", "system.max_sensors", "temperature_celsius" },
 };
 
 static const struct setting settings[] = {
@@ -261,7 +284,7 @@ static const struct setting settings[] = {
 		.type = SETTING_BOOL,
 		SETTING_FIELD(struct system_settings, temperatures),
 		.fallback = "yes",
-		.help = "Whether to read hwmon temperatures.",
+		.help = "Whether to read temperatures from hwmon and thermal zones.",
 	},
 	{
 		.key = "temperature_interval",
@@ -279,18 +302,18 @@ static const struct setting settings[] = {
 		.type = SETTING_TEXT,
 		SETTING_FIELD(struct system_settings, ignore_sensors),
 		.fallback = "drivetemp nvme",
-		.help = "Glob patterns, separated by spaces, for the hwmon chips that are not read. "
-			"Asking a drive for its temperature can wake it. GPUs are always left to the gpu "
-			"source.",
+		.help = "Glob patterns, separated by spaces, for the hwmon chips and the types of thermal "
+			"zone that are not read. Asking a drive for its temperature can wake it. GPUs are "
+			"always left to the gpu source.",
 	},
 	{
 		.key = "ignore_disks",
 		.type = SETTING_TEXT,
 		SETTING_FIELD(struct system_settings, ignore_disks),
-		.fallback = "loop* ram* dm-* md*",
-		.help = "Glob patterns for the disks that are left out. The default keeps the rates safe "
-			"to add, by leaving out devices that are stacked on others. Partitions are never "
-			"shown.",
+		.fallback = "stacked loop* ram* dm-* md*",
+		.help = "Glob patterns for the disks that are left out. The word stacked stands for every "
+			"device that the kernel lists as resting on a disk that is shown, so the default "
+			"keeps the rates safe to add. Partitions are never shown.",
 	},
 	{
 		.key = "ignore_interfaces",
@@ -304,29 +327,44 @@ static const struct setting settings[] = {
 		.key = "max_disks",
 		.type = SETTING_INTEGER,
 		SETTING_FIELD(struct system_settings, max_disks),
-		.fallback = "128",
-		.help = "The most disks to follow. A disk is followed from its first request on.",
+		.fallback = "4096",
+		.help = "The most disks to follow. A disk is followed from its first request on. Of too "
+			"many, hardware is kept first, then the busiest.",
 		.min = 0,
-		.max = 1024,
+		.max = 65536,
 	},
 	{
 		.key = "max_interfaces",
 		.type = SETTING_INTEGER,
 		SETTING_FIELD(struct system_settings, max_interfaces),
-		.fallback = "64",
+		.fallback = "8192",
 		.help = "The most network interfaces to follow. An interface is followed from its first "
-			"packet on, and hardware comes before virtual interfaces.",
+			"packet on. Of too many, hardware is kept first, then the busiest.",
 		.min = 0,
-		.max = 1024,
+		.max = 65536,
 	},
+	{
+		.key = "max_sensors",
+		.type = SETTING_INTEGER,
+		SETTING_FIELD(struct system_settings, max_sensors),
+		.fallback = "4096",
+		.help = "The most temperature sensors to read. Of too many, each chip's first is kept, then "
+			"each chip's second, and so on.",
+		.min = 0,
+		.max = 65536,
+	},
+	EXCLUDE_CPUS_SETTING(struct system_settings,
+	                     "Their frequencies and the temperatures of their cores are not read."),
 };
 
 const struct source source_system = {
 	.name = "system",
-	.help = "CPUs, memory, disks, network, pressure and temperatures, from /proc and /sys.",
+	.help = "CPUs, load, memory, disks, network, pressure and temperatures, from /proc and /sys.",
 	.metrics = system_metrics,
 	.metric_count = SYSTEM_METRIC_COUNT,
 	.settings = settings,
 	.setting_count = ARRAY_SIZE(settings),
+	.caps = system_caps,
+	.cap_count = SYSTEM_CAP_COUNT,
 	.topology_lists = (const char *const[]){ "sockets", "nodes", "cpus", NULL },
 };

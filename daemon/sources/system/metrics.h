@@ -2,6 +2,8 @@
 #pragma once
 
 #include "model/source.h"
+#include "sources/isolation.h"
+#include "sources/system/patterns.h"
 
 enum system_metric {
 	SYSTEM_CPU_BUSY,
@@ -29,19 +31,27 @@ enum system_metric {
 	SYSTEM_NETWORK_DROPS,
 	SYSTEM_PRESSURE,
 	SYSTEM_TEMPERATURE,
+	SYSTEM_LOAD,
 	SYSTEM_METRIC_COUNT,
 };
 
-#define SYSTEM_PATTERNS_MAX 512
+enum system_cap {
+	SYSTEM_CAP_DISKS,
+	SYSTEM_CAP_INTERFACES,
+	SYSTEM_CAP_SENSORS,
+	SYSTEM_CAP_COUNT,
+};
 
 struct system_settings {
 	bool frequency, numa, pressure, temperatures;
 	int64_t temperature_interval_ms;
-	int64_t max_disks, max_interfaces;
-	char ignore_disks[SYSTEM_PATTERNS_MAX];
-	char ignore_interfaces[SYSTEM_PATTERNS_MAX];
-	char ignore_sensors[SYSTEM_PATTERNS_MAX];
+	int64_t max_disks, max_interfaces, max_sensors;
+	char ignore_disks[PATTERNS_TEXT_MAX];
+	char ignore_interfaces[PATTERNS_TEXT_MAX];
+	char ignore_sensors[PATTERNS_TEXT_MAX];
+	char exclude_cpus[EXCLUDE_CPUS_TEXT_MAX];
 };
 
 extern const struct metric system_metrics[SYSTEM_METRIC_COUNT];
+extern const struct cap system_caps[SYSTEM_CAP_COUNT];
 extern const struct source source_system;

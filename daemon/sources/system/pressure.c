@@ -1,5 +1,6 @@
 /* Pressure stall information, from the totals in /proc/pressure and not from the kernel's moving averages. */
 #include "base/clock.h"
+#include "base/counter.h"
 #include "base/file.h"
 #include "sources/system/collector.h"
 #include "sources/system/lines.h"
@@ -74,13 +75,15 @@ static void *pressure_open(const struct collector_context *context)
 
 static void emit(struct output *out, int series, struct stall before, struct stall now, double seconds)
 {
+	uint64_t stalled_us;
+
 	if (!now.known)
 		output_missing(out, series, STATE_FAILED);
-	else if (!before.known || now.total_us < before.total_us)
+	else if (!before.known ||
+	         !counter_step(before.total_us, now.total_us, COUNTER_NEVER_WRAPS, UINT64_MAX, &stalled_us))
 		output_missing(out, series, STATE_RESET);
 	else
-		output_ratio(out, series, fmin((double)(now.total_us - before.total_us) / 1e6, seconds),
-		             seconds, 1);
+		output_ratio(out, series, (double)stalled_us / 1e6, seconds, 1);
 }
 
 static int pressure_sample(void *state, const struct tick *tick)

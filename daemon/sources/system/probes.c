@@ -7,8 +7,13 @@
 #include <string.h>
 #include <sys/param.h>
 
+/* A slow read adds the first to a score and a quick one takes 1 off, so that preemptions do not add up. */
+#define SLOW_READ_SCORE 4
+#define GIVE_UP_SCORE 16
+
 struct probe {
-	int series, fd, power_fd;
+	int series;
+	struct probe_files files;
 	enum state state;
 	double value;
 	int64_t due_ns, took_ns;
@@ -16,37 +21,51 @@ struct probe {
 
 struct probes {
 	struct output *out;
-	double scale;
-	int64_t interval_ns;
+	struct probe_kind kind;
 	bool started;
+	int slowness;
 	struct probe *items;
 	size_t count, capacity;
 	size_t next; /* where the budget ran out */
 };
 
-struct probes *probes_new(struct output *out, double scale, int64_t interval_ms)
+struct probes *probes_new(struct output *out, const struct probe_kind *kind)
 {
 	struct probes *probes = malloc(sizeof(*probes));
 
 	if (probes)
-		*probes =
-			(struct probes){ .out = out, .scale = scale, .interval_ns = interval_ms * NS_PER_MS };
+		*probes = (struct probes){ .out = out, .kind = *kind };
 	return probes;
 }
 
-void probes_add(struct probes *probes, int series, int fd, int power_fd)
+static void close_files(struct probe_files *files)
 {
-	if (ARRAY_RESERVE(probes->items, probes->capacity, probes->count + 1) < 0) {
-		close_fd(&fd);
-		close_fd(&power_fd);
-		return;
-	}
-	probes->items[probes->count++] = (struct probe){ series, fd, power_fd, STATE_PENDING };
+	close_fd(&files->fd);
+	close_fd(&files->power_fd);
+	close_fd(&files->fault_fd);
 }
 
-size_t probes_count(const struct probes *probes)
+static void add(struct probes *probes, int series, struct probe_files files, enum state state)
 {
-	return probes->count;
+	if (ARRAY_RESERVE(probes->items, probes->capacity, probes->count + 1) < 0)
+		close_files(&files);
+	else
+		probes->items[probes->count++] = (struct probe){ series, files, state, NAN };
+}
+
+void probes_add(struct probes *probes, int series, struct probe_files files)
+{
+	add(probes, series, files, STATE_PENDING);
+}
+
+void probes_add_unread(struct probes *probes, int series, enum state reason)
+{
+	add(probes, series, (struct probe_files){ -1, -1, -1 }, reason);
+}
+
+bool probes_gave_up(const struct probes *probes)
+{
+	return probes->slowness >= GIVE_UP_SCORE;
 }
 
 void *probes_finish(struct probes *probes)
@@ -57,24 +76,42 @@ void *probes_finish(struct probes *probes)
 	return NULL;
 }
 
-static enum state probe_read(struct probe *probe, double scale)
+static enum state probe_read(struct probe *probe, const struct probe_kind *kind)
 {
+	const struct probe_files *files = &probe->files;
+	int64_t number, fault;
 	char power[16];
-	int64_t number;
 	int r;
 
-	if (probe->power_fd >= 0) {
-		r = file_reread_text(probe->power_fd, power, sizeof(power));
-		if (r < 0)
+	if (files->power_fd >= 0) {
+		if (file_reread_text(files->power_fd, power, sizeof(power)) < 0)
 			return STATE_ABSENT;
-		if (strcmp(power, "active") != 0)
+		if (strcmp(power, "suspended") == 0 || strcmp(power, "suspending") == 0)
 			return STATE_ASLEEP;
 	}
-	r = file_reread_i64(probe->fd, &number);
+	r = file_reread_i64(files->fd, &number);
 	if (r < 0)
 		return r == -ENODEV || r == -ENODATA || r == -ENXIO ? STATE_ABSENT : STATE_FAILED;
-	probe->value = (double)number * scale;
+	if ((files->fault_fd >= 0 && file_reread_i64(files->fault_fd, &fault) == 0 && fault != 0) ||
+	    (kind->is_placeholder && kind->is_placeholder((double)number * kind->scale, probe->value)))
+		return STATE_IMPOSSIBLE;
+	probe->value = (double)number * kind->scale;
 	return STATE_RUNNING;
+}
+
+static void judge_speed(struct probes *probes, int64_t took_ns)
+{
+	if (probes->kind.too_slow_ms > 0 && took_ns >= probes->kind.too_slow_ms * NS_PER_MS)
+		probes->slowness += SLOW_READ_SCORE;
+	else
+		probes->slowness = MAX(probes->slowness - 1, 0);
+	if (!probes_gave_up(probes))
+		return;
+	for (struct probe *probe = probes->items; probe < probes->items + probes->count; probe++) {
+		if (probe->files.fd >= 0)
+			probe->state = STATE_UNSUPPORTED;
+		close_files(&probe->files);
+	}
 }
 
 /* One slow read may have been preempted; two in a row show a slow file. */
@@ -96,11 +133,12 @@ static void read_due(struct probes *probes, int64_t tick_ns)
 		int64_t before_ns = now_ns;
 
 		probes->next = (probes->next + 1) % probes->count;
-		if (probe->due_ns > tick_ns)
+		if (probe->files.fd < 0 || probe->due_ns > tick_ns)
 			continue;
-		probe->state = probe_read(probe, probes->scale);
+		probe->state = probe_read(probe, &probes->kind);
 		now_ns = clock_now_ns(CLOCK_MONOTONIC);
-		probe_schedule(probe, tick_ns, now_ns - before_ns, probes->interval_ns);
+		probe_schedule(probe, tick_ns, now_ns - before_ns, probes->kind.interval_ms * NS_PER_MS);
+		judge_speed(probes, now_ns - before_ns);
 	}
 }
 
@@ -125,10 +163,8 @@ void probes_close(void *state)
 {
 	struct probes *probes = state;
 
-	for (size_t i = 0; i < probes->count; i++) {
-		close_fd(&probes->items[i].fd);
-		close_fd(&probes->items[i].power_fd);
-	}
+	for (size_t i = 0; i < probes->count; i++)
+		close_files(&probes->items[i].files);
 	free(probes->items);
 	free(probes);
 }

@@ -13,16 +13,31 @@
 
 struct probes;
 
-/* A value is the file's number times `scale`. */
-struct probes *probes_new(struct output *out, double scale, int64_t interval_ms);
+struct probe_kind {
+	double scale; /* a value is the file's number times this */
+	int64_t interval_ms;
+	int64_t too_slow_ms; /* optional: once reads commonly take this long, none is made any more */
 
-/*
- * Takes both descriptors, even if memory runs out. `power_fd` is negative, or the device's
- * power/runtime_status: while that does not say "active", the file is left alone.
- */
-void probes_add(struct probes *probes, int series, int fd, int power_fd);
+	/* Optional. `previous` is the last value that was accepted, or NAN. */
+	bool (*is_placeholder)(double value, double previous);
+};
 
-size_t probes_count(const struct probes *probes);
+/* The last two can be negative. */
+struct probe_files {
+	int fd;
+	int power_fd; /* a power/runtime_status: while it says that the device sleeps, nothing else is read */
+	int fault_fd; /* not 0 while the value means nothing */
+};
+
+struct probes *probes_new(struct output *out, const struct probe_kind *kind);
+
+/* Takes the descriptors, even if memory runs out. */
+void probes_add(struct probes *probes, int series, struct probe_files files);
+
+/* A series that stays null for this reason. */
+void probes_add_unread(struct probes *probes, int series, enum state reason);
+
+bool probes_gave_up(const struct probes *probes);
 
 /* The end of a collector's `open`: returns the probes, or frees them and returns NULL if there are none. */
 void *probes_finish(struct probes *probes);

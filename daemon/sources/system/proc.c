@@ -10,7 +10,7 @@ static bool is_digit(char letter)
 
 static const char *skip_blanks(const char *text)
 {
-	while (*text == ' ')
+	while (*text == ' ' || *text == '\t')
 		text++;
 	return text;
 }
@@ -46,13 +46,32 @@ static const char *scan_name(const char *text, char stop, char ret[static DEVICE
 
 bool proc_parse_cpu(const char *line, unsigned *ret_cpu, struct cpu_times *ret)
 {
-	uint64_t numbers[1 + CPU_TIME_COUNT];
+	struct cpu_times times = { 0 };
+	uint64_t cpu;
 
-	if (strncmp(line, "cpu", 3) != 0 || !is_digit(line[3]) ||
-	    !scan_numbers(line + 3, numbers, ARRAY_SIZE(numbers)) || numbers[0] > INT32_MAX)
+	if (strncmp(line, "cpu", 3) != 0 || !is_digit(line[3]))
 		return false;
-	*ret_cpu = (unsigned)numbers[0];
-	memcpy(ret->ticks, numbers + 1, sizeof(ret->ticks));
+	line = scan_numbers(line + 3, &cpu, 1);
+	while (line && *skip_blanks(line) && times.count < CPU_TIME_COUNT)
+		line = scan_numbers(line, &times.ticks[times.count++], 1);
+	if (!line || times.count <= CPU_TIME_IDLE || cpu > INT32_MAX)
+		return false;
+	*ret_cpu = (unsigned)cpu;
+	*ret = times;
+	return true;
+}
+
+bool proc_parse_load(const char *line, double ret[static LOAD_WINDOW_COUNT])
+{
+	for (size_t i = 0; i < LOAD_WINDOW_COUNT; i++) {
+		char *end;
+
+		line = skip_blanks(line);
+		if (!is_digit(*line))
+			return false;
+		ret[i] = strtod(line, &end);
+		line = end;
+	}
 	return true;
 }
 
@@ -109,6 +128,7 @@ bool proc_parse_disk(const char *line, struct device_row *ret)
 	ret->counters[DISK_WRITE_SECTORS] = columns[6];
 	ret->counters[DISK_WRITE_MS] = columns[7];
 	ret->counters[DISK_BUSY_MS] = columns[9];
+	ret->counters[DISK_BUSY_MS + 1] = 0;
 	return true;
 }
 
@@ -124,9 +144,10 @@ bool proc_parse_interface(const char *line, struct device_row *ret)
 	ret->counters[INTERFACE_SENT_BYTES] = columns[8];
 	ret->counters[INTERFACE_RECEIVED_PACKETS] = columns[1];
 	ret->counters[INTERFACE_SENT_PACKETS] = columns[9];
-	ret->counters[INTERFACE_ERRORS] = columns[2] + columns[10];
-	ret->counters[INTERFACE_DROPS] = columns[3] + columns[11];
-	ret->counters[INTERFACE_DROPS + 1] = 0;
+	ret->counters[INTERFACE_RECEIVE_ERRORS] = columns[2];
+	ret->counters[INTERFACE_SEND_ERRORS] = columns[10];
+	ret->counters[INTERFACE_RECEIVE_DROPS] = columns[3];
+	ret->counters[INTERFACE_SEND_DROPS] = columns[11];
 	return true;
 }
 

@@ -19,9 +19,14 @@ enum cpu_time {
 
 struct cpu_times {
 	uint64_t ticks[CPU_TIME_COUNT];
+	unsigned count; /* emulated kernels can end the line after idle; the other columns are then 0 */
 };
 
 bool proc_parse_cpu(const char *line, unsigned *ret_cpu, struct cpu_times *ret);
+
+#define LOAD_WINDOW_COUNT 3
+
+bool proc_parse_load(const char *line, double ret[static LOAD_WINDOW_COUNT]);
 
 enum memory_field {
 	MEMINFO_TOTAL,
@@ -33,7 +38,7 @@ enum memory_field {
 	MEMINFO_SWAP_FREE,
 	MEMINFO_DIRTY,
 	MEMINFO_FILE_PAGES,
-	MEMINFO_RECLAIMABLE, /* the last of these in both kinds of file */
+	MEMINFO_RECLAIMABLE,
 	MEMINFO_FIELD_COUNT,
 };
 
@@ -44,7 +49,7 @@ bool proc_parse_memory(const char *line, enum memory_field *ret_field, double *r
 bool proc_parse_pressure(const char *line, bool *ret_full, uint64_t *ret_total_us);
 
 #define DEVICE_NAME_MAX 48
-#define DEVICE_COUNTERS_MAX 7
+#define DEVICE_COUNTERS_MAX 8
 
 enum disk_counter {
 	DISK_READS,
@@ -61,8 +66,10 @@ enum interface_counter {
 	INTERFACE_SENT_BYTES,
 	INTERFACE_RECEIVED_PACKETS,
 	INTERFACE_SENT_PACKETS,
-	INTERFACE_ERRORS,
-	INTERFACE_DROPS,
+	INTERFACE_RECEIVE_ERRORS,
+	INTERFACE_SEND_ERRORS,
+	INTERFACE_RECEIVE_DROPS,
+	INTERFACE_SEND_DROPS,
 };
 
 struct device_row {

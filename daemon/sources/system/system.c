@@ -2,36 +2,20 @@
 #include "sources/system/collector.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <string.h>
 
 /* Counters come first, so that a slow sensor cannot shift their interval. */
 static const struct collector *const collectors[] = {
-	&collector_cpu,    &collector_disks, &collector_network,   &collector_pressure,
+	&collector_cpu,    &collector_disks, &collector_network,   &collector_pressure,     &collector_load,
 	&collector_memory, &collector_numa,  &collector_frequency, &collector_temperatures,
 };
 
 struct system {
 	struct collector_context context;
 	struct cpu_topology *topology;
+	struct cpuset excluded;
 	void *states[ARRAY_SIZE(collectors)];
 };
-
-bool collector_ignores(const char *patterns, const char *name)
-{
-	char pattern[SYSTEM_PATTERNS_MAX];
-
-	for (size_t length; *(patterns += strspn(patterns, " ,")); patterns += length) {
-		length = strcspn(patterns, " ,");
-		/* With thousands of interfaces, most patterns are ruled out by their first letter. */
-		if (length >= sizeof(pattern) || (patterns[0] != name[0] && !strchr("*?[\\", patterns[0])))
-			continue;
-		*(char *)mempcpy(pattern, patterns, length) = '\0';
-		if (fnmatch(pattern, name, 0) == 0)
-			return true;
-	}
-	return false;
-}
 
 static void system_close(void *state)
 {
@@ -56,35 +40,51 @@ static int explain_emptiness(const struct sampler_context *context)
 	                   context->sysroot, context->sysroot);
 }
 
+/* Lists what is read, then the collectors' notes. Returns false if nothing is. */
+static bool report_state(const struct system *system)
+{
+	char found[128] = "", notes[384] = "";
+
+	for (size_t i = 0; i < ARRAY_SIZE(collectors); i++) {
+		size_t used = strlen(found), noted = strlen(notes);
+		const char *note;
+
+		if (!system->states[i])
+			continue;
+		snprintf(found + used, sizeof(found) - used, "%s%s", used ? ", " : "", collectors[i]->name);
+		note = collectors[i]->note ? collectors[i]->note(system->states[i]) : NULL;
+		if (note)
+			snprintf(notes + noted, sizeof(notes) - noted, "; %s", note);
+	}
+	if (found[0])
+		output_state(system->context.out, STATE_RUNNING, NULL, "%s%s", found, notes);
+	return found[0];
+}
+
 static int system_open(const struct sampler_context *context, void **ret_state)
 {
+	const struct system_settings *settings = context->settings;
 	struct system *system = calloc(1, sizeof(*system));
-	char found[128] = "";
 
-	if (!system || cpu_topology_read(context->root_fd, &system->topology) == -ENOMEM) {
+	if (!system || cpu_topology_update(context->root_fd, context->shared, &system->topology) == -ENOMEM) {
 		free(system);
 		return output_fail(context->out, STATE_FAILED, NULL, "out of memory");
 	}
+	isolation_excluded(context->isolated, settings->exclude_cpus, &system->excluded);
 	system->context = (struct collector_context){
 		.root_fd = context->root_fd,
 		.has_sysroot = context->sysroot[0] != '\0',
-		.settings = context->settings,
+		.settings = settings,
 		.topology = system->topology,
+		.excluded = &system->excluded,
 		.out = context->out,
 	};
-	for (size_t i = 0; i < ARRAY_SIZE(collectors); i++) {
-		size_t used = strlen(found);
-
+	for (size_t i = 0; i < ARRAY_SIZE(collectors); i++)
 		system->states[i] = collectors[i]->open(&system->context);
-		if (system->states[i])
-			snprintf(found + used, sizeof(found) - used, "%s%s", used ? ", " : "",
-			         collectors[i]->name);
-	}
-	if (!found[0]) {
+	if (!report_state(system)) {
 		system_close(system);
 		return explain_emptiness(context);
 	}
-	output_state(context->out, STATE_RUNNING, NULL, "%s", found);
 	*ret_state = system;
 	return 0;
 }
@@ -97,15 +97,21 @@ static int system_sample(void *state, const struct tick *tick)
 	for (size_t i = 0; i < ARRAY_SIZE(collectors); i++)
 		if (system->states[i] && collectors[i]->sample(system->states[i], tick) == -ESTALE)
 			r = -ESTALE;
+	if (tick->whole_second)
+		report_state(system);
 	return r;
 }
 
-/* Disks and interfaces are found in their tables at every tick, so their events are of no interest. */
+/*
+ * Disks and interfaces are found in their tables at every tick, so their events are of no interest. Nor are
+ * those of thermal zones, which some send at every change of temperature.
+ */
 static const struct sampler system_sampler = {
 	.source = &source_system,
 	.open = system_open,
 	.sample = system_sample,
 	.close = system_close,
+	.spares_cpus = true,
 	.subsystems = (const char *const[]){ "cpu", "node", "hwmon", NULL },
 };
 

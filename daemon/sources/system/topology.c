@@ -119,7 +119,7 @@ static void read_online(int root_fd, struct cpuset *ret)
 {
 	AUTO(closedir) DIR *dir = NULL;
 
-	if (read_list(root_fd, CPU_DIRECTORY "/online", ret) == 0)
+	if (read_list(root_fd, CPU_DIRECTORY "/online", ret) == 0 && cpuset_count(ret) > 0)
 		return;
 	dir = file_list(root_fd, CPU_DIRECTORY);
 	FOREACH_DIRENT(entry, dir) {
@@ -132,29 +132,40 @@ static void read_online(int root_fd, struct cpuset *ret)
 	}
 }
 
-static int read_id(int dir_fd, const char *name)
+static int read_id(int dir_fd, const char *name, int fallback)
 {
 	uint64_t id;
 
-	return file_read_u64(dir_fd, &id, "%s", name) == 0 && id <= INT_MAX ? (int)id : 0;
+	return file_read_u64(dir_fd, &id, "%s", name) == 0 && id <= INT_MAX ? (int)id : fallback;
 }
 
 static struct cpu_place read_place(int root_fd, const struct cpuset *online, int cpu)
 {
 	AUTO_CLOSE int fd = file_open(root_fd, O_PATH, CPU_DIRECTORY "/cpu%d/topology", cpu);
-	struct cpu_place place = { .id = cpu, .core = cpu, .node = -1 };
+	struct cpu_place place = { .id = cpu, .core = cpu, .core_id = cpu, .node = -1 };
 	struct cpuset siblings;
 
 	if (fd < 0)
 		return place;
-	place.socket = read_id(fd, "physical_package_id");
-	place.die = read_id(fd, "die_id");
-	if (read_set(fd, "thread_siblings_list", "thread_siblings", &siblings) < 0)
-		return place;
-	FOREACH_CPU(sibling, &siblings)
-		if (sibling < place.core && cpuset_has(online, sibling))
-			place.core = sibling;
+	place.socket = read_id(fd, "physical_package_id", 0);
+	place.die = read_id(fd, "die_id", 0);
+	if (read_set(fd, "thread_siblings_list", "thread_siblings", &siblings) == 0 ||
+	    read_set(fd, "core_cpus_list", "core_cpus", &siblings) == 0)
+		FOREACH_CPU(sibling, &siblings)
+			if (sibling < place.core && cpuset_has(online, sibling))
+				place.core = sibling;
+	place.core_id = read_id(fd, "core_id", place.core);
 	return place;
+}
+
+/* A hypervisor's lists of siblings can contradict each other, or span sockets. */
+static void join_cores(struct cpu_topology *topology)
+{
+	for (struct cpu_place *cpu = topology->cpus; cpu < topology->cpus + topology->cpu_count; cpu++) {
+		const struct cpu_place *first = cpu_topology_find(topology, cpu->core);
+
+		cpu->core = first && first->socket == cpu->socket ? first->core : cpu->id;
+	}
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -248,14 +259,18 @@ static void infer_efficient(int root_fd, const struct cpu_topology *topology, st
 			cpuset_add(ret, cpu);
 }
 
-static void read_types(int root_fd, struct cpu_topology *topology)
+static void read_types(int root_fd, const struct cpu_topology *first, struct cpu_topology *topology)
 {
 	struct cpuset listed = { 0 };
 	bool lists_performance =
 		read_list(root_fd, "sys/bus/event_source/devices/cpu_core/cpus", &listed) == 0;
 
 	if (!lists_performance) {
-		infer_efficient(root_fd, topology, &listed);
+		if (first)
+			topology->slower = first->slower;
+		else
+			infer_efficient(root_fd, topology, &topology->slower);
+		listed = topology->slower;
 		if (cpuset_count(&listed) == 0)
 			return;
 	}
@@ -265,6 +280,11 @@ static void read_types(int root_fd, struct cpu_topology *topology)
 }
 
 int cpu_topology_read(int root_fd, struct cpu_topology **ret)
+{
+	return cpu_topology_update(root_fd, NULL, ret);
+}
+
+int cpu_topology_update(int root_fd, const struct cpu_topology *first, struct cpu_topology **ret)
 {
 	AUTO(cpu_topology_free) struct cpu_topology *topology = calloc(1, sizeof(*topology));
 	unsigned count;
@@ -288,10 +308,14 @@ int cpu_topology_read(int root_fd, struct cpu_topology **ret)
 		if (cpu_topology_socket_index(topology, place.socket) < 0)
 			topology->sockets[topology->socket_count++] = place.socket;
 	}
+	join_cores(topology);
 	qsort(topology->sockets, topology->socket_count, sizeof(int), compare_ids);
-	read_identity(root_fd, &topology->identity);
+	if (first)
+		topology->identity = first->identity;
+	else
+		read_identity(root_fd, &topology->identity);
 	read_nodes(root_fd, topology);
-	read_types(root_fd, topology);
+	read_types(root_fd, first, topology);
 	*ret = TAKE(topology);
 	return 0;
 }

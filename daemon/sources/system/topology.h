@@ -23,10 +23,11 @@ enum cpu_vendor {
 /* Ids are the kernel's. They can be sparse and huge, so never index an array with one. */
 struct cpu_place {
 	int id;
-	int socket; /* physical_package_id; 0 where the kernel knows none */
-	int die;    /* die_id; 0 likewise */
-	int core;   /* unique on the machine: the core's lowest online CPU */
-	int node;   /* -1 if unknown */
+	int socket;  /* physical_package_id; 0 where the kernel knows none */
+	int die;     /* die_id; 0 likewise */
+	int core;    /* unique on the machine: the core's lowest online CPU */
+	int core_id; /* the kernel's, unique on the die; else as `core` */
+	int node;    /* -1 if unknown */
 	enum core_type type;
 };
 
@@ -41,6 +42,7 @@ struct cpu_identity {
 struct cpu_topology {
 	struct cpu_identity identity;
 	struct cpuset online;
+	struct cpuset slower;   /* efficiency cores by inference, where no PMU lists them */
 	struct cpu_place *cpus; /* the online ones. All three lists ascend by id */
 	int *sockets;
 	int *nodes; /* those without CPUs too; none on a kernel without NUMA */
@@ -49,6 +51,13 @@ struct cpu_topology {
 
 /* Returns 0, -ENOENT if there is no CPU below root_fd, or -ENOMEM. */
 int cpu_topology_read(int root_fd, struct cpu_topology **ret);
+
+/*
+ * The same without interrupting any CPU, as reading /proc/cpuinfo and base frequencies can: what those told
+ * is taken from `first`. With NULL, they are read.
+ */
+int cpu_topology_update(int root_fd, const struct cpu_topology *first, struct cpu_topology **ret);
+
 void cpu_topology_free(struct cpu_topology *topology);
 DEFINE_CLEANUP(struct cpu_topology *, cpu_topology_free)
 
