@@ -56,18 +56,16 @@ static bool count_switch(void *user, const struct trace_event *event)
 
 static void start_tracing(struct game *game)
 {
+	const struct sched_settings settings = { .buffer_bytes = BUFFER_BYTES };
 	struct trace_problem problem;
 	struct proc_view view;
 
 	proc_view_probe(game->root_fd, &view);
-	if (!view.global_pids)
+	if (geteuid() != 0 || !view.global_pids || !file_exists(game->root_fd, "sys/kernel/tracing"))
 		skip();
-	game->instance =
-		trace_instance_new(game->root_fd, (struct trace_buffer_size){ BUFFER_BYTES }, &problem);
+	game->instance = trace_instance_new(game->root_fd, &settings, &problem);
 	if (!game->instance) {
-		print_message("%s\n", problem.detail);
-		assert_true(problem.state == STATE_ABSENT || problem.state == STATE_DENIED);
-		skip();
+		fail_msg("%s", problem.detail);
 		return;
 	}
 	game->tracker = tracker_new(game->instance->cpu_count, 64 << 20);
@@ -76,8 +74,7 @@ static void start_tracing(struct game *game)
 		assert_int_equal(trace_reader_add_cpu(game->reader, cpu, game->instance->cpus[cpu].pages_fd,
 		                                      game->instance->cpus[cpu].stats_fd, 0),
 		                 0);
-	for (int i = 0; i < TRACEPOINT_COUNT; i++)
-		assert_int_equal(trace_instance_enable(game->instance, i, true), 0);
+	assert_int_equal(trace_instance_record(game->instance, true), 0);
 }
 
 static void decoded_switches_equal_wait4(void **state)

@@ -1,7 +1,6 @@
-/* From pages on two CPUs to counts, waits, activity and the log of single events; and the budget. */
+/* From pages on two CPUs to counts, waits, activity and the log of single events. */
 #include "base/clock.h"
 #include "model/task.h"
-#include "sources/sched/budget.h"
 #include "sources/sched/reader.h"
 #include "unit/sched_pages.h"
 #include "unit/unit.h"
@@ -219,6 +218,20 @@ static void activity_lists_who_ran_and_where(void **state)
 	assert_int_equal(activity->threads[0].cpus[0], 2);
 }
 
+static void a_run_on_an_untraced_cpu_is_no_wait(void **state)
+{
+	struct bench *bench = *state;
+
+	bench->tracker->partial = true;
+	record_switch(bench, 0, 2000, 5, RUNNABLE, 0);
+	record_waking(bench, 0, 900 * NS_PER_MS - 700, 6);
+	record_switch(bench, 0, 900 * NS_PER_MS, 0, RUNNABLE, 6);
+	record_switch(bench, 0, 901 * NS_PER_MS, 6, SLEEPING, 5);
+	assert_int_equal(drain(bench)->total_ns, 700);
+	tracker_take_activity(bench->tracker, NS_PER_S);
+	assert_false(tracker_take_activity(bench->tracker, 2 * NS_PER_S)->complete);
+}
+
 static void add_wakeup(const struct bench *bench, int64_t time_ns, int pid, int name)
 {
 	struct page_event event = { time_ns, TRACEPOINT_WAKING, .next_pid = pid,
@@ -281,32 +294,6 @@ static void log_times_rise_strictly_and_old_events_expire(void **state)
 	assert_string_equal(bench->events[0].next_name, "n1");
 }
 
-/* Returns the share of ten seconds spent on tracing a load that would cost `load` if traced all the time. */
-static double simulate(double budget, double load)
-{
-	const int64_t step_ns = 5 * NS_PER_MS;
-	int64_t now_ns = 0, owed_ns = 0, spent_ns = 0;
-
-	while (now_ns < 10 * NS_PER_S) {
-		int64_t cost_ns = (int64_t)(load * (double)step_ns), rest_ns;
-
-		spent_ns += cost_ns;
-		owed_ns = budget_charge(budget, owed_ns, step_ns, cost_ns);
-		rest_ns = budget_rest_ns(budget, owed_ns);
-		now_ns += step_ns + rest_ns;
-		owed_ns = budget_charge(budget, owed_ns, rest_ns, 0);
-	}
-	return (double)spent_ns / (double)now_ns;
-}
-
-static void the_budget_limits_only_what_exceeds_it(void **state)
-{
-	assert_near(simulate(0.03, 0.029), 0.029, 1e-6);
-	assert_near(simulate(0.03, 0.04), 0.02, 0.01);
-	assert_near(simulate(0.03, 0.3), 0.02, 0.01);
-	assert_near(simulate(0, 0.3), 0.3, 1e-6);
-}
-
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -318,10 +305,10 @@ int main(void)
 		TEST(later_events_wait_for_the_next_drain),
 		TEST(an_overrun_is_counted_and_marked_and_ends_waits),
 		TEST(activity_lists_who_ran_and_where),
+		TEST(a_run_on_an_untraced_cpu_is_no_wait),
 		TEST(threads_are_bounded_and_forgotten),
 		TEST(the_log_keeps_the_latest_with_the_names_of_their_time),
 		TEST(log_times_rise_strictly_and_old_events_expire),
-		cmocka_unit_test(the_budget_limits_only_what_exceeds_it),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,13 +1,43 @@
 /*
- * sched.overhead_budget as a leaky bucket for each CPU. What tracing costs fills the bucket, and it drains at
- * the budget's rate. When one overflows, tracing rests until that one is empty.
+ * What tracing may cost, as leaky buckets: one for each CPU, which the kernel's hook fills, and one for the
+ * single reader, which bounds the whole machine. Each drains at its budget's rate. When one overflows,
+ * tracing rests until that one is empty. No clock is read here.
  */
 #pragma once
 
-#include <stdint.h>
+#include "sources/sched/metrics.h"
+#include "sources/sched/tracker.h"
 
-/* Returns what a CPU owes after more time and more cost: at least 0. */
-int64_t budget_charge(double budget, int64_t owed_ns, int64_t elapsed_ns, int64_t cost_ns);
+/* The kernel's buffer for each CPU. */
+struct trace_buffer_size {
+	size_t bytes;
+	size_t watermark_bytes; /* poll wakes the reader at about this much */
+};
 
-/* How long tracing must rest for that debt: 0 if it may go on. */
-int64_t budget_rest_ns(double budget, int64_t owed_ns);
+/* Unless sched.buffer_size says otherwise, the buffers of all CPUs together stay within these. */
+#define BUFFERS_BYTES_MAX (64 << 20)
+#define BUFFERS_UNBUDGETED_BYTES_MAX (256 << 20)
+
+struct trace_buffer_size budget_buffer_size(const struct sched_settings *settings, size_t cpu_count,
+                                            size_t page_size);
+
+struct budget;
+
+/* The settings must outlive it. Returns NULL when out of memory. Release it with free(). */
+struct budget *budget_new(const struct sched_settings *settings, size_t cpu_count, int64_t now_ns);
+
+/*
+ * Charges what was added since the last call to each CPU's counts and to the reader's CPU time. Returns how
+ * long tracing must rest: 0 if it may go on.
+ */
+int64_t budget_charge(struct budget *budget, int64_t now_ns, const struct cpu_counts *counts,
+                      int64_t reader_ns);
+
+/* Whether every bucket was empty after the last charge. */
+bool budget_is_clear(const struct budget *budget);
+
+/* Empties the CPUs' buckets, when a rest ends. The reader's debt was measured, and so it stays. */
+void budget_forgive_cpus(struct budget *budget);
+
+/* Whether one CPU's budget for that time covers so many switches, each with a wake-up. */
+bool budget_covers(const struct budget *budget, uint64_t switches, int64_t elapsed_ns);

@@ -1,8 +1,8 @@
 #include "sources/sched/instance.h"
 
 #include "base/clock.h"
-#include "base/cpuset.h"
 #include "base/file.h"
+#include "sources/sched/budget.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -80,15 +80,15 @@ static int create_pinned(struct trace_instance *instance, struct tracefs_instanc
 		directory = tracefs_instance_create(name);
 		if (!directory)
 			return -errno;
-		instance->pin_fd = open_file(directory, "tracing_on", O_RDONLY);
-		if (instance->pin_fd >= 0) {
+		instance->on_fd = open_file(directory, "tracing_on", O_WRONLY);
+		if (instance->on_fd >= 0) {
 			*ret = TAKE(directory);
 			return 0;
 		}
-		if (instance->pin_fd != -ENOENT && instance->pin_fd != -ENODEV)
+		if (instance->on_fd != -ENOENT && instance->on_fd != -ENODEV)
 			break;
 	}
-	return instance->pin_fd;
+	return instance->on_fd;
 }
 
 static int configure(struct tracefs_instance *directory, struct trace_buffer_size size)
@@ -129,24 +129,18 @@ static int open_tracepoints(struct trace_instance *instance, struct tracefs_inst
 }
 
 /* Offline CPUs too, since nothing can be opened once the privileges are gone. */
-static int open_cpus(struct trace_instance *instance, int tracefs_fd, const char *name)
+static int open_cpus(struct trace_instance *instance, DIR *dir, const struct cpuset *possible)
 {
-	AUTO(closedir) DIR *dir = file_list(tracefs_fd, "instances/%s/per_cpu", name);
-	struct cpuset possible = { 0 };
-	size_t count = 0;
+	size_t count = 1;
 
-	FOREACH_DIRENT(entry, dir)
-		cpuset_add(&possible, parse_numbered_name(entry->d_name, "cpu"));
-	FOREACH_CPU(cpu, &possible)
+	FOREACH_CPU(cpu, possible)
 		count = cpu + 1;
-	if (count == 0)
-		return -EOPNOTSUPP;
 	instance->cpus = calloc(count, sizeof(*instance->cpus));
 	if (!instance->cpus)
 		return -ENOMEM;
 	for (; instance->cpu_count < count; instance->cpu_count++)
 		instance->cpus[instance->cpu_count] = (struct instance_cpu){ -1, -1 };
-	FOREACH_CPU(cpu, &possible) {
+	FOREACH_CPU(cpu, possible) {
 		struct instance_cpu *files = &instance->cpus[cpu];
 
 		files->pages_fd = file_open(dirfd(dir), O_RDONLY | O_NONBLOCK, "cpu%d/trace_pipe_raw", cpu);
@@ -155,6 +149,28 @@ static int open_cpus(struct trace_instance *instance, int tracefs_fd, const char
 			return files->pages_fd < 0 ? files->pages_fd : files->stats_fd;
 	}
 	return 0;
+}
+
+static int set_up_buffers(struct trace_instance *instance, struct tracefs_instance *directory, int tracefs_fd,
+                          const struct sched_settings *settings)
+{
+	AUTO(closedir)
+	DIR *dir = file_list(tracefs_fd, "instances/%s/per_cpu", tracefs_instance_get_name(directory));
+	struct cpuset possible = { 0 };
+	long long total_kib = 0;
+	int r;
+
+	FOREACH_DIRENT(entry, dir)
+		cpuset_add(&possible, parse_numbered_name(entry->d_name, "cpu"));
+	if (!dir || cpuset_count(&possible) == 0)
+		return -EOPNOTSUPP;
+	r = configure(directory, budget_buffer_size(settings, cpuset_count(&possible), getpagesize()));
+	if (r < 0)
+		return r;
+	tracefs_instance_file_read_number(directory, "buffer_total_size_kb", &total_kib);
+	instance->buffer_bytes = (uint64_t)total_kib * 1024;
+	instance->mask_fd = open_file(directory, "tracing_cpumask", O_WRONLY);
+	return open_cpus(instance, dir, &possible);
 }
 
 static int64_t read_clock_offset_ns(void)
@@ -169,7 +185,7 @@ static int64_t read_clock_offset_ns(void)
 	return seconds * NS_PER_S + strtoll(end, NULL, 10);
 }
 
-static int set_up(struct trace_instance *instance, int tracefs_fd, struct trace_buffer_size size)
+static int set_up(struct trace_instance *instance, int tracefs_fd, const struct sched_settings *settings)
 {
 	AUTO(tracefs_instance_free) struct tracefs_instance *directory = NULL;
 	char path[32];
@@ -182,11 +198,13 @@ static int set_up(struct trace_instance *instance, int tracefs_fd, struct trace_
 	tracefs_set_loglevel(TEP_LOG_NONE);
 	r = create_pinned(instance, &directory);
 	if (r == 0)
-		r = configure(directory, size);
+		r = trace_instance_record(instance, false);
+	if (r == 0)
+		r = set_up_buffers(instance, directory, tracefs_fd, settings);
 	if (r == 0)
 		r = open_tracepoints(instance, directory);
 	if (r == 0)
-		r = open_cpus(instance, tracefs_fd, tracefs_instance_get_name(directory));
+		r = trace_instance_enable_all(instance, true);
 	instance->clock_offset_ns = read_clock_offset_ns();
 	return r;
 }
@@ -217,7 +235,7 @@ static void explain(int error, bool mounted, struct trace_problem *problem)
 	}
 }
 
-struct trace_instance *trace_instance_new(int root_fd, struct trace_buffer_size size,
+struct trace_instance *trace_instance_new(int root_fd, const struct sched_settings *settings,
                                           struct trace_problem *problem)
 {
 	AUTO(trace_instance_free) struct trace_instance *instance = calloc(1, sizeof(*instance));
@@ -225,12 +243,13 @@ struct trace_instance *trace_instance_new(int root_fd, struct trace_buffer_size 
 	int r = -ENOMEM;
 
 	if (instance) {
-		*instance = (struct trace_instance){ .pin_fd = -1, .enable_fds = { -1, -1, -1 } };
-		r = tracefs_fd < 0 ? tracefs_fd : set_up(instance, tracefs_fd, size);
+		*instance =
+			(struct trace_instance){ .on_fd = -1, .mask_fd = -1, .enable_fds = { -1, -1, -1 } };
+		r = tracefs_fd < 0 ? tracefs_fd : set_up(instance, tracefs_fd, settings);
 	}
 	if (r == 0)
 		return TAKE(instance);
-	if (instance && instance->pin_fd >= 0) {
+	if (instance && instance->on_fd >= 0) {
 		trace_instance_free(TAKE(instance));
 		trace_instances_remove_unused(root_fd);
 	}
@@ -248,12 +267,65 @@ void trace_instance_free(struct trace_instance *instance)
 	}
 	for (int i = 0; i < TRACEPOINT_COUNT; i++)
 		close_fd(&instance->enable_fds[i]);
-	close_fd(&instance->pin_fd);
+	close_fd(&instance->mask_fd);
+	close_fd(&instance->on_fd);
 	free(instance->cpus);
 	free(instance);
 }
 
-int trace_instance_enable(const struct trace_instance *instance, enum tracepoint tracepoint, bool enable)
+static int write_text(int fd, const char *text)
 {
-	return write(instance->enable_fds[tracepoint], enable ? "1" : "0", 1) < 0 ? -errno : 0;
+	if (fd < 0)
+		return fd;
+	return write(fd, text, strlen(text)) < 0 ? -errno : 0;
+}
+
+int trace_instance_enable(struct trace_instance *instance, enum tracepoint tracepoint, bool enable)
+{
+	int r = 0;
+
+	if (instance->enabled[tracepoint] != enable)
+		r = write_text(instance->enable_fds[tracepoint], enable ? "1" : "0");
+	if (r == 0)
+		instance->enabled[tracepoint] = enable;
+	return r;
+}
+
+int trace_instance_enable_all(struct trace_instance *instance, bool enable)
+{
+	int r = 0;
+
+	for (int i = 0; i < TRACEPOINT_COUNT && r == 0; i++)
+		r = trace_instance_enable(instance, i, enable);
+	return r;
+}
+
+bool trace_instance_all_enabled(const struct trace_instance *instance)
+{
+	return !memchr(instance->enabled, false, sizeof(instance->enabled));
+}
+
+int trace_instance_record(const struct trace_instance *instance, bool record)
+{
+	return write_text(instance->on_fd, record ? "1" : "0");
+}
+
+int trace_instance_mask(struct trace_instance *instance, const struct cpuset *masked)
+{
+	char text[CPUS_MAX / 32 * sizeof("ffffffff")], *end = text;
+	int r;
+
+	if (memcmp(masked, &instance->masked, sizeof(*masked)) == 0)
+		return 0;
+	for (size_t word = (instance->cpu_count + 31) / 32; word-- > 0;) {
+		uint32_t bits = 0;
+
+		for (size_t cpu = word * 32; cpu < word * 32 + 32 && cpu < instance->cpu_count; cpu++)
+			bits |= (uint32_t)!cpuset_has(masked, cpu) << cpu % 32;
+		end += snprintf(end, text + sizeof(text) - end, "%x%s", bits, word > 0 ? "," : "");
+	}
+	r = write_text(instance->mask_fd, text);
+	if (r == 0)
+		instance->masked = *masked;
+	return r;
 }

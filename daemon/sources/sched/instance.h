@@ -4,8 +4,10 @@
  */
 #pragma once
 
+#include "base/cpuset.h"
 #include "model/state.h"
 #include "sources/sched/layout.h"
+#include "sources/sched/metrics.h"
 
 struct instance_cpu {
 	int pages_fd, stats_fd; /* -1 if the kernel has no such CPU */
@@ -14,8 +16,11 @@ struct instance_cpu {
 struct trace_instance {
 	struct trace_layout layout;
 	int64_t clock_offset_ns; /* CLOCK_MONOTONIC minus the trace's clock: not 0 in a time namespace */
-	int pin_fd;
-	int enable_fds[TRACEPOINT_COUNT];
+	uint64_t buffer_bytes;   /* of all CPUs, as the kernel states it */
+	int on_fd;               /* tracing_on. While it is open, the instance cannot be removed */
+	int mask_fd, enable_fds[TRACEPOINT_COUNT];
+	bool enabled[TRACEPOINT_COUNT];
+	struct cpuset masked;
 	struct instance_cpu *cpus; /* every possible CPU, by number */
 	size_t cpu_count;
 };
@@ -27,20 +32,26 @@ struct trace_problem {
 	char detail[160];
 };
 
-/* For each CPU. */
-struct trace_buffer_size {
-	size_t bytes;
-	size_t watermark_bytes; /* poll wakes the reader at about this much */
-};
-
-/* Makes an instance with no tracepoint enabled, or returns NULL and says why. */
-struct trace_instance *trace_instance_new(int root_fd, struct trace_buffer_size size,
+/*
+ * Makes an instance with every tracepoint enabled that does not record yet, or returns NULL and says why.
+ * Sizing the buffers and enabling tracepoints both interrupt every CPU, so they are done here, at the start.
+ */
+struct trace_instance *trace_instance_new(int root_fd, const struct sched_settings *settings,
                                           struct trace_problem *problem);
 
 /* Closes the files. The instance stays in the kernel until trace_instances_remove_unused(). */
 void trace_instance_free(struct trace_instance *instance);
 
-int trace_instance_enable(const struct trace_instance *instance, enum tracepoint tracepoint, bool enable);
+/* A change patches the kernel's text, which interrupts every CPU. Repeating does nothing. */
+int trace_instance_enable(struct trace_instance *instance, enum tracepoint tracepoint, bool enable);
+int trace_instance_enable_all(struct trace_instance *instance, bool enable);
+bool trace_instance_all_enabled(const struct trace_instance *instance);
+
+/* These two interrupt no CPU. An enabled tracepoint still costs a call where it records nothing. */
+int trace_instance_record(const struct trace_instance *instance, bool record);
+
+/* Online CPUs only: masking one that has no buffer yet would unbalance the kernel's count for it. */
+int trace_instance_mask(struct trace_instance *instance, const struct cpuset *masked);
 
 /*
  * Removes the instances of every hwmond that has ended. The kernel refuses to remove one whose files are

@@ -1,4 +1,5 @@
 #include "sources/sched/metrics.h"
+
 #include "sources/sched/event_types.h"
 
 #include <hwmond/cleanup.h>
@@ -16,7 +17,8 @@ const struct metric sched_metrics[SCHED_METRIC_COUNT] = {
 		.kind = METRIC_RATE,
 		.visibility = VISIBILITY_NORMAL,
 		.estimate = "While tracing is throttled, the sum is the kernel's own count, and its division "
-		            "among CPUs and kinds follows the part that was traced.",
+		            "among CPUs and kinds follows the part that was traced. That count includes the "
+		            "switches of excluded CPUs.",
 	},
 	[SCHED_METRIC_MIGRATIONS] = {
 		.name = "sched_migrations_per_second",
@@ -108,10 +110,17 @@ static const struct setting settings[] = {
 		SETTING_FIELD(struct sched_settings, overhead_budget),
 		.fallback = "3%",
 		.help = "The share of the busiest CPU that tracing may cost. Above it, hwmond traces only "
-			"part "
-			"of the time and reports the coverage. With off it traces every switch, whatever "
-			"that "
-			"costs.",
+			"part of the time and reports the coverage. With off it traces every switch, "
+			"whatever that costs.",
+	},
+	{
+		.key = "reader_budget",
+		.type = SETTING_SHARE,
+		SETTING_FIELD(struct sched_settings, reader_budget),
+		.fallback = "20%",
+		.help = "The share of one CPU that hwmond may spend on reading the trace of all CPUs. Above "
+			"it, hwmond traces only part of the time. It does not apply while overhead_budget "
+			"is off.",
 	},
 	{
 		.key = "event_cost_ns",
@@ -121,8 +130,7 @@ static const struct setting settings[] = {
 		.min = 1,
 		.max = 1000000,
 		.help = "The nanoseconds that the kernel takes to record one switch or wake-up. The budget "
-			"and "
-			"the cost in status rest on this figure.",
+			"and the cost in status rest on this figure.",
 	},
 	{
 		.key = "buffer_size",
@@ -130,9 +138,9 @@ static const struct setting settings[] = {
 		SETTING_FIELD(struct sched_settings, buffer_bytes),
 		.fallback = "0",
 		.max = 1024 * MIB,
-		.help = "The kernel's trace buffer for each CPU. 0 means 1M, or 8M when overhead_budget is "
-			"off. "
-			"Raise it if events are lost.",
+		.help = "The kernel's trace buffer for each CPU. 0 means 1M each and at most 64M in all, or "
+			"8M each and at most 256M in all when overhead_budget is off. Raise it if events "
+			"are lost.",
 	},
 	{
 		.key = "events_size",
@@ -141,8 +149,7 @@ static const struct setting settings[] = {
 		.fallback = "8M",
 		.max = 4096 * MIB,
 		.help = "The most memory for the latest single switches and wake-ups, which root can fetch "
-			"with "
-			"hwmonctl trace. Each takes 16 bytes. 0 keeps none.",
+			"with hwmonctl trace. Each takes 16 bytes. 0 keeps none.",
 	},
 	{
 		.key = "events_age",
@@ -152,9 +159,9 @@ static const struct setting settings[] = {
 		.min = 1000,
 		.max = 86400000,
 		.help = "How long single events are kept if events_size has room. Older ones give their "
-			"memory "
-			"back.",
+			"memory back.",
 	},
+	EXCLUDE_CPUS_SETTING(struct sched_settings, "They are not traced."),
 };
 
 static const struct trace_event_type event_types[EVENT_KIND_COUNT] = {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/source.h"
+#include "sources/isolation.h"
 
 enum sched_metric {
 	SCHED_METRIC_SWITCHES,
@@ -18,11 +19,12 @@ enum sched_metric {
 };
 
 struct sched_settings {
-	double overhead_budget; /* 0: none */
+	double overhead_budget, reader_budget; /* 0: none */
 	int64_t event_cost_ns;
 	int64_t buffer_bytes; /* 0: chosen from the budget */
 	int64_t events_bytes;
 	int64_t events_age_ms;
+	char exclude_cpus[EXCLUDE_CPUS_TEXT_MAX];
 };
 
 extern const struct metric sched_metrics[SCHED_METRIC_COUNT];

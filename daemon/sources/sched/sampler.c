@@ -1,11 +1,11 @@
 /* The source `sched`: turns each period of the trace into metrics. */
 #include "base/clock.h"
 #include "base/file.h"
-#include "sources/sched/role.h"
+#include "sources/sched/shared.h"
 
 #include <fcntl.h>
 
-#define CPU_LIST_MAX 4096
+#define CPU_LIST_MAX (CPUS_MAX * 3)
 
 struct cpu_series {
 	unsigned cpu;
@@ -16,17 +16,41 @@ struct sched {
 	const struct sampler_context *context;
 	struct sched_shared *shared;
 	int online_fd;
-	struct cpuset online;
+	struct cpuset online, traced, masked; /* the first is divided into the others */
 	struct cpu_series *cpus;
 	size_t cpu_count;
 	int wakeups, waiting, histogram, longest_wait, lost, hook_cost;
 };
 
+void sched_shared_init(struct sched_shared *shared, int root_fd, const struct sched_settings *settings)
+{
+	shared->instance = trace_instance_new(root_fd, settings, &shared->problem);
+}
+
+/* Those that this machine has, online or not. Returns whether there are any. */
+static bool find_excluded(const struct sched *sched, struct cpuset *ret)
+{
+	const struct sched_settings *settings = sched->context->settings;
+	int first;
+
+	isolation_excluded(sched->context->isolated, settings->exclude_cpus, ret);
+	first = cpuset_next(ret, 0);
+	return first >= 0 && (size_t)first < sched->shared->instance->cpu_count;
+}
+
 static void sched_close(void *state)
 {
 	struct sched *sched = state;
+	struct cpuset excluded;
 
-	tracer_free(TAKE(sched->shared->tracer));
+	/*
+	 * While there are CPUs to spare, the tracepoints stay enabled for the next `open`. If the first of
+	 * them was isolated a moment ago, during a rest, they are enabled now, for the last time.
+	 */
+	if (sched->shared->tracer) {
+		tracer_free(TAKE(sched->shared->tracer));
+		trace_instance_enable_all(sched->shared->instance, find_excluded(sched, &excluded));
+	}
 	close_fd(&sched->online_fd);
 	free(sched->cpus);
 	free(sched);
@@ -43,7 +67,7 @@ static int read_online(const struct sched *sched, struct cpuset *ret)
 	return r < 0 ? r : cpuset_parse(list, ret);
 }
 
-static int declare_cpus(struct sched *sched)
+static int declare_cpus(struct sched *sched, const struct cpuset *excluded)
 {
 	static const char *const kinds[SWITCH_KIND_COUNT] = { "voluntary", "preempted", "idle" };
 	const struct trace_instance *instance = sched->shared->instance;
@@ -57,6 +81,7 @@ static int declare_cpus(struct sched *sched)
 
 		if ((size_t)cpu >= instance->cpu_count || instance->cpus[cpu].pages_fd < 0)
 			return -ENODEV;
+		cpuset_add(cpuset_has(excluded, cpu) ? &sched->masked : &sched->traced, cpu);
 		series->cpu = cpu;
 		for (int kind = 0; kind < SWITCH_KIND_COUNT; kind++)
 			series->switches[kind] = output_series(out, &sched_metrics[SCHED_METRIC_SWITCHES],
@@ -80,27 +105,64 @@ static void declare_host(struct sched *sched)
 	output_estimate(out, sched->hook_cost);
 }
 
-static int start(struct sched *sched)
+static void report_state(const struct sched *sched)
+{
+	const struct sched_settings *settings = sched->context->settings;
+	char limit[64] = " every switch", masked[128];
+
+	if (settings->overhead_budget > 0)
+		snprintf(limit, sizeof(limit), ", within %g%% of the busiest CPU",
+		         settings->overhead_budget * 100);
+	cpuset_format(&sched->masked, masked, sizeof(masked));
+	output_state(sched->context->out, STATE_RUNNING, NULL, "tracing%s; %.1f MiB of trace buffers%s%s",
+	             limit, (double)sched->shared->instance->buffer_bytes / (1 << 20),
+	             masked[0] ? "; sched.exclude_cpus leaves out CPUs " : "", masked);
+}
+
+static int start_tracer(struct sched *sched, bool spares_cpus)
 {
 	const struct sampler_context *context = sched->context;
 	const struct tracer_options options = {
 		.instance = sched->shared->instance,
 		.settings = context->settings,
-		.cpus = &sched->online,
+		.cpus = &sched->traced,
+		.partial = cpuset_count(&sched->masked) > 0,
+		.spares_cpus = spares_cpus,
 		.event = context->event,
 		.root_fd = context->root_fd,
 	};
-	int r = declare_cpus(sched);
+	int r = trace_instance_mask(options.instance, &sched->masked);
 
+	if (r == 0)
+		r = trace_instance_enable_all(options.instance, true);
+	return r < 0 ? r : tracer_new(&options, &sched->shared->tracer);
+}
+
+static int start(struct sched *sched)
+{
+	struct output *out = sched->context->out;
+	struct cpuset excluded;
+	bool spares_cpus = find_excluded(sched, &excluded);
+	int r;
+
+	if (spares_cpus && !trace_instance_all_enabled(sched->shared->instance))
+		return output_fail(
+			out, STATE_BUSY, "restart hwmond, which interrupts every CPU once",
+			"CPUs were isolated while tracing was off, and starting it would interrupt them");
+	r = declare_cpus(sched, &excluded);
+	if (r == 0 && cpuset_count(&sched->traced) == 0)
+		return output_fail(out, STATE_DISABLED, "change sched.exclude_cpus", "every CPU is excluded");
+	if (r == 0)
+		r = start_tracer(sched, spares_cpus);
 	if (r < 0)
-		return r;
+		return output_fail(out, STATE_FAILED, NULL, "cannot start tracing: %s", strerror(-r));
 	declare_host(sched);
-	return tracer_new(&options, &sched->shared->tracer);
+	report_state(sched);
+	return 0;
 }
 
 static int sched_open(const struct sampler_context *context, void **ret_state)
 {
-	const struct sched_settings *settings = context->settings;
 	struct sched_shared *shared = context->shared;
 	AUTO(sched_close) struct sched *sched = NULL;
 	int r;
@@ -119,13 +181,7 @@ static int sched_open(const struct sampler_context *context, void **ret_state)
 		                   "cannot read /sys/devices/system/cpu/online: %s", strerror(-r));
 	r = start(sched);
 	if (r < 0)
-		return output_fail(context->out, STATE_FAILED, NULL, "cannot start tracing: %s",
-		                   strerror(-r));
-	if (settings->overhead_budget > 0)
-		output_state(context->out, STATE_RUNNING, NULL, "tracing, within %g%% of the busiest CPU",
-		             settings->overhead_budget * 100);
-	else
-		output_state(context->out, STATE_RUNNING, NULL, "tracing every switch");
+		return r;
 	*ret_state = TAKE(sched);
 	return 0;
 }
@@ -160,6 +216,13 @@ static double emit_cpu(struct output *out, const struct cpu_series *series, cons
 	return coverage;
 }
 
+static void emit_excluded(struct output *out, const struct cpu_series *series)
+{
+	for (int kind = 0; kind < SWITCH_KIND_COUNT; kind++)
+		output_missing(out, series->switches[kind], STATE_DISABLED);
+	output_missing(out, series->migrations, STATE_DISABLED);
+}
+
 static void emit_waits(const struct sched *sched, const struct trace_period *period, double coverage)
 {
 	struct output *out = sched->context->out;
@@ -185,17 +248,22 @@ static void emit(const struct sched *sched, const struct trace_period *period)
 	struct output *out = sched->context->out;
 
 	for (size_t i = 0; i < sched->cpu_count; i++) {
-		const struct cpu_counts *traced = &period->cpus[sched->cpus[i].cpu].traced;
-		double cpu_coverage = emit_cpu(out, &sched->cpus[i], period);
+		const struct cpu_counts *traced;
+		double cpu_coverage;
 
+		if (cpuset_has(&sched->masked, sched->cpus[i].cpu)) {
+			emit_excluded(out, &sched->cpus[i]);
+			continue;
+		}
+		traced = &period->cpus[sched->cpus[i].cpu].traced;
+		cpu_coverage = emit_cpu(out, &sched->cpus[i], period);
 		coverage += cpu_coverage;
 		least_coverage = fmin(least_coverage, cpu_coverage);
-		for (int kind = 0; kind < SWITCH_KIND_COUNT; kind++)
-			switches += traced->switches[kind];
+		switches += switches_sum(traced->switches);
 		wakeups += traced->wakeups;
 		lost += traced->lost;
 	}
-	emit_traced(out, sched->wakeups, (double)wakeups, period, coverage / (double)sched->cpu_count);
+	emit_traced(out, sched->wakeups, (double)wakeups, period, coverage / cpuset_count(&sched->traced));
 	/* While any CPU's events are missing, no wait is measured on any. */
 	emit_waits(sched, period, least_coverage);
 	output_rate(out, sched->lost, (double)lost, seconds, 1);
@@ -244,6 +312,7 @@ const struct sampler sampler_sched = {
 	.open = sched_open,
 	.sample = sched_sample,
 	.close = sched_close,
+	.spares_cpus = true,
 	.subsystems = (const char *const[]){ "cpu", NULL },
 	.events = sched_events,
 };

@@ -8,34 +8,32 @@
 #include <fcntl.h>
 #include <sys/epoll.h>
 
-/* What reading and folding one event costs this process. It counts against the budget too. */
-#define READER_COST_NS 35
-
 /* Before Linux 6.1, poll may ignore buffer_percent and wake for each event. Then a timer sets the pace. */
 #define NAP_BELOW_PAGES 4
 #define NAP_NS (20 * NS_PER_MS)
 
 struct cpu_account {
 	struct cpu_counts reported;             /* the tracker's counts at the last tick */
-	uint64_t charged_events;                /* and at the last drain */
-	int64_t owed_ns;                        /* to the budget */
-	uint64_t burst_from[SWITCH_KIND_COUNT]; /* the switches when no CPU last owed anything */
+	uint64_t burst_from[SWITCH_KIND_COUNT]; /* the switches when the budget was last clear */
 	uint64_t burst[SWITCH_KIND_COUNT];      /* those from then until tracing was throttled */
 };
 
 /* Times in here are on the trace's clock. */
 struct tracer {
-	const struct trace_instance *instance;
+	struct trace_instance *instance;
 	const struct sched_settings *settings;
 	int root_fd, epoll_fd;
 	sd_event_source *watermark, *nap, *rest;
 	struct tracker *tracker;
 	struct trace_reader *reader;
+	struct budget *budget;
 	struct cpu_account *accounts;
 	struct trace_period period;
+	bool spares_cpus;
 	int error;
 
-	int64_t period_from_ns, charged_ns;
+	int64_t reader_ns; /* the CPU time spent on draining */
+	int64_t period_from_ns;
 	int64_t throttled_from_ns, throttled_ns; /* the second sums this period's finished rests */
 
 	/*
@@ -66,9 +64,14 @@ static void start_timer(struct tracer *tracer, sd_event_source *timer, int64_t d
 	keep_error(tracer, sd_event_source_set_enabled(timer, SD_EVENT_ONESHOT));
 }
 
-static uint64_t sum_kinds(const uint64_t switches[static SWITCH_KIND_COUNT])
+static int read_trace(struct tracer *tracer, int64_t until_ns)
 {
-	return switches[SWITCH_VOLUNTARY] + switches[SWITCH_PREEMPTED] + switches[SWITCH_IDLE];
+	int64_t before_ns = clock_now_ns(CLOCK_THREAD_CPUTIME_ID);
+	int pages = trace_reader_drain(tracer->reader, until_ns);
+
+	tracer->reader_ns += clock_now_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+	keep_error(tracer, pages);
+	return pages;
 }
 
 /* Notes `ctxt` of /proc/stat beside our own count. The file's other lines can be very long. */
@@ -89,62 +92,48 @@ static void count_switches(struct tracer *tracer)
 		tracer->kernel_switches = strtoull(line + strlen("ctxt "), NULL, 10);
 	tracer->traced_switches = 0;
 	for (size_t cpu = 0; cpu < tracer->tracker->cpu_count; cpu++)
-		tracer->traced_switches += sum_kinds(tracer->tracker->counts[cpu].switches);
+		tracer->traced_switches += switches_sum(tracer->tracker->counts[cpu].switches);
 }
 
 /*
- * sched_wakeup_new is rare and stays on: disabling an instance's last event makes the kernel wait for an RCU
- * grace period, which would hold up the tick.
+ * Disabling tracepoints ends their cost, but interrupts every CPU. sched_wakeup_new is rare and stays on:
+ * disabling an instance's last event makes the kernel wait for an RCU grace period, which would hold up the
+ * tick.
  */
-static void enable_frequent_events(struct tracer *tracer, bool enable)
+static void set_tracing(struct tracer *tracer, bool on)
 {
 	/* In this order, no switch is ever recorded without the wake-up before it. */
-	enum tracepoint first = enable ? TRACEPOINT_WAKING : TRACEPOINT_SWITCH;
-	enum tracepoint second = enable ? TRACEPOINT_SWITCH : TRACEPOINT_WAKING;
+	enum tracepoint first = on ? TRACEPOINT_WAKING : TRACEPOINT_SWITCH;
+	enum tracepoint second = on ? TRACEPOINT_SWITCH : TRACEPOINT_WAKING;
 
-	keep_error(tracer, trace_instance_enable(tracer->instance, first, enable));
-	keep_error(tracer, trace_instance_enable(tracer->instance, second, enable));
+	if (tracer->spares_cpus) {
+		keep_error(tracer, trace_instance_record(tracer->instance, on));
+		return;
+	}
+	keep_error(tracer, trace_instance_enable(tracer->instance, first, on));
+	keep_error(tracer, trace_instance_enable(tracer->instance, second, on));
 }
 
 static void forget_burst(struct tracer *tracer)
 {
-	for (size_t cpu = 0; cpu < tracer->tracker->cpu_count; cpu++) {
-		struct cpu_account *account = &tracer->accounts[cpu];
-
-		account->owed_ns = 0;
-		memcpy(account->burst_from, tracer->tracker->counts[cpu].switches,
-		       sizeof(account->burst_from));
-	}
+	for (size_t cpu = 0; cpu < tracer->tracker->cpu_count; cpu++)
+		memcpy(tracer->accounts[cpu].burst_from, tracer->tracker->counts[cpu].switches,
+		       sizeof(tracer->accounts[cpu].burst_from));
 }
 
-/* Charges each CPU for its events since the last call, and returns the largest debt. */
+/* Returns how long tracing must rest. */
 static int64_t charge(struct tracer *tracer, int64_t now_ns)
 {
-	int64_t event_ns = tracer->settings->event_cost_ns + READER_COST_NS, most_ns = 0;
-
-	for (size_t cpu = 0; cpu < tracer->tracker->cpu_count; cpu++) {
-		const struct cpu_counts *counts = &tracer->tracker->counts[cpu];
-		uint64_t events = sum_kinds(counts->switches) + counts->wakeups + counts->lost;
-		struct cpu_account *account = &tracer->accounts[cpu];
-
-		account->owed_ns = budget_charge(tracer->settings->overhead_budget, account->owed_ns,
-		                                 now_ns - tracer->charged_ns,
-		                                 (int64_t)(events - account->charged_events) * event_ns);
-		account->charged_events = events;
-		if (account->owed_ns > most_ns)
-			most_ns = account->owed_ns;
-	}
-	tracer->charged_ns = now_ns;
-	return most_ns;
+	return budget_charge(tracer->budget, now_ns, tracer->tracker->counts, tracer->reader_ns);
 }
 
 static void throttle(struct tracer *tracer)
 {
 	int64_t now_ns;
 
-	enable_frequent_events(tracer, false);
+	set_tracing(tracer, false);
 	now_ns = trace_now_ns(tracer);
-	keep_error(tracer, trace_reader_drain(tracer->reader, now_ns));
+	read_trace(tracer, now_ns);
 	event_log_mark(&tracer->tracker->log, EVENT_THROTTLED, now_ns, 0, 0);
 	tracker_gap(tracer->tracker, now_ns);
 	tracer->tracker->throttled = true;
@@ -155,44 +144,40 @@ static void throttle(struct tracer *tracer)
 			                                    tracer->accounts[cpu].burst_from[kind];
 	if (!tracer->counting)
 		count_switches(tracer);
-	start_timer(tracer, tracer->rest,
-	            budget_rest_ns(tracer->settings->overhead_budget, charge(tracer, now_ns)));
+	start_timer(tracer, tracer->rest, charge(tracer, now_ns));
 }
 
 static void resume(struct tracer *tracer)
 {
 	int64_t now_ns = trace_now_ns(tracer);
 
-	keep_error(tracer, trace_reader_drain(tracer->reader, now_ns));
+	read_trace(tracer, now_ns);
 	event_log_mark(&tracer->tracker->log, EVENT_RESUMED, now_ns, 0, 0);
 	charge(tracer, now_ns);
+	budget_forgive_cpus(tracer->budget);
 	forget_burst(tracer);
 	tracer->tracker->throttled = false;
 	tracer->throttled_ns += now_ns - tracer->throttled_from_ns;
 	keep_error(tracer, sd_event_source_set_enabled(tracer->rest, SD_EVENT_OFF));
-	enable_frequent_events(tracer, true);
+	set_tracing(tracer, true);
 	tracker_gap(tracer->tracker, trace_now_ns(tracer));
 }
 
 static void keep_budget(struct tracer *tracer, int64_t now_ns)
 {
-	int64_t owed_ns;
-
-	if (tracer->tracker->throttled || tracer->settings->overhead_budget == 0)
+	if (tracer->tracker->throttled)
 		return;
-	owed_ns = charge(tracer, now_ns);
-	if (owed_ns == 0)
-		forget_burst(tracer);
-	else if (budget_rest_ns(tracer->settings->overhead_budget, owed_ns) > 0)
+	if (charge(tracer, now_ns) > 0)
 		throttle(tracer);
+	else if (budget_is_clear(tracer->budget))
+		forget_burst(tracer);
 }
 
 static int drain(struct tracer *tracer)
 {
 	int64_t now_ns = trace_now_ns(tracer);
-	int pages = trace_reader_drain(tracer->reader, now_ns);
+	int pages = read_trace(tracer, now_ns);
 
-	keep_error(tracer, pages);
 	keep_budget(tracer, now_ns);
 	return pages;
 }
@@ -274,6 +259,7 @@ int tracer_new(const struct tracer_options *options, struct tracer **ret)
 		.settings = options->settings,
 		.root_fd = options->root_fd,
 		.epoll_fd = -1,
+		.spares_cpus = options->spares_cpus,
 		.tracker = tracker_new(cpu_count, options->settings->events_bytes),
 		.accounts = calloc(cpu_count, sizeof(*tracer->accounts)),
 		.period.cpus = calloc(cpu_count, sizeof(*tracer->period.cpus)),
@@ -281,11 +267,12 @@ int tracer_new(const struct tracer_options *options, struct tracer **ret)
 	if (!tracer->tracker || !tracer->accounts || !tracer->period.cpus)
 		return -ENOMEM;
 	tracer->reader = trace_reader_new(&tracer->instance->layout, tracer->tracker);
-	if (!tracer->reader)
+	tracer->period_from_ns = trace_now_ns(tracer);
+	tracer->budget = budget_new(options->settings, cpu_count, tracer->period_from_ns);
+	if (!tracer->reader || !tracer->budget)
 		return -ENOMEM;
-	keep_error(tracer, trace_instance_enable(tracer->instance, TRACEPOINT_WAKEUP_NEW, true));
-	enable_frequent_events(tracer, true);
-	tracer->period_from_ns = tracer->charged_ns = trace_now_ns(tracer);
+	tracer->tracker->partial = options->partial;
+	keep_error(tracer, trace_instance_record(tracer->instance, true));
 	keep_error(tracer, watch_cpus(tracer, options));
 	if (tracer->error < 0)
 		return tracer->error;
@@ -297,14 +284,14 @@ void tracer_free(struct tracer *tracer)
 {
 	if (!tracer)
 		return;
-	for (int i = 0; i < TRACEPOINT_COUNT; i++)
-		trace_instance_enable(tracer->instance, i, false);
+	trace_instance_record(tracer->instance, false);
 	sd_event_source_disable_unref(tracer->watermark);
 	sd_event_source_disable_unref(tracer->nap);
 	sd_event_source_disable_unref(tracer->rest);
 	close_fd(&tracer->epoll_fd);
 	trace_reader_free(tracer->reader);
 	tracker_free(tracer->tracker);
+	free(tracer->budget);
 	free(tracer->accounts);
 	free(tracer->period.cpus);
 	free(tracer);
@@ -345,7 +332,7 @@ static uint64_t estimate_untraced(struct tracer *tracer)
 		return UINT64_MAX;
 	count_switches(tracer);
 	for (size_t cpu = 0; cpu < tracer->tracker->cpu_count; cpu++)
-		burst += sum_kinds(tracer->accounts[cpu].burst);
+		burst += switches_sum(tracer->accounts[cpu].burst);
 	if (!tracer->counting || burst == 0 || tracer->kernel_switches <= kernel_before)
 		return UINT64_MAX;
 	happened = tracer->kernel_switches - kernel_before;
@@ -359,13 +346,11 @@ static uint64_t estimate_untraced(struct tracer *tracer)
 	return missed;
 }
 
-/* Whether the budget would have covered this period's missed switches, each with a wake-up, on one CPU. */
+/* A whole period of rest, in which little was missed. */
 static bool storm_is_over(const struct tracer *tracer, uint64_t missed)
 {
-	double cost_ns = 2 * (double)missed * (double)(tracer->settings->event_cost_ns + READER_COST_NS);
-
 	return tracer->period.traced_ns == 0 &&
-	       cost_ns < tracer->settings->overhead_budget * (double)tracer->period.elapsed_ns;
+	       budget_covers(tracer->budget, missed, tracer->period.elapsed_ns);
 }
 
 int tracer_take_period(struct tracer *tracer, int64_t now_ns, const struct trace_period **ret)
@@ -374,7 +359,7 @@ int tracer_take_period(struct tracer *tracer, int64_t now_ns, const struct trace
 	bool throttled = tracer->tracker->throttled;
 
 	now_ns -= tracer->instance->clock_offset_ns;
-	keep_error(tracer, trace_reader_drain(tracer->reader, now_ns));
+	read_trace(tracer, now_ns);
 	if (throttled) {
 		tracer->throttled_ns += now_ns - tracer->throttled_from_ns;
 		tracer->throttled_from_ns = now_ns;

@@ -24,14 +24,19 @@ struct trace_period {
 };
 
 struct tracer_options {
-	const struct trace_instance *instance;
+	struct trace_instance *instance;
 	const struct sched_settings *settings;
 	const struct cpuset *cpus; /* the instance has each of them */
+	bool partial;              /* other CPUs are online */
+	bool spares_cpus;          /* tracepoints stay as they are, and rests only stop the recording */
 	sd_event *event;
 	int root_fd;
 };
 
-/* Starts tracing. The instance and the settings must outlive the tracer. Times here are CLOCK_MONOTONIC. */
+/*
+ * Starts recording, with tracepoints that the caller has enabled. Freeing stops it, and may leave some of
+ * them disabled. The instance and the settings must outlive the tracer. Times here are CLOCK_MONOTONIC.
+ */
 int tracer_new(const struct tracer_options *options, struct tracer **ret);
 void tracer_free(struct tracer *tracer);
 

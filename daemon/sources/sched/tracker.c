@@ -15,6 +15,9 @@
  */
 #define EARLY_WAKEUP_MAX_NS (100 * NS_PER_US)
 
+/* No CPU stays idle for this long while a thread waits for it. */
+#define IDLE_EXIT_MAX_NS (10 * NS_PER_MS)
+
 /* A thread's end can go unseen, as when it takes its leader's id in exec. So the long silent are dropped. */
 #define SILENCE_MAX_NS (600 * NS_PER_S)
 
@@ -147,7 +150,11 @@ static inline void leave_cpu(struct traced_thread *thread, unsigned cpu, const s
 static inline void get_cpu(struct tracker *tracker, struct traced_thread *thread, unsigned cpu,
                            int64_t time_ns)
 {
-	if (thread->phase == PHASE_WOKEN || thread->phase == PHASE_PREEMPTED) {
+	/* What looks like a wait beside an idle CPU may have been a run on one that is not traced. */
+	bool maybe_ran =
+		tracker->partial && tracker->counts[cpu].left_idle_ns - IDLE_EXIT_MAX_NS > thread->seen_ns;
+
+	if ((thread->phase == PHASE_WOKEN || thread->phase == PHASE_PREEMPTED) && !maybe_ran) {
 		int64_t wait_ns = time_ns > thread->seen_ns ? time_ns - thread->seen_ns : 0;
 
 		tracker->waits.bins[histogram_bin(wait_ns)]++;
@@ -170,6 +177,8 @@ static inline void add_switch(struct tracker *tracker, unsigned cpu, const struc
 	enum switch_kind kind = event->state ? SWITCH_VOLUNTARY : SWITCH_PREEMPTED;
 
 	tracker->counts[cpu].switches[event->pid == 0 ? SWITCH_IDLE : kind]++;
+	if (event->pid == 0)
+		tracker->counts[cpu].left_idle_ns = event->time_ns;
 	tracker->running[cpu] = event->next_pid;
 	if (previous)
 		leave_cpu(previous, cpu, event);
@@ -269,7 +278,7 @@ static void collect_activity(struct tracker *tracker)
 	free(activity->threads);
 	*activity = (struct activity){ .cpu_words = tracker->cpu_words };
 	activity->threads = calloc(count + 1, sizeof(*activity->threads) + set_size);
-	activity->complete = tracker->complete && activity->threads;
+	activity->complete = tracker->complete && !tracker->partial && activity->threads;
 	while ((thread = tracker->active)) {
 		if (activity->threads) {
 			void *cpus = (char *)(activity->threads + count) + activity->count * set_size;

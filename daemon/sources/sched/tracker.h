@@ -15,11 +15,17 @@ enum switch_kind {
 	SWITCH_KIND_COUNT,
 };
 
+static inline uint64_t switches_sum(const uint64_t switches[static SWITCH_KIND_COUNT])
+{
+	return switches[SWITCH_VOLUNTARY] + switches[SWITCH_PREEMPTED] + switches[SWITCH_IDLE];
+}
+
 /* These only grow. */
 struct cpu_counts {
 	uint64_t switches[SWITCH_KIND_COUNT];
 	uint64_t migrations, wakeups, lost;
 	int64_t lost_ns;
+	int64_t left_idle_ns; /* when it last did */
 };
 
 /* The caller reads and clears these. */
@@ -35,6 +41,7 @@ struct tracker {
 	struct waits waits;
 	struct event_log log;
 	bool throttled; /* the caller sets it: wake-ups that still arrive are outside the traced time */
+	bool partial;   /* the caller sets it: threads also run on CPUs that are not traced */
 
 	int32_t *running; /* by CPU number; 0 if idle or unknown */
 	struct map threads;

@@ -2,8 +2,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "sources/sched/role.h"
 #include "sources/tasks/metrics.h"
+#include "sources/tasks/role.h"
 #include "sources/tasks/rows.h"
 
 #include <malloc.h>
@@ -21,7 +21,7 @@
 
 struct tasks {
 	const struct sampler_context *context;
-	struct sched_shared *shared;
+	struct tasks_shared *shared;
 	struct task_table table;
 	struct hidepid hidepid;
 	int64_t round_ns;
@@ -159,8 +159,8 @@ static void update_due(struct tasks *tasks, const struct round *round)
 		rows_update(round, process);
 		if (count % PROCESSES_AT_ONCE != 0)
 			continue;
-		if (tasks->shared->tracer)
-			tracer_drain(tasks->shared->tracer);
+		if (tasks->shared->sched.tracer)
+			tracer_drain(tasks->shared->sched.tracer);
 		late = clock_now_ns(CLOCK_MONOTONIC) - tasks->round_ns > ROUND_NS;
 	}
 	tasks->table.due = postponed;
@@ -185,7 +185,7 @@ static void report_state(const struct tasks *tasks)
 	struct output *out = tasks->context->out;
 	const char *method = "reading the tasks that the trace saw run";
 
-	if (!tasks->shared->tracer)
+	if (!tasks->shared->sched.tracer)
 		method = "polling /proc, since the scheduler is not traced";
 	else if (!view->global_pids)
 		method = "polling /proc, since its process ids are not those of the trace";
@@ -216,7 +216,7 @@ static void follow_hidepid(struct tasks *tasks)
 static void update(struct tasks *tasks, int64_t now_ns)
 {
 	const struct activity *activity =
-		tasks->shared->tracer ? tracer_take_activity(tasks->shared->tracer) : NULL;
+		tasks->shared->sched.tracer ? tracer_take_activity(tasks->shared->sched.tracer) : NULL;
 	bool traced = activity && tasks->shared->view.global_pids;
 	struct task_table *table = &tasks->table;
 	const struct round round = {
@@ -258,7 +258,7 @@ static void tasks_close(void *state)
 {
 	struct tasks *tasks = state;
 
-	tasks->shared->tasks_open = false;
+	tasks->shared->sched.tasks_open = false;
 	hidepid_close(&tasks->hidepid);
 	task_table_done(&tasks->table);
 	free(tasks);
@@ -292,7 +292,7 @@ static int tasks_open(const struct sampler_context *context, void **ret_state)
 		return output_fail(out, STATE_ABSENT, NULL, "/proc shows no process");
 	tasks->processes_series = output_series(out, &tasks_metrics[TASKS_METRIC_PROCESSES], NULL);
 	tasks->threads_series = output_series(out, &tasks_metrics[TASKS_METRIC_THREADS], NULL);
-	tasks->shared->tasks_open = true;
+	tasks->shared->sched.tasks_open = true;
 	report_state(tasks);
 	*ret_state = TAKE(tasks);
 	return 0;

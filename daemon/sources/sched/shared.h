@@ -1,0 +1,18 @@
+/* What the source `sched` keeps for the life of its worker, and offers to the other sampler there. */
+#pragma once
+
+#include "sources/sampler.h"
+#include "sources/sched/tracer.h"
+
+struct sched_shared {
+	struct trace_instance *instance; /* NULL if there is none, and then `problem` says why */
+	struct trace_problem problem;
+	struct tracer *tracer; /* while `sched` is open */
+	bool tasks_open;       /* then `tasks` takes the tracer's activity each second */
+};
+
+/* For the role's `prepare`: makes the trace instance, which needs root. */
+void sched_shared_init(struct sched_shared *shared, int root_fd, const struct sched_settings *settings);
+
+/* The role's `shared` must begin with a struct sched_shared. */
+extern const struct sampler sampler_sched;
