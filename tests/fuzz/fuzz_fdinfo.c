@@ -1,13 +1,13 @@
 /* NUL bytes part the input into readings of a card's clients, two to a round. */
 #include "fuzz/fuzz.h"
 
-#include "sources/gpu/clients.h"
+#include "sources/gpu/drm_clients.h"
 
 #include <assert.h>
 #include <hwmond/cleanup.h>
 #include <string.h>
 
-static void check_uses(const struct gpu_clients *clients)
+static void check_uses(const struct drm_clients *clients)
 {
 	for (size_t i = 0; i < clients->use_count; i++) {
 		assert(!(clients->uses[i].memory_bytes < 0));
@@ -18,7 +18,7 @@ static void check_uses(const struct gpu_clients *clients)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct gpu_clients clients = { .omits_unused_engines = size % 2 };
+	struct drm_clients clients = { .omits_unused_engines = size % 2 };
 	AUTO_FREE char *text = calloc(1, size + 1);
 	int32_t reading = 0;
 
@@ -30,12 +30,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		reading++;
 		if (fdinfo_parse(part, &info) == 0)
-			gpu_clients_take(&clients, &info, reading % 3, 0, reading * INT64_C(500000000));
+			drm_clients_take(&clients, &info, reading % 3, 0, reading * INT64_C(500000000));
 		if (reading % 2 == 0) {
-			gpu_clients_finish(&clients);
+			drm_clients_finish(&clients);
 			check_uses(&clients);
 		}
 	}
-	gpu_clients_clear(&clients);
+	drm_clients_clear(&clients);
 	return 0;
 }

@@ -65,7 +65,7 @@ void gpu_card_free(struct gpu_card *card)
 	if (!card)
 		return;
 	intel_pmu_close(&card->pmu);
-	gpu_clients_clear(&card->clients);
+	drm_clients_clear(&card->clients);
 	close_fd(&card->device_fd);
 	close_fd(&card->card_fd);
 	free(card);
@@ -88,7 +88,7 @@ static void fall_asleep(struct gpu_card *card)
 	}
 	gpu_figures_miss_all(&card->figures, STATE_ASLEEP);
 	gpu_sensors_forget(&card->sensors);
-	gpu_clients_suspend(&card->clients);
+	drm_clients_suspend(&card->clients);
 	card->pmu.has_baseline = false;
 	card->pace = (struct pace){ 0 };
 }
@@ -108,18 +108,18 @@ void gpu_card_check_sleep(struct gpu_card *card)
 static void add_certain_engines(struct gpu_card *card)
 {
 	if (card->driver == GPU_DRIVER_AMDGPU)
-		gpu_clients_add_engine(&card->clients, "gfx");
+		drm_clients_add_engine(&card->clients, "gfx");
 	if (card->driver == GPU_DRIVER_I915)
-		gpu_clients_add_engine(&card->clients, "render");
+		drm_clients_add_engine(&card->clients, "render");
 	if (card->driver != GPU_DRIVER_XE)
 		return;
 	for (enum engine_class class = 0; class < ENGINE_CLASS_COUNT; ++class)
 		for (unsigned gt = 0; gt < 2; gt++)
 			if (file_exists(card->device_fd, "tile0/gt%u/engines/%s", gt,
 			                intel_engine_prefix(class)))
-				gpu_clients_add_engine(&card->clients, intel_engine_prefix(class));
+				drm_clients_add_engine(&card->clients, intel_engine_prefix(class));
 	if (card->clients.engine_count == 0)
-		gpu_clients_add_engine(&card->clients, intel_engine_prefix(ENGINE_RENDER));
+		drm_clients_add_engine(&card->clients, intel_engine_prefix(ENGINE_RENDER));
 }
 
 static void explore(struct gpu_card *card)
@@ -198,11 +198,11 @@ static void read_clients(struct gpu_card *card, const struct gpu_search *search)
 			if (leads_to_card(card, handle) &&
 			    gpu_search_read(search, process, handle, text, sizeof(text)) == 0 &&
 			    fdinfo_parse(text, &info) == 0)
-				gpu_clients_take(&card->clients, &info, process->pid, process->start_ticks,
+				drm_clients_take(&card->clients, &info, process->pid, process->start_ticks,
 				                 clock_now_ns(CLOCK_MONOTONIC));
 		}
 	}
-	gpu_clients_finish(&card->clients);
+	drm_clients_finish(&card->clients);
 }
 
 /* Gives the engines of the classes that have no counter of their own the sum over the clients. */

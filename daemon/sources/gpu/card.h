@@ -1,7 +1,7 @@
 /* One DRM card: decides what may be read now, and reads it. */
 #pragma once
 
-#include "sources/gpu/clients.h"
+#include "sources/gpu/drm_clients.h"
 #include "sources/gpu/intel_pmu.h"
 #include "sources/gpu/search.h"
 #include "sources/gpu/sensors.h"
@@ -26,7 +26,7 @@ struct gpu_card {
 	struct pace pace;
 	struct gpu_sensors sensors;
 	struct intel_pmu pmu;
-	struct gpu_clients clients;
+	struct drm_clients clients;
 	struct gpu_figures figures;
 };
 

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "sources/gpu/clients.h"
+#include "sources/gpu/drm_clients.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -69,7 +69,7 @@ static void bad_lines_are_skipped(void **state)
 	assert_int_equal(fdinfo_parse("pos:\t0\ndrm-driver:\tast\n", &info), -ENODATA);
 }
 
-static void take(struct gpu_clients *clients, int second, int32_t pid, unsigned id, const char *lines)
+static void take(struct drm_clients *clients, int second, int32_t pid, unsigned id, const char *lines)
 {
 	char text[512];
 	struct fdinfo info;
@@ -77,12 +77,12 @@ static void take(struct gpu_clients *clients, int second, int32_t pid, unsigned 
 	snprintf(text, sizeof(text), "drm-client-id: %u\n%s\n", id, lines);
 	info = parsed(text);
 	/* Lower pids started later, so that the age of a process cannot be mistaken for its pid. */
-	gpu_clients_take(clients, &info, pid, 100000 - (uint64_t)pid, second * NS_PER_S);
+	drm_clients_take(clients, &info, pid, 100000 - (uint64_t)pid, second * NS_PER_S);
 }
 
 static void shared_client_counts_once_for_the_youngest_process(void **state)
 {
-	struct gpu_clients clients = { 0 };
+	struct drm_clients clients = { 0 };
 
 	for (int second = 1; second <= 2; second++) {
 		const char *lines = second == 1
@@ -94,7 +94,7 @@ static void shared_client_counts_once_for_the_youngest_process(void **state)
 		take(&clients, second, 10, 1, lines);
 		take(&clients, second, 20, 1, lines);
 		take(&clients, second, 10, 2, lines);
-		gpu_clients_finish(&clients);
+		drm_clients_finish(&clients);
 		assert_int_equal(clients.use_count, 1);
 		assert_int_equal(clients.uses[0].pid, 10);
 		assert_near(clients.uses[0].memory_bytes, 8 * MIB, 0);
@@ -104,22 +104,22 @@ static void shared_client_counts_once_for_the_youngest_process(void **state)
 	assert_true(isnan(clients.uses[0].busy_ratio[ENGINE_VIDEO]));
 	assert_near(clients.engines[0].load, 0.6, 1e-6);
 
-	gpu_clients_finish(&clients);
+	drm_clients_finish(&clients);
 	assert_int_equal(clients.use_count + clients.by_id.count, 0);
 	assert_near(clients.engines[0].load, 0, 0);
-	gpu_clients_clear(&clients);
+	drm_clients_clear(&clients);
 }
 
-static double load_after(struct gpu_clients *clients, int second, const char *lines)
+static double load_after(struct drm_clients *clients, int second, const char *lines)
 {
 	take(clients, second, 10, 1, lines);
-	gpu_clients_finish(clients);
+	drm_clients_finish(clients);
 	return clients->uses[0].busy_ratio[ENGINE_VIDEO];
 }
 
 static void cycles_are_measured_against_total_cycles_and_capacity(void **state)
 {
-	struct gpu_clients clients = { 0 };
+	struct drm_clients clients = { 0 };
 
 	load_after(&clients, 1,
 	           "drm-cycles-vcs: 100\ndrm-total-cycles-vcs: 5000\ndrm-engine-capacity-vcs: 2");
@@ -127,52 +127,52 @@ static void cycles_are_measured_against_total_cycles_and_capacity(void **state)
 	                       "drm-cycles-vcs: 600\ndrm-total-cycles-vcs: 6000\ndrm-engine-capacity-vcs: 2"),
 	            0.25, 1e-6);
 	assert_true(isnan(load_after(&clients, 10, "drm-cycles-vcs: 700\ndrm-total-cycles-vcs: 10")));
-	gpu_clients_clear(&clients);
+	drm_clients_clear(&clients);
 }
 
 static void counter_that_steps_back_is_not_counted_twice(void **state)
 {
-	struct gpu_clients clients = { 0 };
+	struct drm_clients clients = { 0 };
 
 	load_after(&clients, 1, "drm-engine-video: 900000000 ns");
 	assert_near(load_after(&clients, 2, "drm-engine-video: 400000000 ns"), 0, 0);
 	assert_near(load_after(&clients, 3, "drm-engine-video: 1000000000 ns"), 0.1, 1e-6);
-	gpu_clients_clear(&clients);
+	drm_clients_clear(&clients);
 }
 
 static void engine_that_amdgpu_omitted_starts_from_zero(void **state)
 {
-	struct gpu_clients clients = { .omits_unused_engines = true };
+	struct drm_clients clients = { .omits_unused_engines = true };
 
 	load_after(&clients, 1, "drm-memory-vram: 1 MiB");
 	assert_near(load_after(&clients, 2, "drm-engine-dec: 200000000 ns\ndrm-engine-enc: 500000000 ns"),
 	            0.5, 1e-6);
-	gpu_clients_clear(&clients);
+	drm_clients_clear(&clients);
 }
 
 static void suspend_keeps_memory_and_leaves_a_gap(void **state)
 {
-	struct gpu_clients clients = { .shares_memory = true };
+	struct drm_clients clients = { .shares_memory = true };
 
 	load_after(&clients, 1, "drm-engine-video: 0 ns");
 	load_after(&clients, 2,
 	           "drm-engine-video: 500000000 ns\ndrm-memory-vram: 1 MiB\ndrm-memory-gtt: 2 MiB");
-	gpu_clients_suspend(&clients);
+	drm_clients_suspend(&clients);
 	assert_near(clients.uses[0].busy_ratio[ENGINE_VIDEO], 0, 0);
 	assert_near(clients.uses[0].memory_bytes, 3 * MIB, 0);
 	assert_true(isnan(load_after(&clients, 60, "drm-engine-video: 600000000 ns")));
-	gpu_clients_clear(&clients);
+	drm_clients_clear(&clients);
 }
 
 static void clients_are_bounded(void **state)
 {
-	struct gpu_clients clients = { 0 };
+	struct drm_clients clients = { 0 };
 
-	for (unsigned id = 0; id < GPU_CLIENTS_MAX + 10; id++)
+	for (unsigned id = 0; id < DRM_CLIENTS_MAX + 10; id++)
 		take(&clients, 1, 10, id, "drm-resident-vram: 1 MiB");
-	gpu_clients_finish(&clients);
-	assert_near(clients.uses[0].memory_bytes, GPU_CLIENTS_MAX * MIB, 0);
-	gpu_clients_clear(&clients);
+	drm_clients_finish(&clients);
+	assert_near(clients.uses[0].memory_bytes, DRM_CLIENTS_MAX * MIB, 0);
+	drm_clients_clear(&clients);
 }
 
 int main(void)

@@ -1,4 +1,4 @@
-#include "sources/gpu/clients.h"
+#include "sources/gpu/drm_clients.h"
 
 #include "base/array.h"
 
@@ -22,7 +22,7 @@ struct client {
 	struct counter counters[FDINFO_ENGINES_MAX]; /* in the order of the card's engines */
 };
 
-int gpu_clients_add_engine(struct gpu_clients *clients, const char *name)
+int drm_clients_add_engine(struct drm_clients *clients, const char *name)
 {
 	struct gpu_engine *engine = &clients->engines[clients->engine_count];
 
@@ -50,7 +50,7 @@ static void advance(struct counter *counter, const struct fdinfo_engine *now, in
 	counter->known = true;
 }
 
-static void update(struct gpu_clients *clients, struct client *client, const struct fdinfo *info,
+static void update(struct drm_clients *clients, struct client *client, const struct fdinfo *info,
                    int64_t now_ns)
 {
 	bool zero_if_omitted = clients->omits_unused_engines && client->read_ns != 0;
@@ -60,7 +60,7 @@ static void update(struct gpu_clients *clients, struct client *client, const str
 		client->counters[i].known |= zero_if_omitted;
 	}
 	for (size_t i = 0; i < info->engine_count; i++) {
-		int position = gpu_clients_add_engine(clients, info->engines[i].name);
+		int position = drm_clients_add_engine(clients, info->engines[i].name);
 
 		if (position >= 0)
 			advance(&client->counters[position], &info->engines[i], now_ns - client->read_ns);
@@ -71,11 +71,11 @@ static void update(struct gpu_clients *clients, struct client *client, const str
 	                               : info->local_memory_bytes;
 }
 
-static struct client *add_client(struct gpu_clients *clients, uint64_t id)
+static struct client *add_client(struct drm_clients *clients, uint64_t id)
 {
 	AUTO_FREE struct client *client = calloc(1, sizeof(*client));
 
-	if (!client || clients->by_id.count >= GPU_CLIENTS_MAX || map_put(&clients->by_id, id, client) < 0)
+	if (!client || clients->by_id.count >= DRM_CLIENTS_MAX || map_put(&clients->by_id, id, client) < 0)
 		return NULL;
 	client->id = id;
 	client->round = clients->round - 1;
@@ -87,7 +87,7 @@ static bool is_younger(int32_t pid, uint64_t start_ticks, const struct client *c
 	return start_ticks != client->start_ticks ? start_ticks > client->start_ticks : pid > client->pid;
 }
 
-void gpu_clients_take(struct gpu_clients *clients, const struct fdinfo *info, int32_t pid,
+void drm_clients_take(struct drm_clients *clients, const struct fdinfo *info, int32_t pid,
                       uint64_t start_ticks, int64_t now_ns)
 {
 	struct client *client =
@@ -111,7 +111,7 @@ static double add_known(double sum, double value)
 }
 
 /* A process's load in a class is that on the busiest engine of the class. */
-static void add_use(struct gpu_clients *clients, struct client *const *own, size_t count)
+static void add_use(struct drm_clients *clients, struct client *const *own, size_t count)
 {
 	struct task_gpu use = { .pid = own[0]->pid, .start_ticks = own[0]->start_ticks, .memory_bytes = NAN };
 
@@ -141,7 +141,7 @@ static int compare_owners(const void *a, const void *b)
 }
 
 /* Fills `list` with the clients of this round, frees the others, and returns how many are left. */
-static size_t collect(struct gpu_clients *clients, struct client **list)
+static size_t collect(struct drm_clients *clients, struct client **list)
 {
 	size_t total = 0, count = 0;
 	struct client *client;
@@ -157,9 +157,9 @@ static size_t collect(struct gpu_clients *clients, struct client **list)
 	return count;
 }
 
-void gpu_clients_finish(struct gpu_clients *clients)
+void drm_clients_finish(struct drm_clients *clients)
 {
-	struct client *list[GPU_CLIENTS_MAX];
+	struct client *list[DRM_CLIENTS_MAX];
 	size_t count = collect(clients, list);
 
 	clients->use_count = 0;
@@ -174,7 +174,7 @@ void gpu_clients_finish(struct gpu_clients *clients)
 	clients->round++;
 }
 
-void gpu_clients_suspend(struct gpu_clients *clients)
+void drm_clients_suspend(struct drm_clients *clients)
 {
 	map_clear(&clients->by_id, free);
 	for (struct task_gpu *use = clients->uses; use && use < clients->uses + clients->use_count; use++)
@@ -182,7 +182,7 @@ void gpu_clients_suspend(struct gpu_clients *clients)
 			use->busy_ratio[clients->engines[i].class] = 0;
 }
 
-void gpu_clients_clear(struct gpu_clients *clients)
+void drm_clients_clear(struct drm_clients *clients)
 {
 	map_clear(&clients->by_id, free);
 	free(clients->uses);

@@ -8,7 +8,7 @@
 #include "base/map.h"
 #include "sources/gpu/fdinfo.h"
 
-#define GPU_CLIENTS_MAX 4096 /* for each card */
+#define DRM_CLIENTS_MAX 4096 /* for each card */
 
 struct gpu_engine {
 	char name[FDINFO_NAME_MAX];
@@ -17,7 +17,7 @@ struct gpu_engine {
 };
 
 /* A zeroed one is empty. */
-struct gpu_clients {
+struct drm_clients {
 	bool omits_unused_engines; /* the driver lists an engine only once the client has used it */
 	bool shares_memory;        /* the GPU is integrated, so system memory counts as its own */
 
@@ -30,14 +30,14 @@ struct gpu_clients {
 };
 
 /* Makes an engine known before any client has shown it. Returns its position, or -1. */
-int gpu_clients_add_engine(struct gpu_clients *clients, const char *name);
+int drm_clients_add_engine(struct drm_clients *clients, const char *name);
 
 /* A round is a call for each descriptor that leads to the card, and then one to finish. */
-void gpu_clients_take(struct gpu_clients *clients, const struct fdinfo *info, int32_t pid,
+void drm_clients_take(struct drm_clients *clients, const struct fdinfo *info, int32_t pid,
                       uint64_t start_ticks, int64_t now_ns);
-void gpu_clients_finish(struct gpu_clients *clients);
+void drm_clients_finish(struct drm_clients *clients);
 
 /* The card is suspended: its processes keep their memory, use nothing, and start from new baselines. */
-void gpu_clients_suspend(struct gpu_clients *clients);
+void drm_clients_suspend(struct drm_clients *clients);
 
-void gpu_clients_clear(struct gpu_clients *clients);
+void drm_clients_clear(struct drm_clients *clients);
