@@ -48,6 +48,13 @@ class Machine:
                      **files})
         return staged.rename(self.drm / staged.name)
 
+    def add_partition(self, number, name):
+        """As amdgpu_xcp_drm_dev_alloc() makes them: a platform device with both nodes and no driver."""
+        device = self.root / "sys/devices/platform" / name
+        put(device, {"uevent": f"MODALIAS=platform:{name}", f"drm/renderD{128 + number}/dev": ""})
+        (self.drm / f"card{number}").mkdir()
+        (self.drm / f"card{number}/device").symlink_to(device)
+
     def add_client(self, pid, fd, node, fdinfo, start_ticks=100):
         process = self.root / "proc" / str(pid)
         put(process, {f"fdinfo/{fd}": fdinfo})

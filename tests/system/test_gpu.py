@@ -103,6 +103,37 @@ def test_unknown_driver_is_listed_with_what_works(start_daemon, machine):
     assert values(snapshot, "gpu_busy_ratio", "0000:09:00.0") is None
 
 
+def add_instinct_node(machine):
+    """A BMC, and eight GPUs that each have seven partitions. Returns the GPUs' addresses."""
+    machine.add_card(0, "ast", "0000:02:00.0", "1A03:2000", {})
+    addresses = [f"0000:{0x10 * gpu + 0x15:02x}:00.0" for gpu in range(8)]
+    for gpu, address in enumerate(addresses):
+        add_amd(machine, 1 + 8 * gpu, address, gpu_busy_percent=10 * gpu, mem_info_vram_used=gpu << 30)
+        for partition in range(7):
+            machine.add_partition(2 + 8 * gpu + partition, f"amdgpu_xcp{'._'[gpu % 2]}{7 * gpu + partition}")
+    return addresses
+
+
+@pytest.mark.quick
+def test_partition_nodes_are_no_gpus(start_daemon, machine):
+    addresses = add_instinct_node(machine)
+    daemon = start_daemon(["gpu"], FAST, sysroot=machine.root)
+    for gpu, address in enumerate(addresses):
+        wait_value(daemon, "gpu_busy_ratio", address, pytest.approx(gpu / 10))
+        wait_value(daemon, "gpu_memory_used_bytes", address, gpu << 30)
+    assert set(listed(daemon)) == {"0000:02:00.0", *addresses}
+    assert "left_out" not in daemon.state("gpu")
+
+
+def test_device_with_two_cards_is_one_gpu(start_daemon, machine):
+    card = add_amd(machine)
+    (machine.drm / "card1").mkdir()
+    (machine.drm / "card1/device").symlink_to(card / "device")
+    daemon = start_daemon(["gpu"], FAST, sysroot=machine.root)
+    assert [entry["gpu"] for entry in daemon.wait_values("gpu_busy_ratio")] == [AMD]
+    assert listed(daemon)[AMD]["card"] == "card0"
+
+
 def test_sleeping_card_is_not_read_until_it_wakes(start_daemon, machine):
     """Opening a FIFO that nobody writes would stop the worker, and the other card's figures with it."""
     card = add_amd(machine, **{"power/runtime_status": "suspended"})

@@ -1,5 +1,6 @@
 #include "sources/gpu/drm_card.h"
 
+#include "base/array.h"
 #include "base/file.h"
 #include "base/pci.h"
 #include "sources/gpu/sleep.h"
@@ -7,6 +8,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define UEVENT_MAX 4096
 
@@ -79,35 +81,81 @@ static int identify(int root_fd, int minor, struct drm_card *ret)
 	if (!ret->pci)
 		identify_by_name(ret, card_fd);
 	find_render_node(ret, card_fd);
+	ret->virtual_function = file_exists(card_fd, "device/physfn");
 	return 0;
 }
 
-static int compare_cards(const void *a, const void *b)
+static int compare_ids(const void *a, const void *b)
 {
 	const struct drm_card *left = a, *right = b;
-	int order = strcmp(left->id, right->id);
 
-	return order ? order : strverscmp(left->card, right->card);
+	return strcmp(left->id, right->id) ?: strverscmp(left->card, right->card);
 }
 
-size_t drm_cards_find(int root_fd, struct drm_card ret[static GPUS_MAX])
+static int importance(const struct drm_card *card)
+{
+	return 2 * (card->render[0] != '\0') + !card->virtual_function;
+}
+
+static int compare_importance(const void *a, const void *b)
+{
+	return importance(b) - importance(a) ?: compare_ids(a, b);
+}
+
+/* amdgpu adds seven of these for each GPU that can be partitioned, whether it is or not. */
+static bool is_partition(const struct drm_card *card)
+{
+	return strncmp(card->id, "amdgpu_xcp", strlen("amdgpu_xcp")) == 0;
+}
+
+static void add_alias(struct drm_aliases *aliases, const char *node, const char *prefix)
+{
+	if (node[0] && aliases->count < DRM_ALIASES_MAX)
+		aliases->minors[aliases->count++] = parse_numbered_name(node, prefix);
+}
+
+/* Returns how many cards there are in *ret, which the caller frees. */
+static size_t list_cards(int root_fd, struct drm_card **ret)
 {
 	AUTO(closedir) DIR *class = file_list(root_fd, "sys/class/drm");
-	size_t count = 0;
+	struct drm_card *cards = NULL;
+	size_t count = 0, capacity = 0;
 
 	FOREACH_DIRENT(entry, class) {
 		int minor = parse_numbered_name(entry->d_name, "card");
 
-		if (minor >= 0 && count < GPUS_MAX && identify(root_fd, minor, &ret[count]) == 0)
+		if (minor >= 0 && ARRAY_RESERVE(cards, capacity, count + 1) == 0 &&
+		    identify(root_fd, minor, &cards[count]) == 0)
 			count++;
 	}
-	qsort(ret, count, sizeof(*ret), compare_cards);
-
-	/* Ids are labels, so they must differ even if one device has two cards. */
-	for (size_t i = count; i-- > 1;)
-		if (strcmp(ret[i].id, ret[i - 1].id) == 0)
-			memcpy(ret[i].id, ret[i].card, sizeof(ret[i].id));
+	*ret = cards;
 	return count;
+}
+
+void drm_cards_find(int root_fd, bool (*wanted)(const struct drm_card *card), struct drm_cards *ret)
+{
+	AUTO_FREE struct drm_card *cards = NULL;
+	size_t count = list_cards(root_fd, &cards), kept = 0;
+
+	ret->count = ret->left_out = ret->aliases.count = 0;
+	if (count == 0)
+		return;
+	qsort(cards, count, sizeof(*cards), compare_ids);
+	for (const struct drm_card *card = cards; card < cards + count; card++) {
+		if (is_partition(card)) {
+			add_alias(&ret->aliases, card->card, "card");
+			add_alias(&ret->aliases, card->render, "renderD");
+		} else if (kept > 0 && strcmp(card->id, cards[kept - 1].id) == 0) {
+			add_alias(&ret->aliases, card->card, "card");
+		} else if (!wanted || wanted(card)) {
+			cards[kept++] = *card;
+		}
+	}
+	qsort(cards, kept, sizeof(*cards), compare_importance);
+	ret->count = MIN(kept, GPUS_MAX);
+	ret->left_out = kept - ret->count;
+	memcpy(ret->items, cards, ret->count * sizeof(*cards));
+	qsort(ret->items, ret->count, sizeof(*cards), compare_ids);
 }
 
 bool drm_card_asleep(int root_fd, const struct drm_card *card)

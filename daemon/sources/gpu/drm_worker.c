@@ -69,9 +69,12 @@ static bool still_there(const struct gpu_card *card, const struct drm_card *foun
 static void recount(struct drm_sampler *sampler)
 {
 	const struct sampler_context *context = sampler->context;
-	struct drm_card found[GPUS_MAX];
-	size_t found_count = drm_cards_find(context->root_fd, found), before = sampler->count, kept = 0;
+	struct drm_cards cards;
+	const struct drm_card *found = cards.items;
+	size_t found_count, before = sampler->count, kept = 0;
 
+	drm_cards_find(context->root_fd, NULL, &cards);
+	found_count = cards.count;
 	for (size_t i = 0; i < before; i++) {
 		if (still_there(sampler->cards[i], found, found_count)) {
 			sampler->cards[kept++] = sampler->cards[i];

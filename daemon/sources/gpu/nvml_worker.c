@@ -93,15 +93,15 @@ static size_t add_bound_cards(struct nvml_sampler *sampler)
 static void publish_topology(const struct nvml_sampler *sampler)
 {
 	AUTO(json_object_put) struct json_object *listing = gpu_listing_new();
-	struct drm_card drm[GPUS_MAX];
-	size_t drm_count = drm_cards_find(sampler->context->root_fd, drm);
+	struct drm_cards drm;
 
+	drm_cards_find(sampler->context->root_fd, NULL, &drm);
 	for (size_t i = 0; i < sampler->count; i++) {
 		const struct drm_card *identity = &sampler->cards[i]->identity;
 
-		for (size_t k = 0; k < drm_count; k++)
-			if (strcmp(drm[k].id, identity->id) == 0)
-				identity = &drm[k];
+		for (size_t k = 0; k < drm.count; k++)
+			if (strcmp(drm.items[k].id, identity->id) == 0)
+				identity = &drm.items[k];
 		gpu_listing_add(listing, identity, sampler->cards[i]->name, false);
 	}
 	if (listing)

@@ -19,14 +19,19 @@ struct oa {
 	sd_event_source *drain_timer;
 };
 
+static bool has_oa_driver(const struct drm_card *card)
+{
+	return oa_driver_of(card) != NULL;
+}
+
 static size_t find_cards(int root_fd, struct drm_card ret[static GPUS_MAX])
 {
-	size_t found = drm_cards_find(root_fd, ret), count = 0;
+	struct drm_cards found;
 
-	for (size_t i = 0; i < found; i++)
-		if (oa_driver_of(&ret[i]))
-			ret[count++] = ret[i];
-	return count;
+	drm_cards_find(root_fd, has_oa_driver, &found);
+	for (size_t i = 0; i < found.count; i++)
+		ret[i] = found.items[i];
+	return found.count;
 }
 
 static void oa_close(void *state)
