@@ -8,13 +8,17 @@ FUZZ_SECONDS ?= 120
 ANALYZER_NODES ?= 5000
 SYSTEM_PYTEST = HWMOND_BUILD=$(B) $(PYTHON) -m pytest -q tests/system
 
+# Every pytest run of `make test` or `make test-full` adds its skips to one list.
+test test-full: export HWMOND_SKIPS := $(abspath build/skips.tsv)
+REPORT_SKIPS = $(PYTHON) tests/skips.py $$HWMOND_SKIPS $(or $(HWMOND_TEST_DATA),../shared/data) $(UNIT_TESTS:=.log)
+
 UNIT_TESTS := $(patsubst %.c,$(B)/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst %.c,$(B)/%,$(wildcard tests/fuzz/fuzz_*.c))
 TEST_ARCHIVES = $(B)/daemon.a $(CLIENT_ARCHIVE)
 TEST_LIBS = $(DAEMON_LIBS) $(call pkg_libs,$(CLIENT_MODULES))
 
-.PHONY: test test-full test-programs unit system lint lint-c lint-scripts format fuzz fuzzers coverage \
-	beside-guest system-together system-alone
+.PHONY: check test test-full test-programs unit system lint lint-c lint-scripts lint-includes format fuzz \
+	fuzzers coverage beside-guest system-together system-quick system-alone
 
 $(B)/tests/%.o: INCLUDES := -Idaemon -Iclient -Itests
 
@@ -41,6 +45,9 @@ system:
 system-together: test-programs
 	$(SYSTEM_PYTEST) -m 'not alone and not slow' -n 8 --dist loadfile
 
+system-quick: test-programs
+	$(SYSTEM_PYTEST) -m quick -n 6
+
 system-alone: test-programs
 	$(SYSTEM_PYTEST) -m 'alone and not slow'
 
@@ -66,19 +73,28 @@ lint-c: $(TIDY_FILES:%.c=$(B)/tidy/%.ok)
 lint-scripts:
 	shellcheck $(SHELL_FILES)
 	$(PYTHON) -m flake8
+	$(PYTHON) -m mypy --strict --cache-dir $(B)/mypy tests/includes.py tests/skips.py
 
-lint: lint-c lint-scripts check-reference $(LINT_TARGETS)
+lint-includes:
+	$(PYTHON) tests/includes.py
+
+lint: lint-c lint-scripts lint-includes check-reference $(LINT_TARGETS)
 
 format:
 	@clang-format -i $(C_FILES)
+
+check:
+	@$(SUBMAKE) unit system-quick
 
 # The guest takes longest and often waits, so the host does its part meanwhile, at a lower priority.
 test:
 	@.ci/packages install build test
 	@$(SUBMAKE) all
+	@: >$$HWMOND_SKIPS
 	@$(MAKE) --no-print-directory -j2 WERROR=1 guest beside-guest
 	@$(SUBMAKE) system-alone
 	@$(SUBMAKE) VARIANT=asan system-alone
+	@$(REPORT_SKIPS)
 
 beside-guest:
 	@nice $(SUBMAKE) test-programs lint
@@ -93,6 +109,7 @@ test-full: test
 	@$(SUBMAKE) coverage
 	$(SYSTEM_PYTEST) -m 'slow and not alone' -n 4
 	$(SYSTEM_PYTEST) -m 'slow and alone'
+	@$(REPORT_SKIPS)
 
 coverage:
 	@$(SUBMAKE) VARIANT=coverage test-programs

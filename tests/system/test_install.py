@@ -6,7 +6,7 @@ import pytest
 
 from harness import BUILD, ROOT, wait_for
 
-pytestmark = pytest.mark.skipif(BUILD != ROOT / "build", reason="installs the release build")
+pytestmark = pytest.mark.release
 
 
 def run(*argv, **options):

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
-from harness import BUILD, ROOT, wait_for
+from harness import ROOT, wait_for
 from web_server import serving
 
 RULES = ROOT / "conf/prometheus/hwmond.rules.yml"
@@ -152,7 +152,7 @@ def prometheus(directory, targets):
             process.kill()
 
 
-@pytest.mark.skipif(BUILD.name == "asan", reason="the next test runs the same server under the sanitizers")
+@pytest.mark.release  # the next test runs the same server under the sanitizers
 def test_prometheus_scrapes_two_daemons_and_runs_the_shipped_queries(start_daemon, tmp_path):
     daemons = [start_daemon(["system"]) for _ in range(2)]
     with contextlib.ExitStack() as stack:

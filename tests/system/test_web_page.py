@@ -9,7 +9,7 @@ from harness import BUILD, wait_for
 from web_browser import chromium
 from web_server import serving
 
-pytestmark = pytest.mark.skipif(BUILD.name == "asan", reason="the page is the same in every build")
+pytestmark = pytest.mark.release  # the page is the same in every build
 
 LEFT, ESCAPE, SHIFT = "\ue012", "\ue00c", "\ue008"
 TAG = "<img src=x>"

@@ -9,11 +9,11 @@ lint-web:
 	tsc --project client/http
 
 # Installing Debian's prometheus would start a service that listens on every interface, so where the machine
-# has none, the package is only unpacked. If that fails, the tests that need it report a skip.
+# has none, the package is only unpacked.
 ifeq ($(shell command -v prometheus >/dev/null && command -v promtool),)
 TEST_PROGRAMS += build/prometheus/usr/bin/promtool
 endif
 
 build/prometheus/usr/bin/promtool:
 	@mkdir -p build/prometheus
-	-@cd build/prometheus && apt-get -qq download prometheus && dpkg-deb -x prometheus_*.deb . && rm ./*.deb
+	@cd build/prometheus && apt-get -qq download prometheus && dpkg-deb -x prometheus_*.deb . && rm ./*.deb
