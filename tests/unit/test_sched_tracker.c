@@ -218,6 +218,25 @@ static void activity_lists_who_ran_and_where(void **state)
 	assert_int_equal(activity->threads[0].cpus[0], 2);
 }
 
+static void activity_counts_each_threads_switches_once(void **state)
+{
+	struct bench *bench = *state;
+	const struct activity *activity;
+
+	record_switch(bench, 0, 2000, 5, RUNNABLE, 0);
+	record_switch(bench, 0, 3000, 5, SLEEPING, 0);
+	record_switch(bench, 1, 4000, 5, SLEEPING, 0);
+	drain(bench);
+	activity = tracker_take_activity(bench->tracker, 5000);
+	assert_int_equal(activity->threads[0].voluntary_switches, 2);
+	assert_int_equal(activity->threads[0].preempted_switches, 1);
+	record_switch(bench, 0, 6000, 5, SLEEPING, 0);
+	drain(bench);
+	activity = tracker_take_activity(bench->tracker, 7000);
+	assert_int_equal(activity->threads[0].voluntary_switches, 1);
+	assert_int_equal(activity->threads[0].preempted_switches, 0);
+}
+
 static void a_run_on_an_untraced_cpu_is_no_wait(void **state)
 {
 	struct bench *bench = *state;
@@ -305,6 +324,7 @@ int main(void)
 		TEST(later_events_wait_for_the_next_drain),
 		TEST(an_overrun_is_counted_and_marked_and_ends_waits),
 		TEST(activity_lists_who_ran_and_where),
+		TEST(activity_counts_each_threads_switches_once),
 		TEST(a_run_on_an_untraced_cpu_is_no_wait),
 		TEST(threads_are_bounded_and_forgotten),
 		TEST(the_log_keeps_the_latest_with_the_names_of_their_time),

@@ -8,6 +8,7 @@
 /* A thread that ran, was woken, started or ended. */
 struct thread_activity {
 	int32_t tid;
+	uint32_t voluntary_switches, preempted_switches; /* times that it left a CPU */
 	int64_t wait_ns;
 	const uint64_t *cpus; /* the first `cpu_words` words of a struct cpuset */
 };

@@ -37,6 +37,7 @@ struct traced_thread {
 	bool active;
 	int64_t seen_ns; /* in the waiting phases, also the start of the wait */
 	int64_t wait_ns;
+	uint32_t voluntary_switches, preempted_switches;
 	struct traced_thread *next_active;
 	uint32_t named_in; /* the latest chunk of the log that has this name */
 	char name[TRACE_NAME_SIZE];
@@ -133,6 +134,8 @@ static inline void note_cpu(struct traced_thread *thread, unsigned cpu)
 static inline void leave_cpu(struct traced_thread *thread, unsigned cpu, const struct page_event *event)
 {
 	note_cpu(thread, cpu);
+	thread->voluntary_switches += event->state != 0;
+	thread->preempted_switches += event->state == 0;
 	if (event->state == 0) {
 		thread->phase = PHASE_PREEMPTED;
 	} else if (event->state & STATE_ENDED) {
@@ -284,12 +287,13 @@ static void collect_activity(struct tracker *tracker)
 			void *cpus = (char *)(activity->threads + count) + activity->count * set_size;
 
 			activity->threads[activity->count++] =
-				(struct thread_activity){ thread->tid, thread->wait_ns,
+				(struct thread_activity){ thread->tid, thread->voluntary_switches,
+				                          thread->preempted_switches, thread->wait_ns,
 				                          memcpy(cpus, thread->cpus, set_size) };
 		}
 		tracker->active = thread->next_active;
 		thread->active = false;
-		thread->wait_ns = 0;
+		thread->wait_ns = thread->voluntary_switches = thread->preempted_switches = 0;
 		memset(thread->cpus, 0, set_size);
 		if (thread->phase == PHASE_ENDED)
 			free(map_remove(&tracker->threads, (uint32_t)thread->tid));
