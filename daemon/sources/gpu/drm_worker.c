@@ -249,7 +249,7 @@ const struct role role_gpu = {
 	.privileges = {
 		.capabilities = CAPABILITY(CAP_PERFMON),
 		.groups = (const char *const[]){ "render", "video", NULL },
-		.syscalls = (const char *const[]){ "perf_event_open", "ioctl", NULL },
+		.syscalls = (const char *const[]){ "perf_event_open", NULL },
 		.ioctls = intel_memory_ioctls,
 		.starts_threads = true,
 	},

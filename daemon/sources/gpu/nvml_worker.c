@@ -333,18 +333,7 @@ static void *nvml_prepare(const struct role_context *context, struct privileges 
 
 /* NVML loads libcuda, which starts a thread. The worker still cannot run a program. */
 static const char *const nvml_syscalls[] = {
-	"ioctl",
-	"clone",
-	"clone3",
-	"rseq",
-	"set_robust_list",
-	"eventfd2",
-	"pipe2",
-	"prlimit64",
-	"get_mempolicy",
-	"sched_getaffinity",
-	"sched_get_priority_min",
-	"sched_get_priority_max",
+	"eventfd2", "pipe2", "prlimit64", "get_mempolicy", "sched_get_priority_min", "sched_get_priority_max",
 	NULL,
 };
 

@@ -266,7 +266,7 @@ const struct role role_oa = {
 	.privileges = {
 		.capabilities = CAPABILITY(CAP_PERFMON),
 		.groups = groups,
-		.syscalls = (const char *const[]){ "eventfd2", "ioctl", "clone", "clone3", "rseq", "set_robust_list", NULL },
+		.syscalls = (const char *const[]){ "eventfd2", NULL },
 		.ioctls = ioctls,
 		.starts_threads = true,
 	},
