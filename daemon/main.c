@@ -4,6 +4,7 @@
 #include "sources/oa/decode.h"
 #include "sources/oa/sleep_guard.h"
 #include "sources/registry.h"
+#include "supervisor/affinity.h"
 #include "supervisor/supervisor.h"
 
 #include <fcntl.h>
@@ -148,6 +149,7 @@ static int serve(struct environment *environment, const struct options *options)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	raise_descriptor_limit();
+	affinity_leave_isolated(environment->root_fd);
 	accounts_resolve(&environment->accounts);
 	general->monitor_gid = accounts_group(general->monitor_group);
 	if (sd_watchdog_enabled(false, &watchdog_us) > 0)
