@@ -5,8 +5,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "machine", "service")
 from channel import GuestLost  # noqa: E402
-from kernels import Unavailable  # noqa: E402
-from machine import KERNEL, Guest, Model  # noqa: E402
+from machine import KERNEL, Guest, Model, what_the_host_lacks  # noqa: E402
 from service import Service  # noqa: E402
 
 KERNEL_TROUBLE = re.compile(r"BUG:|Oops|WARNING: CPU|Kernel panic|general protection fault")
@@ -21,12 +20,13 @@ def model_of(node):
     return Model(**marker.kwargs) if marker else Model()
 
 
-def pytest_collection_modifyitems(items):
-    """Puts the files for one model together, so that it boots once."""
+def pytest_collection_modifyitems(config, items):
+    """Leaves out the files for another kernel, and puts those for one model together, so it boots once."""
     for item in items:
         if any(marker.name == "machine" for marker in item.own_markers):
             raise pytest.UsageError(f"{item.nodeid}: `machine` applies to a whole file, through pytestmark")
-    items.sort(key=model_of)
+    config.hook.pytest_deselected(items=[item for item in items if model_of(item).kernel != KERNEL])
+    items[:] = sorted((item for item in items if model_of(item).kernel == KERNEL), key=model_of)
 
 
 class Bed:
@@ -64,12 +64,9 @@ def bed():
 def guest(bed, request):
     """The running machine. Files share it, so put back what you change."""
     model = model_of(request.node)
-    if model.kernel != KERNEL:
-        pytest.skip(f"runs with HWMOND_GUEST_KERNEL={model.kernel}")
-    try:
-        return bed.get(model)
-    except Unavailable as error:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no guest: {error}")
+    if lacking := what_the_host_lacks(model):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no guest: {lacking}")
+    return bed.get(model)
 
 
 @pytest.fixture(scope="module")

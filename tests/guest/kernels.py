@@ -1,6 +1,4 @@
-"""Debian's kernels and udev, unpacked into a cache without being installed, and modules built for them."""
-import contextlib
-import fcntl
+"""Debian's kernels, unpacked into the cache, and modules built for them."""
 import hashlib
 import lzma
 import os
@@ -8,77 +6,21 @@ import re
 import shutil
 import struct
 import subprocess
-import tempfile
 from pathlib import Path
 
+from packages import Apt, cached, host
+
 HERE = Path(__file__).resolve().parent
-CACHE = Path(os.environ.get("HWMOND_GUEST_CACHE") or
-             Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hwmond-guest")
-HEADER_PACKAGES = {"6.1": "linux-headers-amd64", "6.12": "linux-headers-6.12-amd64"}
+METAPACKAGES = {"6.1": "linux-{part}-{arch}", "6.12": "linux-{part}-6.12-{arch}"}
 BOOT_MODULES = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p", "overlay")
-SEARCH_PATH = os.environ["PATH"] + ":/usr/sbin:/sbin"
-
-
-class Unavailable(Exception):
-    """This host cannot run the guest."""
-
-
-def host(*argv, **options):
-    """Runs a program on the host and returns its output."""
-    # A make above us would hand its variables and its job server to the kernel's.
-    env = {key: value for key, value in os.environ.items() if key not in ("MAKEFLAGS", "MFLAGS")}
-    done = subprocess.run(list(map(str, argv)), capture_output=True, text=True,
-                          env={**env, "PATH": SEARCH_PATH, "LC_ALL": "C"}, **options)
-    if done.returncode:
-        raise RuntimeError(f"{' '.join(done.args)} failed:\n{done.stdout}{done.stderr}")
-    return done.stdout
-
-
-def cached(name, fill):
-    """A folder in the cache. The first process to ask has fill(folder) make it, and the others wait."""
-    folder = CACHE / name
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with open(f"{folder}.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / "complete").exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            fill(folder)
-            (folder / "complete").touch()
-    return folder
-
-
-@contextlib.contextmanager
-def from_apt(what):
-    try:
-        yield
-    except (RuntimeError, ValueError) as error:
-        raise Unavailable(f"apt cannot supply {what}; are its lists up to date? {error}") from error
-
-
-def dependencies(package, pattern):
-    return re.findall(rf"Depends: ({pattern}\S*)", host("apt-cache", "depends", package))
-
-
-def unpack(folder, *packages):
-    with tempfile.TemporaryDirectory(dir=CACHE) as downloads:
-        host("apt-get", "-qq", "download", *packages, cwd=downloads)
-        for package in Path(downloads).glob("*.deb"):
-            host("dpkg-deb", "-x", package, folder)
-
-
-def udev():
-    """A tree to lay over /usr, since a container that runs the tests has no udev."""
-    def fill(folder):
-        with from_apt("udev"):
-            unpack(folder, "udev")
-    return cached("udev", fill)
 
 
 class Kernel:
+    suffix = ""  # of its folder in the cache
+
     def __init__(self, series):
         self.series = series
-        self.folder = cached(f"linux-{series}", self._fetch)
+        self.folder = cached(f"linux-{series}{self.suffix}", self._fetch)
         self.image = self.folder / "vmlinux"
         self.boot_modules = self.folder / "boot-modules"
 
@@ -92,10 +34,10 @@ class Kernel:
 
     def _fetch(self, folder):
         self.folder = folder
-        with from_apt(f"Linux {self.series}"):
-            [headers] = dependencies(HEADER_PACKAGES[self.series], "linux-headers-")
-            unpack(folder, headers.replace("headers", "image") + "-unsigned", headers,
-                   *dependencies(headers, "linux-(?:headers|kbuild)"))
+        apt, metapackage = Apt(), METAPACKAGES[self.series].format(part="headers", arch="amd64")
+        [headers] = apt.dependencies(metapackage, "linux-headers-")
+        apt.unpack(folder, headers.replace("headers", "image") + "-unsigned", headers,
+                   *apt.dependencies(headers, "linux-(?:headers|kbuild)"))
         [common] = folder.glob("usr/src/linux-headers-*-common")
         (self.headers / "Makefile").write_text(f"include {common}/Makefile\n")  # Debian's names /usr/src.
         (self.headers / "vmlinux").unlink(missing_ok=True)  # No module BTF, so no need for pahole.
@@ -142,3 +84,17 @@ class Kernel:
 
         digest = hashlib.sha256(repr(files).encode()).hexdigest()[:16]
         return cached(f"modules-{self.release}/{name}-{digest}", fill) / f"{name}.ko"
+
+
+class Arm64Kernel(Kernel):
+    """Without headers, since no test module is built for it."""
+    suffix = "-arm64"
+
+    def _fetch(self, folder):
+        self.folder = folder
+        apt, metapackage = Apt("arm64"), METAPACKAGES[self.series].format(part="image", arch="arm64")
+        [image] = apt.dependencies(metapackage, "linux-image-")
+        apt.unpack(folder, f"{image}-unsigned")
+        host("depmod", "-b", folder, self.release)
+        shutil.move(folder / f"boot/vmlinuz-{self.release}", folder / "vmlinux")
+        self._collect_boot_modules()

@@ -11,29 +11,26 @@ import tempfile
 import time
 from pathlib import Path
 
+from boards import BOARDS
 from channel import PATIENCE, Channel, Connection, Process
-from harness import ROOT
-from kernels import CACHE, HERE, SEARCH_PATH, Kernel, Unavailable, host, udev
+from kernels import HERE
+from packages import CACHE, SEARCH_PATH, host
 
 CASCADE_LAKE = "Cascadelake-Server"
 SAPPHIRE_RAPIDS = "Icelake-Server,model=143,stepping=8"  # QEMU 7.2 has no model of that name.
 KERNEL = os.environ.get("HWMOND_GUEST_KERNEL", "6.12")
 
-# pci-testdev functions for test drivers to bind to. The last is behind a root port on node 1.
-SPARE_DEVICES = (*(f"0000:00:{slot:02x}.0" for slot in range(2, 8)), "0000:81:00.0")
-
 MACHINES_AT_ONCE = 2
 BOOT_PATIENCE = 400  # seconds
-HOST_PROGRAMS = ("qemu-system-x86_64", "busybox", "cpio", "depmod", "apt-get", "setpriv", "zstd", "xz",
-                 "/usr/lib/systemd/systemd")
-COMMAND_LINE = ("console=ttyS0 loglevel=5 panic=-1 mitigations=off tsc=reliable cryptomgr.notests "
-                "no_timer_check nosoftlockup rcupdate.rcu_cpu_stall_suppress=1 "
-                "systemd.show_status=no systemd.unit=agent.service")
+HOST_PROGRAMS = ("cpio", "depmod", "apt-get", "setpriv", "zstd", "xz")
+COMMAND_LINE = ("loglevel=5 panic=-1 mitigations=off cryptomgr.notests nosoftlockup "
+                "rcupdate.rcu_cpu_stall_suppress=1 systemd.show_status=no systemd.unit=agent.service")
 
 
 @dataclasses.dataclass(frozen=True, order=True)
 class Model:
     """The arguments of the `machine` marker. Each different model costs a boot."""
+    board: str = "x86_64"  # or arm64, which has its own CPU and one core
     cpu: str = CASCADE_LAKE
     kernel: str = KERNEL
     cores: int = 1  # in each of the two sockets
@@ -42,21 +39,14 @@ class Model:
     name: str = ""  # for a boot that no other file has touched
 
 
-def make(*arguments):
-    host("make", "-s", f"-j{os.cpu_count()}", "-C", ROOT, *arguments)
-
-
-def build_program(name):
-    target = f"build/tests/guest/programs/{name}"
-    make("VARIANT=release", target)
-    return ROOT / target
-
-
-def check_host():
+def what_the_host_lacks(model):
+    """Why this host cannot run the model, or None."""
+    board = BOARDS[model.board]
     if platform.machine() != "x86_64":
-        raise Unavailable("the guest runs the host's own programs, so the host must be x86-64")
-    if missing := [name for name in HOST_PROGRAMS if not shutil.which(name, path=SEARCH_PATH)]:
-        raise Unavailable(f"{', '.join(missing)} not found; `.ci/packages install test` installs them")
+        return "the host must be x86-64"
+    if missing := [name for name in HOST_PROGRAMS + board.needs if not shutil.which(name, path=SEARCH_PATH)]:
+        return f"{', '.join(missing)} not found; `.ci/packages install {board.group}` installs them"
+    return None
 
 
 def take_turn():
@@ -74,9 +64,9 @@ def take_turn():
 
 class Guest:
     def __init__(self, model):
-        check_host()
         self.model = model
-        self.kernel = Kernel(model.kernel)
+        self.board = BOARDS[model.board]
+        self.kernel = self.board.kernel(model.kernel)
         self.resources = contextlib.ExitStack()
         self.folder = Path(self.resources.enter_context(tempfile.TemporaryDirectory(prefix="hwmond-guest-")))
         self.shared = self.folder / "shared"  # /shared in the guest; both sides may write.
@@ -108,35 +98,24 @@ class Guest:
         shutil.copytree(self.kernel.boot_modules, tree / "modules")
         shutil.copytree("/etc/alternatives", tree / "etc/alternatives", symlinks=True)  # awk is one.
         (tree / "bin").mkdir()
-        shutil.copy(shutil.which("busybox"), tree / "bin")
-        shutil.copy(build_program("agent"), tree)
+        shutil.copy(self.board.busybox(), tree / "bin")
+        shutil.copy(self.board.program("agent"), tree)
         host("sh", "-c", 'chmod -R a+rX . && find . | cpio -o -H newc -R 0:0 --quiet >"$0"', initrd, cwd=tree)
         return initrd
 
     def _qemu_argv(self, initrd):
-        cores = self.model.cores
-        # With a thread for each CPU, Linux 6.12 panics when it patches a tracepoint in or out.
-        argv = f"""qemu-system-x86_64 -accel tcg,thread=single -machine q35 -nodefaults -nic none
-            -display none -no-reboot -serial stdio -m 1G -cpu {self.model.cpu},check=off
-            -smp {2 * cores},sockets=2,cores={cores},threads=1
-            -chardev socket,id=agent,fd={self.channel.far_end.fileno()}
-            -device virtio-serial-pci,addr=10.0,max_ports=2 -device virtserialport,chardev=agent,nr=1
-            -device pxb-pcie,id=node1,bus_nr=128,numa_node=1,addr=11.0
-            -device pcie-root-port,id=port1,bus=node1,chassis=1 -device pci-testdev,bus=port1""".split()
-        for node in range(2):
-            argv += ["-object", f"memory-backend-ram,id=memory{node},size=512M",
-                     "-numa", f"node,memdev=memory{node},cpus={node * cores}-{(node + 1) * cores - 1}"]
-        for address in SPARE_DEVICES[:-1]:
-            argv += ["-device", f"pci-testdev,bus=pcie.0,addr={address[-4:]}"]
-        shares = {"usr": "/usr", "udev": udev(), "kernel": self.kernel.folder, "shared": self.shared}
+        argv = self.board.qemu(self.model) + f"""-nodefaults -nic none -display none -no-reboot -serial stdio
+            -m 1G -chardev socket,id=agent,fd={self.channel.far_end.fileno()}
+            -device virtio-serial-pci,bus=pcie.0,addr=10.0,max_ports=2
+            -device virtserialport,chardev=agent,nr=1""".split()
+        usr, over_usr = self.board.layers()
+        shares = {"usr": usr, "udev": over_usr, "kernel": self.kernel.folder, "shared": self.shared}
         for slot, (tag, path) in enumerate(shares.items(), 0x12):
             access = "" if tag == "shared" else ",readonly=on"
             argv += ["-fsdev", f"local,id={tag},path={path},security_model=none,multidevs=remap{access}",
                      "-device", f"virtio-9p-pci,fsdev={tag},mount_tag={tag},bus=pcie.0,addr={slot:x}.0"]
-        # On a busy host the guest's own calibration can make its clock run several times too fast.
-        tsc_khz = int(subprocess.check_output([build_program("tsc_khz")]))
         return [*argv, *self.model.qemu, "-kernel", self.kernel.image, "-initrd", initrd,
-                "-append", f"{COMMAND_LINE} tsc_early_khz={tsc_khz} {self.model.append}"]
+                "-append", f"{COMMAND_LINE} {self.board.command_line()} {self.model.append}"]
 
     @property
     def alive(self):
@@ -187,7 +166,7 @@ class Guest:
     def program(self, name):
         """Builds programs/NAME.c, puts it in the guest's PATH, and returns its path there."""
         if name not in self.programs:
-            self.run(["cp", self.put(build_program(name)), "/usr/local/bin/"])
+            self.run(["cp", self.put(self.board.program(name)), "/usr/local/bin/"])
             self.programs.add(name)
         return f"/usr/local/bin/{name}"
 

@@ -5,8 +5,7 @@ import json
 import tarfile
 import tempfile
 
-from harness import BUILD, ROOT, SOURCES, Daemon, wait_for
-from machine import make
+from harness import SOURCES, Daemon, wait_for
 
 SOCKET = "/run/hwmond/hwmond.sock"
 CONTAINER_SOCKET = "/run/hwmond-public/hwmond.sock"
@@ -16,18 +15,17 @@ ORDINARY, OTHER, MONITOR = "alice", "bob", "mona"
 
 
 @functools.cache
-def staged():
+def staged(board):
     """A tar file of the installed tree."""
     def as_root(member):
         member.uid = member.gid = 0
         member.uname = member.gname = "root"
         return member
 
-    variant = "release" if BUILD == ROOT / "build" else BUILD.name
-    archive = BUILD / "tests/guest/installed.tar"
+    archive = board.build / "tests/guest/installed.tar"
     archive.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as stage, tarfile.open(archive, "w") as tar:
-        make("install", f"VARIANT={variant}", f"DESTDIR={stage}", "PREFIX=/usr")
+        board.make("install", f"DESTDIR={stage}", "PREFIX=/usr")
         for top in ("etc", "usr"):
             tar.add(f"{stage}/{top}", top, filter=as_root)
     return archive
@@ -42,7 +40,7 @@ class Service(Daemon):
     def install(self):
         if self.guest.run("test -e /usr/lib/systemd/system/hwmond.service", check=False).returncode:
             self.guest.run(f"""set -e
-                tar -C / --no-overwrite-dir -xf {self.guest.put(staged())}
+                tar -C / --no-overwrite-dir -xf {self.guest.put(staged(self.guest.board))}
                 echo 'm {MONITOR} hwmond-monitor' | systemd-sysusers hwmond.conf /dev/stdin""")
 
     def configure(self, sources=SOURCES, settings=None):

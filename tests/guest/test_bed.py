@@ -4,7 +4,8 @@ import time
 
 import pytest
 
-from machine import KERNEL, SPARE_DEVICES
+from boards import SPARE_DEVICES
+from machine import KERNEL
 
 
 def test_stock_kernel_with_systemd_and_two_sockets(guest):

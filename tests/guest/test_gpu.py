@@ -5,9 +5,9 @@ import re
 import time
 
 import pytest
+from boards import make
 from gpu_machine import values
 from harness import BUILD, ROOT, wait_for
-from machine import make
 
 GPU = "0000:00:05.0"
 DEVICE = f"/sys/bus/pci/devices/{GPU}"

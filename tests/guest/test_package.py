@@ -1,12 +1,11 @@
 """The Debian packages and `make install`, each from a fresh clone of what is committed."""
 import json
 import os
-import shutil
 
 import pytest
 
 from harness import ROOT, find, wait_for
-from kernels import host
+from packages import host
 from service import ORDINARY, UNITS, Service
 
 pytestmark = [pytest.mark.slow, pytest.mark.machine(name="nothing installed")]
@@ -54,8 +53,6 @@ def assert_nothing_runs(guest):
 
 
 def test_lintian_finds_no_error(packages):
-    if not shutil.which("lintian") and not os.environ.get("CI"):
-        pytest.skip("lintian is not installed")
     print(host("lintian", "--fail-on", "error", *packages))
 
 

@@ -95,6 +95,14 @@ def test_unit_is_valid_and_well_confined(guest):
     assert guest.output("journalctl -q _PID=1 -g 'hwmond.*(service|socket):[0-9]+:' || true") == ""
 
 
+def test_amd_uncore_is_asked_for_first_and_need_not_exist(guest, service):
+    assert guest.run("test -e /sys/bus/event_source/devices/amd_df", check=False).returncode == 1
+    guest.run("test -e /run/modprobe-asked-for-amd_uncore")
+    assert "modprobe@amd_uncore.service" in service.show("After").split()
+    assert service.show("ActiveState") == "active"
+    assert "modprobe" not in guest.output("systemctl --failed --no-legend")
+
+
 def test_journal_entries_have_fields(service):
     entries = service.journal("HWMOND_SOURCE=gpu")
     assert entries[-1]["HWMOND_STATE"] == service.state("gpu")["state"]

@@ -48,6 +48,20 @@ def test_reload_applies_settings_and_keeps_history(service, running):
     recorded.assert_unchanged()
 
 
+def test_reload_after_an_upgrade_starts_workers_from_the_running_program(guest, service, running):
+    program = "/usr/sbin/hwmond"
+    guest.run(f"cp {program} {program}.new && mv {program}.new {program}")
+    old = guest.output(f"stat -L -c %i /proc/{service.show('MainPID')}/exe")
+    assert guest.output(f"stat -c %i {program}") != old
+    try:
+        service.reload((*SOURCES, "gpu"))
+        worker = wait_for(lambda: service.children().get("gpu"), "the new worker")
+        assert guest.output(f"stat -L -c %i /proc/{worker}/exe") == old
+        service.wait_state("gpu", "absent")
+    finally:
+        service.reload(SOURCES)
+
+
 def test_bad_settings_fail_the_reload_and_leave_the_old(guest, service, running):
     before = service.call("hello")
     service.configure(SOURCES, {"sampling.period": "soon"})
