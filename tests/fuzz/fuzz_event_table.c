@@ -19,7 +19,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct plan plan = { 0 };
 	int r = 0;
 
-	if (!machine.topology && machine_read(&machine, tree_root(), "") < 0)
+	if (!machine.topology && machine_read(&machine, tree_root(), NULL, &(struct cpuset){ 0 },
+	                                      &(struct counters_settings){ 0 }) < 0)
 		abort();
 	if (event_table_parse(table, "input", text) < 0) {
 		assert(strncmp(table->problem, "input:", strlen("input:")) == 0);

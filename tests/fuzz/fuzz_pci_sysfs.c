@@ -1,5 +1,6 @@
-/* The texts that sysfs gives about PCI devices and socket links. */
+/* The texts that sysfs gives about PCI devices, socket links and RAPL zones. */
 #include "fuzz/fuzz.h"
+#include "sources/power/powercap.h"
 #include "sources/uncore/topology.h"
 
 #include <assert.h>
@@ -18,6 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		assert(pci_place_parse(place.id, &again) == 0 && again.address == place.address);
 	if (upi_peer_parse(text, &box, &die) == 0)
 		assert(box >= 0 && die >= 0);
+	assert(powercap_package_parse(text, &die) >= -1 && die >= -1);
 	(void)pcie_errors_parse(text, &total);
 	return 0;
 }

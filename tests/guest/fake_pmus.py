@@ -1,11 +1,14 @@
 """What kmod/fake_pmu.c is programmed to count, and the checks that both of its platforms share."""
 import collections
+import contextlib
 import time
 
 import pytest
 from harness import PATIENCE, find, wait_for
 
 SOURCES = ["core", "uncore", "power"]
+PARAMETERS = "/sys/module/fake_pmu/parameters"
+ZEN = {"general": 6, "fixed": "N"}
 PCIE_WORDS = {"inbound_read": 8e6, "inbound_write": 4e6, "outbound_read": 2e6, "outbound_write": 1e6}
 
 # Intel's names, which perf encodes from its own tables, with the series and the bytes of a count.
@@ -31,6 +34,36 @@ def pmus(guest, service):
     yield service
     service.stop()
     guest.unload("fake_pmu")
+
+
+@contextlib.contextmanager
+def core_counters(guest, general=4, fixed="Y", watchdog="Y"):
+    """Gives the core PMU these counters for a while. The NMI watchdog holds one."""
+    def write(**parameters):
+        guest.run("; ".join(f"echo {value} >{PARAMETERS}/{name}" for name, value in parameters.items()))
+    write(general=general, fixed=fixed, watchdog=watchdog)
+    try:
+        yield
+    finally:
+        write(general=4, fixed="Y", watchdog="Y")
+
+
+def running_share(guest, seconds):
+    """How much of its time an ordinary user's busy task gets a group of three general events counted."""
+    setting = "/proc/sys/kernel/perf_event_paranoid"
+    paranoid = guest.read(setting).strip()
+    group = ",".join(f"cpu/event={code}/u" for code in (0x11, 0x12, 0x13))
+    guest.write(setting, 2)  # Debian's 3 keeps ordinary users from perf altogether.
+    try:
+        done = guest.run(["perf", "stat", "-x;", "-e", f"{{{group}}}", "timeout", str(seconds), "sh", "-c",
+                          "while :; do :; done"], user="alice", check=False)
+    finally:
+        guest.write(setting, paranoid)
+    shares = [float(line.split(";")[4]) / 100 * ("<not" not in line)
+              for line in done.stderr.splitlines() if "cpu/event" in line]
+    assert len(shares) == 3, done.stderr
+    print("running shares:", shares)
+    return min(shares)
 
 
 def programmed_traffic(ports):

@@ -4,25 +4,12 @@ import csv
 import re
 
 import pytest
-from harness import BUILD, shared_data, wait_for
+from harness import BUILD, find, shared_data, wait_for
+from pmu_platforms import INTEL_FORMAT, MODELS, PLATFORMS
 
 SECOND = 10**9
 PMUS = "sys/bus/event_source/devices"
 COUNTER_SOURCES = ("core", "uncore", "power")
-INTEL_FORMAT = {"event": "config:0-7", "umask": "config:8-15"}
-
-# One model of each platform in pmu-formats.tsv: vendor, family, model, stepping.
-MODELS = {
-    **{name: ("GenuineIntel", 6, model, 1) for name, model in dict(
-        HSX=0x3f, BDX=0x4f, SKX=0x55, ICX=0x6a, SPR=0x8f, EMR=0xcf, GNR=0xad, SRF=0xaf, SKL=0x9e, TGL=0x8c,
-        ADL=0x97, MTL=0xaa).items()},
-    "CLX": ("GenuineIntel", 6, 0x55, 7),
-    "ZEN2": ("AuthenticAMD", 0x17, 0x31, 0),
-    "ZEN3": ("AuthenticAMD", 0x19, 0x01, 1),
-    "ZEN4": ("AuthenticAMD", 0x19, 0x11, 1),
-    "ZEN5": ("AuthenticAMD", 0x1a, 0x02, 1),
-}
-CLIENTS = ("SKL", "TGL", "ADL", "MTL")
 
 Opened = collections.namedtuple("Opened", "pmu cpu config config1 leads")
 
@@ -48,6 +35,7 @@ class Machine:
         self.root = root
         self.types = {}
         self.scripts = []
+        self.environment = {}
         self.cpus = range(sockets * cores * threads)
         self.first_cpus = self.cpus[::cores * threads]
         self.core_cpus = self.cpus[::threads]
@@ -81,6 +69,13 @@ class Machine:
 
     def add_box(self, name, formats=INTEL_FORMAT, events=None, **files):
         self.add_pmu(name, formats, events, cpumask=cpu_list(self.first_cpus), **files)
+
+    def add_platform(self, platform, boxes=(0, 2)):
+        """Adds the PMUs of pmu_platforms.py, with these box numbers."""
+        for kind, (formats, events) in PLATFORMS[platform].items():
+            files = ["cpus"] if kind.startswith("cpu_") else [] if kind in ("cpu", "msr") else ["cpumask"]
+            for name, masks in self._instances(kind, files, boxes):
+                self.add_pmu(name, formats, events, **masks)
 
     def add_published(self, platform, boxes=(0, 2), only=None):
         """Adds the PMUs that pmu-formats.tsv lists for a platform, with these box numbers."""
@@ -126,7 +121,7 @@ class Machine:
         self.root.chmod(0o755)
         environment = {"LD_PRELOAD": str(BUILD / "tests/system/perf_standin.so"), "PERF_STANDIN": str(script)}
         return start_daemon(sources, {"sampling.period": "100ms", **(settings or {})}, sysroot=self.root,
-                            env=environment, **options)
+                            env={**environment, **self.environment}, **options)
 
     def opened(self, daemon):
         """The events that the daemon holds, in the order of opening."""
@@ -151,6 +146,25 @@ def values(daemon, metric, *labels, **match):
 def value(daemon, metric, **match):
     [entry] = daemon.wait_values(metric, **match)
     return entry["value"]
+
+
+def wait_reason(daemon, metric, reason, **labels):
+    def probe():
+        entries = find(daemon.call("snapshot", metrics=[metric]), metric, **labels)
+        return entries and all(entry.get("reason") == reason for entry in entries)
+    wait_for(probe, f"{metric} {labels} to be {reason}")
+
+
+def skylake(root, model="SKX", **shape):
+    machine = Machine(root, model, **shape)
+    for name in ("uncore_imc_0", "uncore_imc_1"):
+        machine.add_box(name)
+    machine.add_box("uncore_upi_0", die0="upi_1,die_1")
+    machine.add_box("uncore_upi_1", die1="upi_0,die_0")
+    machine.add_box("uncore_iio_1", PLATFORMS["SKX"]["uncore_iio_N"][0], die0="0000:17")
+    for name in ("cpu", "msr"):
+        machine.add_pmu(name, *PLATFORMS["SKX"][name])
+    return machine
 
 
 def wait_coverage(daemon, share, metric, **match):

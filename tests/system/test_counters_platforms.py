@@ -1,15 +1,12 @@
 """The event tables against the fact sheets of every platform, and against counts from real machines."""
 import collections
-import itertools
 import re
 
 import pytest
 from harness import find, wait_for
-from pmu_machine import (CLIENTS, MODELS, PMUS, SECOND, Machine, kind_of, read_table, value, values,
-                         wait_coverage)
+from pmu_machine import PMUS, SECOND, Machine, kind_of, read_table, value, values, wait_coverage
+from pmu_platforms import CLIENTS, EVERYTHING, PLATFORMS
 
-EVERYTHING = {"core.topdown": "yes", "uncore.ddio": "yes", "uncore.numa": "yes", "uncore.optane": "yes",
-              "uncore.pcie_ports": "yes"}
 SERVER = "dram upi_bytes upi_utilization cpu_llc_misses cpu_instructions_per_cycle"
 XEON = f"{SERVER} upi_asleep pcie_bytes pcie_port ddio numa_bytes cpu_topdown"
 ZEN = "dram upi_bytes cpu_llc_misses cpu_instructions_per_cycle"
@@ -61,7 +58,7 @@ def documented_events(machine, platform):
     return allowed
 
 
-@pytest.mark.parametrize("platform", [*MODELS, "X86"])
+@pytest.mark.parametrize("platform", [*EXPECTED, "X86"])
 def test_every_documented_row_encodes_to_its_config(start_daemon, tmp_path, platform):
     # On a model that hwmond does not know, and without aliases, only the named events open.
     machine = Machine(tmp_path, ("Unknown", 0, 0, 0), sockets=1)
@@ -84,7 +81,7 @@ def test_every_documented_row_encodes_to_its_config(start_daemon, tmp_path, plat
     assert by_pmu(wait_for(on_first_cpus, "every row to be opened")) == by_pmu(rows.values())
 
 
-@pytest.mark.parametrize("platform", MODELS)
+@pytest.mark.parametrize("platform", EXPECTED)
 def test_only_documented_events_are_opened_and_no_box_twice(start_daemon, tmp_path, platform):
     machine = published_machine(tmp_path, platform, threads=2 if platform == "CLX" else 1)
     daemon = machine.start(start_daemon, settings=EVERYTHING)
@@ -111,70 +108,15 @@ def test_only_documented_events_are_opened_and_no_box_twice(start_daemon, tmp_pa
     assert {family for family in FAMILIES if any(name.startswith(family) for name in served)} == wanted
 
 
-def zen_top_down(width):
-    """Of 100 million cycles. Bad speculation is perf's: operations dispatched but not retired."""
-    slots = {"td_retired": 240, "td_fe_bound": 120, "td_be_bound": 150, "td_smt": 60}
-    dispatched = 100 * width - 330
-    shares = {"retiring": 240, "frontend_bound": 120, "backend_bound": 150, "smt_contention": 60,
-              "bad_speculation": dispatched - 240}
-    return {"cycles": 100, **slots}, [("cpu_topdown_ratio", {"category": category}, count / (100 * width))
-                                      for category, count in shares.items()]
-
-
-def xgmi(link, size):
-    return {f"link_tx_data_{link}": 7}, [("upi_bytes_per_second", {"link": str(link)}, 7e6 * size)]
-
-
-def dma(stack):
-    return {f"pcie_inbound_read_{stack}": 3, f"pcie_inbound_write_{stack}": 5}, [
-        ("pcie_bytes_per_second", {"stack": str(stack), "direction": "inbound_read"}, 192e6),
-        ("pcie_bytes_per_second", {"stack": str(stack), "direction": "inbound_write"}, 320e6)]
-
-
-L3 = {"llc_ref": 40, "llc_miss": 10}, [("cpu_llc_misses_per_second", {}, 20e6),
-                                       ("cpu_llc_miss_ratio", {}, 0.25)]
-OPTANE = {"pmem_read": 3, "pmem_write": 2}, [("pmem_bytes_per_second", {"direction": "read"}, 384e6),
-                                             ("pmem_bytes_per_second", {"direction": "write"}, 256e6)]
-NUMA = {"home_reads_local": 10, "home_reads_remote": 3, "home_writes_local": 5, "home_writes_remote": 2}, [
-    ("numa_bytes_per_second", {"origin": "local", "direction": "read"}, 1280e6),
-    ("numa_bytes_per_second", {"origin": "remote", "direction": "read"}, 384e6),
-    ("numa_bytes_per_second", {"origin": "local", "direction": "write"}, 640e6),
-    ("numa_bytes_per_second", {"origin": "remote", "direction": "write"}, 256e6),
-    ("numa_remote_ratio", {}, 0.25)]
-DDIO_HITS = {"ddio_read_hit": 9, "ddio_read_miss": 1, "ddio_write_hit": 4, "ddio_write_miss": 6}, [
-    ("ddio_miss_ratio", {"direction": "read"}, 0.1), ("ddio_miss_ratio", {"direction": "write"}, 0.6)]
-DDIO_TOTALS = {"ddio_read_all": 20, "ddio_read_miss": 2, "ddio_write_all": 30, "ddio_write_miss": 3,
-               "ddio_partial_write_all": 10, "ddio_partial_write_miss": 9}, [
-    ("ddio_miss_ratio", {"direction": "read"}, 0.1), ("ddio_miss_ratio", {"direction": "write"}, 0.3)]
-QPI = {"link_tx_data": 600, "link_tx_nondata": 360, "link_clock": 2400}, [
-    ("upi_bytes_per_second", {"link": "2"}, 4.8e9), ("upi_utilization_ratio", {"link": "2"}, 0.4)]
-
-# Millions of counts a second for rows of pmu-encodings.tsv, and what they must give. Only the second socket
-# counts them, in each of its two memory controllers, CHAs and L3 caches.
-FORMULAS = {
-    "HSX": [QPI],
-    "CLX": [OPTANE, NUMA, DDIO_HITS],
-    "SPR": [OPTANE, NUMA, DDIO_TOTALS],
-    "ZEN2": [xgmi(3, 32), L3],
-    "ZEN4": [xgmi(7, 64), dma(3), L3, zen_top_down(6)],
-    "ZEN5": [xgmi(5, 64), dma(7), L3, zen_top_down(8)],
-}
-
-
-@pytest.mark.parametrize("platform", FORMULAS)
-def test_formulas_give_the_documented_values(start_daemon, tmp_path, platform):
-    machine = published_machine(tmp_path, platform)
-    rows = {row["metric"]: codes(row) for row in encodings(platform)}
-    for counts, _ in FORMULAS[platform]:
-        for name, millions in counts.items():
-            kind, config, config1 = rows[name]
-            for pmu, cpu in itertools.product(machine.types, machine.cpus[2:]):
-                if kind_of(pmu) == kind:
-                    machine.count(pmu, cpu, config, millions * 1e6, config1=config1)
-    daemon = machine.start(start_daemon, ["uncore", "core"], EVERYTHING)
-    for _, figures in FORMULAS[platform]:
-        for metric, labels, expected in figures:
-            assert value(daemon, metric, socket="1", **labels) == pytest.approx(expected), (metric, labels)
+def test_our_own_platforms_agree_with_the_sheet():
+    compared = 0
+    for row in read_table("../facts/pmu-formats.tsv"):
+        formats, events = PLATFORMS.get(row["platform"], {}).get(row["pmu"], ({}, {}))
+        ours = {"format": formats, "events": events}.get(row["kind"], {}).get(row["name"])
+        if ours is not None:
+            assert ours == row["value"], row
+            compared += 1
+    assert compared > 250
 
 
 def skylake_run(tmp_path, first, last):

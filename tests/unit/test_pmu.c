@@ -7,7 +7,10 @@
 #include "sources/uncore/uncore.h"
 #include "unit/unit.h"
 
+#include <fcntl.h>
+#include <ftw.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static void split_field_is_filled_from_its_low_bits(void **state)
 {
@@ -157,7 +160,8 @@ static enum state sum_of(enum state first, enum state second, double *ret)
 
 	assert_int_equal(plan_add_formula(&plan, "a", resolve, NULL, &term.numerator), 0);
 	for (int i = 0; i < 2; i++) {
-		term.counters[0] = plan_add_counter(&plan, &machine, (struct plan_counter){ .rate = 1 });
+		term.counters[0] =
+			plan_add_counter(&plan, &machine, &site, (struct plan_counter){ .rate = 1 });
 		term.series = plan_add_series(&plan, metric, LABELS(NULL, "read"), &site, NULL);
 		assert_int_equal(plan_add_term(&plan, &term), i);
 		plan.counters[i].state = i ? second : first;
@@ -195,12 +199,58 @@ static void one_unknown_part_makes_a_sum_unknown(void **state)
 
 static void powercap_wraps_but_does_not_spike(void **state)
 {
+	struct powercap_zone zone = { .domain = "package",
+		                      .range_uj = 262143328850,
+		                      .energy_uj = 262140000000 };
 	double watts;
 
-	assert_int_equal(powercap_watts(262140000000, 46671150, 262143328850, 0.5, &watts), 0);
+	assert_int_equal(powercap_watts(&zone, 46671150, 0.5, &watts), 0);
 	assert_near(watts, 100, 1e-9);
-	assert_int_equal(powercap_watts(100000000000, 5, 262143328850, 1, &watts), -ERANGE);
-	assert_int_equal(powercap_watts(100, 5, 0, 1, &watts), -ERANGE);
+	zone.energy_uj = 257000000000; /* taken for a wrap, this restart would be 5 kW */
+	assert_int_equal(powercap_watts(&zone, 5, 1, &watts), -ERANGE);
+	zone.range_uj = 0;
+	assert_int_equal(powercap_watts(&zone, zone.energy_uj - 1, 1, &watts), -ERANGE);
+}
+
+static void write_at(int dir_fd, const char *name, const char *text)
+{
+	AUTO_CLOSE int fd = openat(dir_fd, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+
+	assert_int_equal(write(fd, text, strlen(text)), strlen(text));
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+	return remove(path);
+}
+
+/* A CPU that goes offline and returns at once has handed its socket's counters to another. */
+static void a_moved_mask_outdates_the_machine(void **state)
+{
+	static const char *const folders[] = { "sys",
+		                               "sys/bus",
+		                               "sys/bus/event_source",
+		                               PMU_DIRECTORY,
+		                               PMU_DIRECTORY "/power",
+		                               "sys/devices",
+		                               "sys/devices/system",
+		                               "sys/devices/system/cpu" };
+	char root[] = "/tmp/hwmond-test-XXXXXX";
+	AUTO_CLOSE int fd = open(mkdtemp(root), O_PATH | O_CLOEXEC);
+	struct machine machine;
+
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+		assert_int_equal(mkdirat(fd, folders[i], 0700), 0);
+	write_at(fd, PMU_DIRECTORY "/power/type", "9\n");
+	write_at(fd, PMU_DIRECTORY "/power/cpumask", "0\n");
+	write_at(fd, "sys/devices/system/cpu/online", "0-1\n");
+	assert_int_equal(
+		machine_read(&machine, fd, NULL, &(struct cpuset){ 0 }, &(struct counters_settings){ 0 }), 0);
+	assert_false(machine_pmus_changed(&machine));
+	write_at(fd, PMU_DIRECTORY "/power/cpumask", "1\n");
+	assert_true(machine_pmus_changed(&machine));
+	machine_clear(&machine);
+	assert_int_equal(nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
 }
 
 static void vmd_devices_belong_to_the_real_root_bus(void **state)
@@ -230,6 +280,7 @@ int main(void)
 		cmocka_unit_test(faults_in_a_table_name_their_line),
 		cmocka_unit_test(one_unknown_part_makes_a_sum_unknown),
 		cmocka_unit_test(powercap_wraps_but_does_not_spike),
+		cmocka_unit_test(a_moved_mask_outdates_the_machine),
 		cmocka_unit_test(vmd_devices_belong_to_the_real_root_bus),
 	};
 

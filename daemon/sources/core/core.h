@@ -5,8 +5,9 @@
 #include "sources/sampler.h"
 
 struct core_settings {
+	struct counters_settings counters;
+	double turn_share;
 	bool topdown;
-	char exclude_cpus[EXCLUDE_CPUS_TEXT_MAX];
 	char events[NAMED_EVENTS_TEXT_MAX];
 };
 

@@ -41,7 +41,7 @@ static const struct metric metrics[] = {
 	{
 		.name = "cpu_branch_misses_per_second",
 		.unit = "misses_per_second",
-		.help = "Mispredicted branches.",
+		.help = "Mispredicted branches, counted for core.turn_share of the time.",
 		.scope = "socket",
 		.labels = { "socket", "type" },
 		.kind = METRIC_RATE,
@@ -50,7 +50,8 @@ static const struct metric metrics[] = {
 	{
 		.name = "cpu_llc_misses_per_second",
 		.unit = "misses_per_second",
-		.help = "Requests from the cores that missed the last-level cache.",
+		.help = "Requests from the cores that missed the last-level cache. On Intel they are counted "
+			"for core.turn_share of the time.",
 		.scope = "socket",
 		.labels = { "socket", "type" },
 		.kind = METRIC_RATE,
@@ -94,8 +95,9 @@ static const struct setting settings[] = {
 		.type = SETTING_BOOL,
 		SETTING_FIELD(struct core_settings, topdown),
 		.fallback = "no",
-		.help = "Measures top-down level 1. On most cores this takes more counters than are free, so "
-			"all core counters are then multiplexed.",
+		.help = "Measures top-down level 1. On Skylake, Zen and efficiency cores this takes the "
+			"counters that other programs need, so it is counted only for core.turn_share of "
+			"the time.",
 	},
 	{
 		.key = "events",
@@ -107,8 +109,21 @@ static const struct setting settings[] = {
 			"such as L2_RQSTS:MISS, which `hwmonctl describe --events` finds, or perf's form, "
 			"such as cpu/event=0x24,umask=0x3f/.",
 	},
-	EXCLUDE_CPUS_SETTING(struct core_settings, "They are left out of each socket's sums."),
+	{
+		.key = "turn_share",
+		.type = SETTING_SHARE,
+		SETTING_FIELD(struct core_settings, turn_share),
+		.fallback = "2%",
+		.help = "The share of the time in which branch and cache misses are counted. For the rest, "
+			"their counters are free for other programs, such as perf stat. With 100% they are "
+			"counted all the time, and with off never.",
+	},
+	MAX_INTERRUPTS_SETTING("640"),
+	EXCLUDE_CPUS_SETTING(struct counters_settings, "They are left out of each socket's sums."),
 };
+
+static const struct cap caps[] = { DESCRIPTORS_CAP(
+	"cpu_@(instructions|effective|cycles|branch|llc|topdown|events)_*") };
 
 const struct source source_core = {
 	.name = "core",
@@ -118,5 +133,7 @@ const struct source source_core = {
 	.metric_count = ARRAY_SIZE(metrics),
 	.settings = settings,
 	.setting_count = ARRAY_SIZE(settings),
+	.caps = caps,
+	.cap_count = ARRAY_SIZE(caps),
 	.exclusive = true,
 };

@@ -6,8 +6,13 @@ static int core_open(const struct sampler_context *context, void **ret_state)
 	const struct core_settings *settings = context->settings;
 	const struct counters_request request = {
 		.source = &source_core,
-		.exclude_cpus = settings->exclude_cpus,
-		.options = { { "topdown", settings->topdown } },
+		.settings = &settings->counters,
+		.turn_share = settings->turn_share,
+		.options = {
+			{ "topdown", settings->topdown },
+			{ "turn_share", settings->turn_share },
+			{ "part_time", settings->turn_share > 0 && settings->turn_share < 1 },
+		},
 		.named_events = settings->events,
 		.named_metric = "cpu_events_per_second",
 	};
@@ -15,8 +20,8 @@ static int core_open(const struct sampler_context *context, void **ret_state)
 
 	if (!counters)
 		return output_fail(context->out, STATE_FAILED, NULL, "out of memory");
-	verdict_send(&counters->verdict, context->out);
-	if (counters->verdict.state != STATE_RUNNING)
+	counters_send_status(counters);
+	if (counters->status.state != STATE_RUNNING)
 		return -ENODEV;
 	*ret_state = TAKE(counters);
 	return 0;
@@ -32,10 +37,18 @@ static void core_close(void *state)
 	counters_free(state);
 }
 
+/* Without the NMI watchdog, closing the last core event makes Intel's driver interrupt every CPU. */
+static int core_rescan(void *state)
+{
+	return counters_outdated(state) ? -ESTALE : 0;
+}
+
 const struct sampler sampler_core = {
 	.source = &source_core,
 	.open = core_open,
 	.sample = core_sample,
 	.close = core_close,
+	.rescan = core_rescan,
+	.spares_cpus = true,
 	.subsystems = (const char *const[]){ COUNTERS_SUBSYSTEMS, NULL },
 };

@@ -191,6 +191,20 @@ static int add_group(struct parser *parser, struct rule *rule, char *names, stru
 	return 0;
 }
 
+static int mark_never_still(struct parser *parser, struct rule *rule, char *names)
+{
+	for (const char *name; (name = next_word(&names));) {
+		unsigned i = 0;
+
+		while (i < rule->event_count && strcmp(rule->events[i].name, name) != 0)
+			i++;
+		if (i == rule->event_count)
+			return refuse(parser, "%s is in no group above", name);
+		rule->events[i].never_still = true;
+	}
+	return 0;
+}
+
 static int set_labels(struct parser *parser, struct rule_emit *emit, char *text)
 {
 	const char *const *names = emit->metric->labels;
@@ -256,6 +270,14 @@ static int extend_rule(struct parser *parser, const char *key, char *value)
 		return test_condition(parser, value, &rule->applies, NULL);
 	if (strcmp(key, "group") == 0 || strcmp(key, "whole_group") == 0)
 		return add_group(parser, rule, value, (struct rule_event){ .whole = key[0] == 'w' });
+	if (strcmp(key, "joined_group") == 0)
+		return add_group(parser, rule, value, (struct rule_event){ .joins = true });
+	if (strcmp(key, "turns") == 0)
+		return test_condition(parser, value, &rule->turns, NULL);
+	if (strcmp(key, "turns_if_scarce") == 0)
+		return test_condition(parser, value, &rule->yields, NULL);
+	if (strcmp(key, "never_still") == 0)
+		return mark_never_still(parser, rule, value);
 	if (strcmp(key, "host_group") == 0) {
 		const char *pmu = next_word(&value);
 

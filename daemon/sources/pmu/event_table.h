@@ -26,8 +26,10 @@ struct definition {
 struct rule_event {
 	const char *name;
 	unsigned group;
-	bool whole;      /* its group cannot be split */
-	const char *pmu; /* if set, it is counted once for the host, in this PMU */
+	bool whole;       /* its group cannot be split */
+	bool joins;       /* its group may be added to the first one of its CPU */
+	bool never_still; /* a count of zero is a placeholder */
+	const char *pmu;  /* if set, it is counted once for the host, in this PMU */
 };
 
 struct rule_emit {
@@ -46,6 +48,8 @@ enum rule_spread {
 struct rule {
 	const char *feature; /* of several rules for one feature, the first that works is used */
 	bool applies;
+	bool turns;       /* its groups count only in turns */
+	bool yields;      /* they do so where counters are scarce */
 	const char *pmus; /* patterns */
 	const char *each; /* a formula: how often the rule is repeated, or NULL */
 	enum rule_spread spread;

@@ -2,25 +2,21 @@
 
 #include "base/array.h"
 #include "base/file.h"
+#include "base/map.h"
 
 #include <string.h>
-
-static void exclude_listed(struct machine *machine, const char *file)
-{
-	struct cpuset cpus;
-	char text[4096];
-
-	/* Without nohz_full=, its file says "(null)". */
-	if (file_read_text(machine->root_fd, text, sizeof(text), "sys/devices/system/cpu/%s", file) < 0 ||
-	    cpuset_parse(text, &cpus) < 0)
-		return;
-	FOREACH_CPU(cpu, &cpus)
-		cpuset_add(&machine->excluded, cpu);
-}
 
 static int compare_names(const void *a, const void *b)
 {
 	return strverscmp(a, b);
+}
+
+static uint64_t hash_pmu(int root_fd, const char *name)
+{
+	AUTO_PMU struct pmu pmu = PMU_CLOSED;
+
+	(void)pmu_open(root_fd, name, &pmu);
+	return map_hash(name, strlen(name)) ^ map_hash(&pmu.cpus, sizeof(pmu.cpus));
 }
 
 static int list_pmus(struct machine *machine)
@@ -30,31 +26,28 @@ static int list_pmus(struct machine *machine)
 	FOREACH_DIRENT(entry, dir) {
 		size_t size = strlen(entry->d_name) + 1;
 
-		if (size > PMU_NAME_MAX || machine->pmu_count == MACHINE_PMUS_MAX)
+		if (size > PMU_NAME_MAX)
 			continue;
 		if (ARRAY_RESERVE(machine->pmus, machine->pmu_capacity, machine->pmu_count + 1) < 0)
 			return -ENOMEM;
 		memcpy(machine->pmus[machine->pmu_count++], entry->d_name, size);
+		machine->pmu_hash += hash_pmu(machine->root_fd, entry->d_name);
 	}
 	if (machine->pmus)
 		qsort(machine->pmus, machine->pmu_count, sizeof(machine->pmus[0]), compare_names);
 	return 0;
 }
 
-int machine_read(struct machine *machine, int root_fd, const char *exclude_cpus)
+int machine_read(struct machine *machine, int root_fd, const struct cpu_topology *first,
+                 const struct cpuset *isolated, const struct counters_settings *settings)
 {
 	int r;
 
-	*machine = (struct machine){ .root_fd = root_fd };
+	*machine = (struct machine){ .root_fd = root_fd, .reads_by_neighbours = settings->isolated_sockets };
+	machine->excluded_by_default =
+		isolation_excluded(isolated, settings->exclude_cpus, &machine->excluded);
 	r = cpu_topology_read(root_fd, &machine->topology);
-	if (r < 0)
-		return r;
-	machine->excluded_by_default = cpuset_parse(exclude_cpus, &machine->excluded) < 0;
-	if (machine->excluded_by_default) {
-		exclude_listed(machine, "isolated");
-		exclude_listed(machine, "nohz_full");
-	}
-	return list_pmus(machine);
+	return r < 0 ? r : list_pmus(machine);
 }
 
 void machine_clear(struct machine *machine)
@@ -92,10 +85,8 @@ int machine_sites(const struct machine *machine, const struct pmu *pmu, struct s
 bool machine_pmus_changed(const struct machine *machine)
 {
 	struct machine now = { .root_fd = machine->root_fd };
-	bool changed = list_pmus(&now) < 0 || now.pmu_count != machine->pmu_count;
+	bool changed = list_pmus(&now) < 0 || now.pmu_hash != machine->pmu_hash;
 
-	for (size_t i = 0; !changed && i < now.pmu_count; i++)
-		changed = strcmp(now.pmus[i], machine->pmus[i]) != 0;
 	machine_clear(&now);
 	return changed;
 }

@@ -151,9 +151,9 @@ static int add_site(const struct selection *selection, struct plan_term term, co
 
 	for (size_t i = 0; r >= 0 && i < selection->count; i++) {
 		const char *labels[METRIC_LABELS_MAX] = { NULL, selection->names[i] };
-		struct plan_counter counter = { selection->events[i], site->cpu->id, plan->group_count };
+		struct plan_counter counter = { selection->events[i], .group = plan->group_count };
 
-		r = term.counters[0] = plan_add_counter(plan, machine, counter);
+		r = term.counters[0] = plan_add_counter(plan, machine, site, counter);
 		if (r >= 0)
 			r = term.series = plan_add_series(plan, metric, labels, site, NULL);
 		if (r >= 0)

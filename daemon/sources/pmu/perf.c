@@ -1,11 +1,13 @@
 #include "sources/pmu/perf.h"
 
+#include "base/counter.h"
 #include "base/file.h"
 #include "sources/sampler.h"
 
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/perf_event.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 
 int perf_group_add(struct perf_group *group, const struct pmu_event *event, int cpu)
@@ -17,6 +19,7 @@ int perf_group_add(struct perf_group *group, const struct pmu_event *event, int 
 		.config = event->config[0],
 		.config1 = event->config[1],
 		.config2 = event->config[2],
+		.disabled = group->opens_stopped && group->count == 0,
 		.exclude_user = event->exclude_user,
 		.exclude_kernel = event->exclude_kernel,
 		.read_format =
@@ -34,40 +37,53 @@ int perf_group_add(struct perf_group *group, const struct pmu_event *event, int 
 	return (int)group->count++;
 }
 
+void perf_group_enable(const struct perf_group *group, bool on)
+{
+	/* The siblings follow their leader. PERF_IOC_FLAG_GROUP would cost an interrupt for each. */
+	if (group->count > 0)
+		(void)ioctl(group->fds[0], on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+static bool step(uint64_t before, uint64_t now, uint64_t *ret)
+{
+	return counter_step(before, now, COUNTER_NEVER_WRAPS, UINT64_MAX, ret);
+}
+
 int perf_subtract(const struct perf_reading *now, const struct perf_reading *before, struct perf_reading *ret)
 {
-	if (now->count != before->count || now->enabled_ns < before->enabled_ns ||
-	    now->running_ns < before->running_ns)
-		return -EAGAIN;
-	if (now->enabled_ns == before->enabled_ns)
-		return -ESTALE;
-	/* The kernel widens every counter to 64 bits, so a decrease is a reset and never a wrap. */
-	for (size_t i = 0; i < now->count; i++)
-		if (now->values[i] < before->values[i])
-			return -EAGAIN;
-
 	ret->count = now->count;
-	ret->enabled_ns = now->enabled_ns - before->enabled_ns;
-	ret->running_ns = now->running_ns - before->running_ns;
+	if (now->count != before->count || !step(before->enabled_ns, now->enabled_ns, &ret->enabled_ns) ||
+	    !step(before->running_ns, now->running_ns, &ret->running_ns))
+		return -EAGAIN;
+	if (ret->enabled_ns == 0)
+		return -ESTALE;
 	for (size_t i = 0; i < now->count; i++)
-		ret->values[i] = now->values[i] - before->values[i];
+		if (!step(before->values[i], now->values[i], &ret->values[i]))
+			return -EAGAIN;
 	return 0;
 }
 
-int perf_group_read(struct perf_group *group, struct perf_reading *ret)
+int perf_group_fetch(struct perf_group *group, struct perf_reading *ret_before)
 {
 	struct perf_reading now = { 0 };
 	ssize_t size = group->count ? read(group->fds[0], &now, sizeof(now)) : 0;
-	int r;
 
 	if (size < 0)
 		return errno == ENODEV ? -ESTALE : -errno;
 	/* Taking a CPU offline dissolves its groups, and the leader then answers alone. */
 	if (size == 0 || now.count != group->count)
 		return -ESTALE;
-	r = perf_subtract(&now, &group->last, ret);
+	*ret_before = group->last;
 	group->last = now;
-	return r;
+	return 0;
+}
+
+int perf_group_read(struct perf_group *group, struct perf_reading *ret)
+{
+	struct perf_reading before;
+	int r = perf_group_fetch(group, &before);
+
+	return r < 0 ? r : perf_subtract(&group->last, &before, ret);
 }
 
 void perf_group_close(struct perf_group *group)

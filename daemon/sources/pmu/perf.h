@@ -14,6 +14,7 @@ struct perf_reading {
 /* Events of one PMU on one CPU, which count together and cost one read. A zeroed group is empty. */
 struct perf_group {
 	unsigned count;
+	bool opens_stopped; /* set it before the first event */
 	int fds[PERF_GROUP_MAX];
 	struct perf_reading last;
 };
@@ -32,6 +33,15 @@ int perf_group_add(struct perf_group *group, const struct pmu_event *event, int 
  * group, as it does when its CPU or device goes away, so open it again.
  */
 int perf_group_read(struct perf_group *group, struct perf_reading *ret);
+
+/* Only reads, into `last`, and gives the reading before. For callers that judge each counter by itself. */
+int perf_group_fetch(struct perf_group *group, struct perf_reading *ret_before);
+
+/*
+ * Starts or stops the group, with the ioctl PERF_EVENT_IOC_ENABLE or _DISABLE. A stopped group holds no
+ * counter, and its times stand still, so the next reading shows a failure to start as -ESTALE.
+ */
+void perf_group_enable(const struct perf_group *group, bool on);
 
 /* Leaves the group empty. */
 void perf_group_close(struct perf_group *group);

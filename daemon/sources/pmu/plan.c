@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+/* A package has at most this many dies with boxes of their own. */
+#define DIES_MAX 4
+
 void plan_clear(struct plan *plan)
 {
 	for (size_t i = 0; i < plan->series_count; i++)
@@ -19,12 +22,18 @@ void plan_clear(struct plan *plan)
 	*plan = (struct plan){ 0 };
 }
 
-int plan_add_counter(struct plan *plan, const struct machine *machine, struct plan_counter counter)
+int plan_add_counter(struct plan *plan, const struct machine *machine, const struct site *site,
+                     struct plan_counter counter)
 {
 	if (plan->counter_count == PLAN_COUNTERS_MAX)
 		return -E2BIG;
 	if (ARRAY_RESERVE(plan->counters, plan->counter_capacity, plan->counter_count + 1) < 0)
 		return -ENOMEM;
+	counter.cpu = site->cpu->id;
+	counter.numerous = site->ranks > DIES_MAX;
+	counter.by_neighbour = counter.has_neighbour && machine->reads_by_neighbours;
+	/* Starting a turn interrupts the CPU, from wherever it is asked for. */
+	counter.turns &= !counter.by_neighbour;
 	counter.state = cpuset_has(&machine->excluded, counter.cpu) && !counter.by_neighbour ? STATE_DISABLED
 	                                                                                     : STATE_PENDING;
 	plan->counters[plan->counter_count] = counter;
@@ -101,7 +110,6 @@ int plan_add_series(struct plan *plan, const struct metric *metric, const char *
                     const struct site *site, const char *pmu)
 {
 	char values[METRIC_LABELS_MAX][LABEL_VALUE_MAX] = { 0 };
-	int die = (int)(site->cpu->socket * site->ranks + site->rank);
 	uint64_t key;
 
 	for (size_t i = 0; metric->labels[i]; i++)
@@ -113,7 +121,7 @@ int plan_add_series(struct plan *plan, const struct metric *metric, const char *
 	for (const int *position; (position = map_get(&plan->series_by_key, key)); key++)
 		if (series_is(&plan->series[*position], metric, values))
 			return *position;
-	return append_series(plan, key, (struct plan_series){ metric, .pmu = pmu, .die = die, .id = -1 },
+	return append_series(plan, key, (struct plan_series){ metric, .pmu = pmu, .site = *site, .id = -1 },
 	                     values);
 }
 
@@ -229,8 +237,5 @@ void plan_evaluate(struct plan *plan)
 
 		if (series->measured_terms > 0)
 			series->coverage /= series->measured_terms;
-		/* Counters that are read or scheduled apart can put a share a little outside its range. */
-		if (series->metric->kind == METRIC_RATIO && strcmp(series->metric->unit, "ratio") == 0)
-			series->numerator = fmax(0, fmin(series->numerator, series->denominator));
 	}
 }

@@ -17,9 +17,15 @@ struct plan_counter {
 	struct pmu_event event;
 	int cpu;
 	unsigned group;
-	bool whole;        /* its group cannot be split */
-	bool by_neighbour; /* its CPU is excluded, so another of the package reads it */
-	double limit;      /* a higher rate is a fault; 0 for none */
+	bool whole;         /* its group cannot be split */
+	bool joins;         /* it needs no counter, so it can be read with the first group of its CPU */
+	bool turns;         /* its group counts only in turns: see pacer.h */
+	bool yields;        /* or does so where counters are scarce: see headroom.h */
+	bool numerous;      /* its socket has many like it: one for each CPU, core or cache */
+	bool never_still;   /* a count of zero is a placeholder */
+	bool has_neighbour; /* its CPU is isolated, and another of the package could read it */
+	bool by_neighbour;  /* and does */
+	double limit;       /* a higher rate is a fault; 0 for none */
 
 	/* `absent`: the kernel has no such event, and sums go on without it. `disabled`: its CPU is excluded.
 	 */
@@ -31,9 +37,9 @@ struct plan_series {
 	const struct metric *metric;
 	char *labels[METRIC_LABELS_MAX];
 	bool estimate;
-	const char *pmu; /* of its first term */
-	int die;         /* likewise, as that PMU's dieN files number them */
-	int id;          /* the output's */
+	const char *pmu;  /* of its first term */
+	struct site site; /* likewise */
+	int id;           /* the output's */
 
 	/* The sum of its terms. `absent` if none is left. Without a ratio, the numerator is the value. */
 	enum state state;
@@ -62,8 +68,9 @@ struct plan {
 
 void plan_clear(struct plan *plan);
 
-/* These return a position, or a negative errno. */
-int plan_add_counter(struct plan *plan, const struct machine *machine, struct plan_counter counter);
+/* These return a position, or a negative errno. A counter gets its CPU from the site. */
+int plan_add_counter(struct plan *plan, const struct machine *machine, const struct site *site,
+                     struct plan_counter counter);
 int plan_add_term(struct plan *plan, const struct plan_term *term);
 
 /* Finds or adds a series. The labels cpu, socket and type are taken from the site where they are NULL. */

@@ -158,6 +158,8 @@ int pmu_encode(const struct pmu *pmu, const char *terms, struct pmu_event *ret)
 	struct pmu_event event = { .type = pmu->type, .scale = NAN };
 	char text[PMU_TERMS_MAX], *rest = text;
 
+	/* Before Linux 6.16, arch/x86/events/amd/uncore.c never clears the memory controllers' counters. */
+	event.saturates = pmu_match("amd_umc_#", pmu->name) >= 0;
 	if (snprintf(text, sizeof(text), "%s", terms) >= (int)sizeof(text))
 		return -EINVAL;
 	while (rest) {

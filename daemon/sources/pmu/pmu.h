@@ -23,6 +23,7 @@ struct pmu {
 struct pmu_event {
 	uint32_t type;
 	bool exclude_user, exclude_kernel; /* only core PMUs accept these */
+	bool saturates;                    /* its counter stops when it is full */
 	uint64_t config[PMU_CONFIG_WORDS];
 	double scale; /* an alias's .scale, or NAN */
 };

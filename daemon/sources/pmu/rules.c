@@ -132,34 +132,38 @@ static int compile_emit(struct instance *instance, unsigned index)
 	return 0;
 }
 
-static int first_usable_cpu(const struct machine *machine)
+static const struct cpu_place *first_usable_cpu(const struct machine *machine)
 {
 	for (size_t i = 0; i < machine->topology->cpu_count; i++)
 		if (!cpuset_has(&machine->excluded, machine->topology->cpus[i].id))
-			return machine->topology->cpus[i].id;
-	return machine->topology->cpus[0].id;
+			return &machine->topology->cpus[i];
+	return &machine->topology->cpus[0];
 }
 
 /* Adds the counters of the host's groups, or those of the box on one CPU. */
-static int add_counters(struct instance *instance, bool of_host, int cpu)
+static int add_counters(struct instance *instance, bool of_host, const struct site *site)
 {
 	const struct rule *rule = instance->rule;
 	struct plan *plan = instance->plan;
-	bool by_neighbour = !of_host && neighbours_can_read(instance->machine, instance->pmu_name, cpu);
+	bool has_neighbour =
+		!of_host && neighbours_can_read(instance->machine, instance->pmu_name, site->cpu->id);
 
 	for (unsigned i = 0; i < rule->event_count; i++) {
 		struct plan_counter counter = {
 			.event = instance->events[i],
-			.cpu = cpu,
 			.group = plan->group_count + rule->events[i].group,
 			.whole = rule->events[i].whole,
-			.by_neighbour = by_neighbour,
+			.joins = rule->events[i].joins,
+			.turns = rule->turns,
+			.yields = rule->yields,
+			.never_still = rule->events[i].never_still,
+			.has_neighbour = has_neighbour,
 			.limit = rule->limit,
 		};
 
 		if (!(instance->needed >> i & 1) || (rule->events[i].pmu != NULL) != of_host)
 			continue;
-		instance->counters[i] = plan_add_counter(plan, instance->machine, counter);
+		instance->counters[i] = plan_add_counter(plan, instance->machine, site, counter);
 		if (instance->counters[i] < 0)
 			return instance->counters[i];
 	}
@@ -209,7 +213,7 @@ static int add_site(struct instance *instance, const struct site *site)
 
 	if ((spread == SPREAD_SOCKET && site->rank > 0) || (spread == SPREAD_HOST && !site->first))
 		return 0;
-	r = add_counters(instance, false, site->cpu->id);
+	r = add_counters(instance, false, site);
 	for (unsigned i = 0; r >= 0 && i < instance->rule->emit_count; i++)
 		if (instance->terms[i].numerator)
 			r = add_term(instance, i, site);
@@ -231,7 +235,7 @@ static int add_instance(struct instance instance, const struct pmu *pmu)
 	site_count = machine_sites(instance.machine, pmu, &sites);
 	if (site_count <= 0)
 		return site_count;
-	r = add_counters(&instance, true, first_usable_cpu(instance.machine));
+	r = add_counters(&instance, true, &(struct site){ first_usable_cpu(instance.machine) });
 	for (int i = 0; r >= 0 && i < site_count; i++)
 		r = add_site(&instance, &sites[i]);
 	return r;

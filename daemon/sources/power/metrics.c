@@ -39,11 +39,14 @@ static const struct setting settings[] = {
 		.fallback = "yes",
 		.help = "Measures the C-state residency of cores, which wakes each core once a tick.",
 	},
+	MAX_INTERRUPTS_SETTING("256"),
 	EXCLUDE_CPUS_SETTING(
-		struct power_settings,
-		"A socket's power belongs to one CPU, usually its first: listing it leaves the socket out. "
-		"If it is merely isolated, power is read from another CPU of the socket."),
+		struct counters_settings,
+		"A socket's power belongs to one CPU, usually its first, and is left out with it."),
+	ISOLATED_SOCKETS_SETTING,
 };
+
+static const struct cap caps[] = { DESCRIPTORS_CAP("@(power_watts|cpu_*_cstate_ratio)") };
 
 const struct source source_power = {
 	.name = "power",
@@ -52,5 +55,7 @@ const struct source source_power = {
 	.metric_count = ARRAY_SIZE(metrics),
 	.settings = settings,
 	.setting_count = ARRAY_SIZE(settings),
+	.caps = caps,
+	.cap_count = ARRAY_SIZE(caps),
 	.exclusive = true,
 };

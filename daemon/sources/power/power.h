@@ -5,8 +5,8 @@
 #include "sources/sampler.h"
 
 struct power_settings {
+	struct counters_settings counters;
 	bool core_cstates;
-	char exclude_cpus[EXCLUDE_CPUS_TEXT_MAX];
 };
 
 extern const struct source source_power;

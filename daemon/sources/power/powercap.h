@@ -5,14 +5,14 @@
 #include "sources/sampler.h"
 
 #define POWERCAP_DIRECTORY "sys/class/powercap"
-#define POWERCAP_ZONES_MAX 128
 
-/* No domain draws this much, so a step that implies more was a reset. */
-#define POWERCAP_WATTS_MAX 10000
+/* No package and no whole machine draws this much, so a step that implies more was a reset. */
+#define POWERCAP_PACKAGE_WATTS_MAX 2000
+#define POWERCAP_PLATFORM_WATTS_MAX 10000
 
 struct powercap_zone {
-	int fd; /* -1 if its socket is excluded */
-	int socket;
+	int fd;          /* -1 if its socket is excluded */
+	int socket, die; /* the die is -1 where a zone is the whole package */
 	const char *domain;
 	int series;        /* the dies of a package share one */
 	uint64_t range_uj; /* where the counter wraps, or 0 if unknown */
@@ -23,8 +23,8 @@ struct powercap_zone {
 
 /* A zeroed one has no zones. */
 struct powercap {
-	struct powercap_zone zones[POWERCAP_ZONES_MAX];
-	size_t count;
+	struct powercap_zone *zones;
+	size_t count, capacity;
 };
 
 /* Declares the series. Returns 0, -ENOENT without zones, or why no zone could be read. */
@@ -33,5 +33,11 @@ int powercap_open(struct powercap *powercap, const struct machine *machine, int 
 void powercap_sample(struct powercap *powercap, struct output *out, double seconds);
 void powercap_close(struct powercap *powercap);
 
-/* The mean power between two readings, across at most one wrap. -ERANGE if the counter was reset. */
-int powercap_watts(uint64_t before_uj, uint64_t now_uj, uint64_t range_uj, double seconds, double *ret);
+/* How many zones are left alone because their CPU is excluded. */
+size_t powercap_count_excluded(const struct powercap *powercap);
+
+/* "package-1" and "package-1-die-0" give 1, and any other name -1. The die is -1 if there is none. */
+int powercap_package_parse(const char *name, int *ret_die);
+
+/* The mean power since the zone's last reading, across at most one wrap. -ERANGE if it was reset. */
+int powercap_watts(const struct powercap_zone *zone, uint64_t energy_uj, double seconds, double *ret);

@@ -10,14 +10,21 @@ struct power {
 	struct powercap powercap;
 };
 
+/* Opening an event interrupts its CPU, so isolated ones are not tried. */
 static bool perf_gives_rapl(int root_fd)
 {
 	AUTO_PMU struct pmu pmu = PMU_CLOSED;
 	struct perf_group group = { 0 };
+	struct isolation isolation;
 	struct pmu_event event;
-	bool works = pmu_open(root_fd, "power", &pmu) == 0 && pmu_encode(&pmu, "energy-pkg", &event) == 0 &&
-	             perf_group_add(&group, &event, cpuset_next(&pmu.cpus, 0)) >= 0;
+	bool works = false;
 
+	if (pmu_open(root_fd, "power", &pmu) < 0 || pmu_encode(&pmu, "energy-pkg", &event) < 0)
+		return false;
+	isolation_init(&isolation, root_fd);
+	FOREACH_CPU(cpu, &pmu.cpus)
+		if (!works && !cpuset_has(&isolation.cpus, cpu))
+			works = perf_group_add(&group, &event, cpu) >= 0;
 	perf_group_close(&group);
 	return works;
 }
@@ -27,7 +34,8 @@ bool power_needs_powercap(int root_fd)
 	AUTO(cpu_topology_free) struct cpu_topology *topology = NULL;
 
 	if (file_exists(root_fd, POWERCAP_DIRECTORY "/intel-rapl") ||
-	    file_exists(root_fd, POWERCAP_DIRECTORY "/intel-rapl:0"))
+	    file_exists(root_fd, POWERCAP_DIRECTORY "/intel-rapl:0") ||
+	    file_exists(root_fd, POWERCAP_DIRECTORY "/intel-rapl-mmio:0"))
 		return !perf_gives_rapl(root_fd);
 	/* On real x86 hardware, the driver may still be loading. */
 	return cpu_topology_read(root_fd, &topology) == 0 && topology->identity.vendor != CPU_VENDOR_OTHER &&
@@ -46,20 +54,23 @@ DEFINE_CLEANUP(struct power *, power_close)
 
 static void fall_back_to_powercap(struct power *power, const struct sampler_context *context)
 {
-	struct verdict *verdict = &power->counters->verdict;
+	struct status_line *line = &power->counters->status;
 	int r = powercap_open(&power->powercap, &power->counters->machine, context->root_fd, context->out,
 	                      source_metric(&source_power, "power_watts"));
 
 	if (r == 0) {
-		struct verdict of_perf = *verdict;
+		struct status_line of_perf = *line;
 
-		*verdict = (struct verdict){ .state = STATE_RUNNING };
-		verdict_add(verdict, "measuring power through powercap; through perf: %s", of_perf.detail);
+		*line = (struct status_line){ .state = STATE_RUNNING };
+		status_add(line, "measuring power through powercap");
+		if (powercap_count_excluded(&power->powercap) > 0)
+			status_add_exclusion(line, &source_power, &power->counters->machine.excluded);
+		status_add(line, "through perf: %s", of_perf.detail);
 	} else if (r != -ENOENT) {
-		verdict_add(verdict, "cannot read powercap: %s", strerror(-r));
-		if (verdict->state == STATE_ABSENT && r == -EACCES) {
-			verdict->state = STATE_DENIED;
-			verdict->remedy = "run hwmond as root, with CAP_DAC_READ_SEARCH";
+		status_add(line, "cannot read powercap: %s", strerror(-r));
+		if (line->state == STATE_ABSENT && r == -EACCES) {
+			line->state = STATE_DENIED;
+			line->remedy = "run hwmond as root, with CAP_DAC_READ_SEARCH";
 		}
 	}
 }
@@ -69,7 +80,7 @@ static int power_open(const struct sampler_context *context, void **ret_state)
 	const struct power_settings *settings = context->settings;
 	const struct counters_request request = {
 		.source = &source_power,
-		.exclude_cpus = settings->exclude_cpus,
+		.settings = &settings->counters,
 		.options = { { "core_cstates", settings->core_cstates } },
 		.driver_remedy = "on x86: modprobe -a rapl intel_rapl_msr intel_cstate",
 	};
@@ -79,10 +90,12 @@ static int power_open(const struct sampler_context *context, void **ret_state)
 		power->counters = counters_open(context, &request);
 	if (!power || !power->counters)
 		return output_fail(context->out, STATE_FAILED, NULL, "out of memory");
-	if (!counters_measure(power->counters, "power_watts"))
+	/* Where perf's CPUs are all excluded, powercap would ask the same ones. */
+	if (!counters_measure(power->counters, "power_watts") &&
+	    power->counters->status.state != STATE_DISABLED)
 		fall_back_to_powercap(power, context);
-	verdict_send(&power->counters->verdict, context->out);
-	if (power->counters->verdict.state != STATE_RUNNING)
+	counters_send_status(power->counters);
+	if (power->counters->status.state != STATE_RUNNING)
 		return -ENODEV;
 	*ret_state = TAKE(power);
 	return 0;
@@ -101,5 +114,6 @@ const struct sampler sampler_power = {
 	.open = power_open,
 	.sample = power_sample,
 	.close = power_close,
+	.spares_cpus = true,
 	.subsystems = (const char *const[]){ COUNTERS_SUBSYSTEMS, "powercap", NULL },
 };

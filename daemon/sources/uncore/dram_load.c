@@ -1,5 +1,6 @@
 #include "sources/uncore/dram_load.h"
 
+#include "base/array.h"
 #include "sources/uncore/uncore.h"
 
 #include <string.h>
@@ -7,17 +8,16 @@
 /* A record needs most of a second behind it, so that it tells nothing of shorter bursts. */
 #define RECORD_SECONDS_MIN 0.9
 
-static double *find_record(struct counters_shared *shared, int socket)
+/* There is room for a new one. */
+static size_t find_record(struct counters_shared *shared, int socket)
 {
 	size_t i = 0;
 
 	while (i < shared->dram_record_count && shared->dram_records[i].socket != socket)
 		i++;
-	if (i == COUNTERS_SOCKETS_MAX)
-		return NULL;
 	if (i == shared->dram_record_count)
-		shared->dram_records[shared->dram_record_count++].socket = socket;
-	return &shared->dram_records[i].bytes_per_second;
+		shared->dram_records[shared->dram_record_count++] = (struct dram_record){ socket };
+	return i;
 }
 
 static bool is_traffic_of(const struct dram_load *load, const struct plan_series *series, const char *socket)
@@ -35,8 +35,7 @@ static int declare(struct output *out, const char *metric, const char *socket, b
 	return series;
 }
 
-static void add_socket(struct dram_load *load, const struct counters *counters,
-                       struct counters_shared *shared, int id)
+static void add_socket(struct dram_load *load, const struct counters *counters, int id)
 {
 	const struct plan_series *series = counters->plan.series;
 	struct dram_socket *socket = &load->sockets[load->count];
@@ -46,9 +45,7 @@ static void add_socket(struct dram_load *load, const struct counters *counters,
 		i++;
 	if (i == counters->plan.series_count)
 		return;
-	socket->record = find_record(shared, id);
-	if (!socket->record)
-		return;
+	socket->record = find_record(load->shared, id);
 	socket->label = plan_label(&series[i], "socket");
 	socket->peak_series =
 		declare(counters->out, "dram_peak_bytes_per_second", socket->label, load->configured == 0);
@@ -57,23 +54,31 @@ static void add_socket(struct dram_load *load, const struct counters *counters,
 	load->count++;
 }
 
-void dram_load_open(struct dram_load *load, const struct counters *counters, struct counters_shared *shared,
-                    double configured_bytes_per_second)
+int dram_load_open(struct dram_load *load, const struct counters *counters, struct counters_shared *shared,
+                   double configured_bytes_per_second)
 {
 	const struct cpu_topology *topology = counters->machine.topology;
+	size_t count = topology ? topology->socket_count : 0;
 
 	*load = (struct dram_load){
+		.shared = shared,
+		.sockets = calloc(count + 1, sizeof(*load->sockets)),
 		.traffic = source_metric(&source_uncore, "dram_bytes_per_second"),
 		.configured = configured_bytes_per_second,
 	};
-	for (size_t i = 0; topology && i < topology->socket_count && load->count < COUNTERS_SOCKETS_MAX; i++)
-		add_socket(load, counters, shared, topology->sockets[i]);
+	if (!load->sockets || ARRAY_RESERVE(shared->dram_records, shared->dram_record_capacity,
+	                                    shared->dram_record_count + count) < 0)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++)
+		add_socket(load, counters, topology->sockets[i]);
+	return 0;
 }
 
 static void sample_socket(const struct dram_load *load, struct dram_socket *socket,
                           const struct counters *counters, const struct tick *tick)
 {
 	double seconds = (double)tick->elapsed_ns / NS_PER_S, peak;
+	double *record = &load->shared->dram_records[socket->record].bytes_per_second;
 	struct plan_sum traffic = PLAN_SUM_EMPTY;
 
 	for (size_t i = 0; i < counters->plan.series_count; i++)
@@ -85,10 +90,10 @@ static void sample_socket(const struct dram_load *load, struct dram_socket *sock
 	}
 	if (tick->whole_second) {
 		if (socket->seconds >= RECORD_SECONDS_MIN)
-			*socket->record = fmax(*socket->record, socket->bytes / socket->seconds);
+			*record = fmax(*record, socket->bytes / socket->seconds);
 		socket->bytes = socket->seconds = 0;
 	}
-	peak = load->configured > 0 ? load->configured : *socket->record;
+	peak = load->configured > 0 ? load->configured : *record;
 	if (peak > 0)
 		output_gauge(counters->out, socket->peak_series, peak);
 	else

@@ -123,6 +123,7 @@ static const struct metric metrics[] = {
 	{
 		.name = "pcie_link_transfers_per_second",
 		.unit = "transfers_per_second",
+		.possible = { 2.5e9, 256e9 },
 		.help = "The present speed of each lane of a PCIe link; 8 GT/s is 8e9. Many devices slow "
 			"their link while idle.",
 		.scope = "device",
@@ -264,10 +265,16 @@ static const struct setting settings[] = {
 			"skx_unc_imc0::UNC_M_ACT_COUNT:RD, or perf's form, such as "
 			"uncore_imc/event=0x1,umask=0x1/, which counts in every box of that kind.",
 	},
+	MAX_INTERRUPTS_SETTING("1024"),
 	EXCLUDE_CPUS_SETTING(
-		struct uncore_settings,
-		"A socket's counters belong to one CPU, usually its first: listing it leaves the socket out. "
-		"If it is merely isolated, Intel's are read from another CPU of the socket."),
+		struct counters_settings,
+		"A socket's counters belong to one CPU, usually its first, and are left out with it."),
+	ISOLATED_SOCKETS_SETTING,
+};
+
+static const struct cap caps[] = {
+	[UNCORE_CAP_COUNTERS] = DESCRIPTORS_CAP("@(dram|pmem|upi|pcie|ddio|numa|uncore)_*"),
+	[UNCORE_CAP_PCI] = { .what = "PCI functions", .affects = "pcie_*" },
 };
 
 const struct source source_uncore = {
@@ -277,6 +284,8 @@ const struct source source_uncore = {
 	.metric_count = ARRAY_SIZE(metrics),
 	.settings = settings,
 	.setting_count = ARRAY_SIZE(settings),
+	.caps = caps,
+	.cap_count = ARRAY_SIZE(caps),
 	.exclusive = true,
 	.topology_lists = (const char *const[]){ "channels", "links", "stacks", "pcie", NULL },
 };

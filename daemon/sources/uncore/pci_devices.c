@@ -8,7 +8,6 @@
 #include <limits.h>
 #include <string.h>
 
-#define PCIE_LANES_MAX 32
 #define PCIE_GIGATRANSFERS_MAX 1024
 
 int pci_place_parse(const char *path, struct pci_place *ret)
@@ -63,6 +62,13 @@ static int compare_places(const void *a, const void *b)
 	return (left->address > right->address) - (left->address < right->address);
 }
 
+static int compare_importance(const void *a, const void *b)
+{
+	const struct pci_place *left = a, *right = b;
+
+	return left->is_virtual - right->is_virtual ?: compare_places(a, b);
+}
+
 int pci_devices_read(int root_fd, struct pci_devices *devices)
 {
 	AUTO(closedir) DIR *dir = file_list(root_fd, PCI_DEVICES_DIRECTORY);
@@ -72,12 +78,17 @@ int pci_devices_read(int root_fd, struct pci_devices *devices)
 		char path[PATH_MAX];
 		bool is_link = file_read_link(dirfd(dir), path, sizeof(path), "%s", entry->d_name) >= 0;
 
-		if (devices->count == PCI_DEVICES_MAX ||
-		    pci_place_parse(is_link ? path : entry->d_name, &place) < 0)
+		if (pci_place_parse(is_link ? path : entry->d_name, &place) < 0)
 			continue;
+		place.is_virtual = file_exists(dirfd(dir), "%s/physfn", entry->d_name);
 		if (ARRAY_RESERVE(devices->places, devices->capacity, devices->count + 1) < 0)
 			return -ENOMEM;
 		devices->places[devices->count++] = place;
+	}
+	if (devices->count > PCI_DEVICES_MAX) {
+		qsort(devices->places, devices->count, sizeof(devices->places[0]), compare_importance);
+		devices->left_out = devices->count - PCI_DEVICES_MAX;
+		devices->count = PCI_DEVICES_MAX;
 	}
 	if (devices->places)
 		qsort(devices->places, devices->count, sizeof(devices->places[0]), compare_places);
@@ -118,8 +129,7 @@ struct pcie_link pcie_link_read(int device_fd, const char *which)
 
 	if (file_read_text(device_fd, text, sizeof(text), "%s_link_speed", which) > 0)
 		link.gigatransfers = pcie_speed_parse(text);
-	/* A device that does not answer reads as all ones: 63 or 255 lanes. */
-	if (file_read_u64(device_fd, &lanes, "%s_link_width", which) == 0 && lanes <= PCIE_LANES_MAX)
+	if (file_read_u64(device_fd, &lanes, "%s_link_width", which) == 0 && lanes <= INT_MAX)
 		link.lanes = (int)lanes;
 	return link;
 }

@@ -59,7 +59,7 @@ static void add_maximum(struct json_object *object, int device_fd)
 
 	if (most.gigatransfers > 0)
 		json_object_object_add(object, "max_speed", json_object_new_double(most.gigatransfers));
-	if (most.lanes > 0)
+	if (most.lanes > 0 && most.lanes <= PCIE_LANES_MAX)
 		json_object_object_add(object, "max_width", json_object_new_int(most.lanes));
 }
 

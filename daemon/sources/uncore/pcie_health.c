@@ -23,6 +23,13 @@ static void set(struct pcie_value *value, bool known, double number, enum state 
 	value->value = number;
 }
 
+static struct pcie_link read_maximum(int fd)
+{
+	struct pcie_link most = pcie_link_read(fd, "max");
+
+	return most.lanes <= PCIE_LANES_MAX ? most : (struct pcie_link){ .lanes = -1 };
+}
+
 static void read_link(struct pcie_device *device, int fd)
 {
 	struct pcie_link now = { .lanes = -1 };
@@ -32,16 +39,17 @@ static void read_link(struct pcie_device *device, int fd)
 
 	if (!pci_device_is_suspended(fd)) {
 		if (device->most.lanes <= 0)
-			device->most = pcie_link_read(fd, "max");
+			device->most = read_maximum(fd);
 		now = pcie_link_read(fd, "current");
-		reason = now.lanes == 0 ? STATE_IDLE : STATE_UNSUPPORTED;
+		reason = now.lanes == 0               ? STATE_IDLE
+		         : now.lanes > PCIE_LANES_MAX ? STATE_IMPOSSIBLE
+		                                      : STATE_UNSUPPORTED;
 	}
-	up = now.lanes > 0 && now.gigatransfers > 0;
+	up = now.lanes > 0 && now.lanes <= PCIE_LANES_MAX && now.gigatransfers > 0;
 	most = device->most.gigatransfers * device->most.lanes;
 	set(&device->values[PCIE_SPEED], up, now.gigatransfers * 1e9, reason);
 	set(&device->values[PCIE_LANES], now.lanes >= 0, now.lanes, reason);
-	set(&device->values[PCIE_CAPACITY], up && most > 0, fmin(1, now.gigatransfers * now.lanes / most),
-	    reason);
+	set(&device->values[PCIE_CAPACITY], up && most > 0, now.gigatransfers * now.lanes / most, reason);
 }
 
 /* The kernel keeps these counts itself, so reading them does not touch the device. */
@@ -81,17 +89,17 @@ static bool is_watched(const struct pcie_device *device)
 
 static bool adopt(struct pcie_health *health, const struct pci_place *place, struct pcie_device *ret)
 {
-	AUTO_CLOSE int fd = pci_device_open(health->root_fd, place->id);
+	/* Virtual functions have no link of their own, and there can be thousands. */
+	AUTO_CLOSE int fd = place->is_virtual ? -1 : pci_device_open(health->root_fd, place->id);
 	struct pcie_device device = { .place = *place, .most.lanes = -1 };
 
-	/* Virtual functions share their card's link, and there can be thousands. */
-	if (fd < 0 || file_exists(fd, "physfn"))
+	if (fd < 0)
 		return false;
 	device.has_link = file_exists(fd, "current_link_width");
 	device.has_errors = file_exists(fd, "aer_dev_correctable");
 	/* Devices built into the root complex have the files but no link. */
 	if (device.has_link && !pci_device_is_suspended(fd)) {
-		device.most = pcie_link_read(fd, "max");
+		device.most = read_maximum(fd);
 		device.has_link = device.most.lanes > 0;
 	}
 	for (size_t i = 0; i < PCIE_FIGURE_COUNT; i++) {

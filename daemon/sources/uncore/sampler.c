@@ -27,7 +27,7 @@ static bool has_optane(int root_fd)
 
 static int follow_devices(struct uncore *uncore)
 {
-	struct verdict verdict = uncore->counters->verdict;
+	struct counters *counters = uncore->counters;
 	struct pci_devices devices = { 0 };
 	int r = pci_devices_read(uncore->pcie.root_fd, &devices);
 
@@ -35,13 +35,16 @@ static int follow_devices(struct uncore *uncore)
 		r = pcie_health_update(&uncore->pcie, &devices);
 	if (r == 0)
 		uncore_topology_publish(uncore->counters, &devices);
+	output_left_out(counters->out, &source_uncore.caps[UNCORE_CAP_PCI], devices.left_out);
 	pci_devices_clear(&devices);
 	if (r < 0)
 		return output_fail(uncore->pcie.out, STATE_FAILED, NULL, "out of memory");
+	counters->remark[0] = '\0';
 	if (uncore->pcie.watched > 0)
-		verdict_add(&verdict, "watching the links of %zu PCIe device%s", uncore->pcie.watched,
-		            uncore->pcie.watched == 1 ? "" : "s");
-	verdict_send(&verdict, uncore->pcie.out);
+		snprintf(counters->remark, sizeof(counters->remark),
+		         "watching the links of %zu PCIe device%s", uncore->pcie.watched,
+		         uncore->pcie.watched == 1 ? "" : "s");
+	counters_send_status(counters);
 	return 0;
 }
 
@@ -51,6 +54,7 @@ static void uncore_close(void *state)
 
 	counters_free(uncore->counters);
 	free(uncore->pcie.devices);
+	free(uncore->dram.sockets);
 	pcie_load_close(&uncore->stacks);
 	free(uncore);
 }
@@ -61,7 +65,8 @@ static int uncore_open(const struct sampler_context *context, void **ret_state)
 	const struct uncore_settings *settings = context->settings;
 	const struct counters_request request = {
 		.source = &source_uncore,
-		.exclude_cpus = settings->exclude_cpus,
+		.settings = &settings->counters,
+		.turn_share = 1,
 		.options = {
 			{ "optane", settings->optane == OPTANE_AUTO ? has_optane(context->root_fd) : settings->optane == OPTANE_YES },
 			{ "pcie_ports", settings->pcie_ports },
@@ -85,10 +90,10 @@ static int uncore_open(const struct sampler_context *context, void **ret_state)
 	r = follow_devices(uncore);
 	if (r < 0)
 		return r;
-	if (uncore->counters->verdict.state != STATE_RUNNING && uncore->pcie.watched == 0)
+	if (uncore->counters->status.state != STATE_RUNNING && uncore->pcie.watched == 0)
 		return -ENODEV;
-	dram_load_open(&uncore->dram, uncore->counters, context->shared, settings->dram_peak * 1e9);
-	if (pcie_load_open(&uncore->stacks, uncore->counters) < 0)
+	if (dram_load_open(&uncore->dram, uncore->counters, context->shared, settings->dram_peak * 1e9) < 0 ||
+	    pcie_load_open(&uncore->stacks, uncore->counters) < 0)
 		return output_fail(context->out, STATE_FAILED, NULL, "out of memory");
 	*ret_state = TAKE(uncore);
 	return 0;
@@ -121,5 +126,6 @@ const struct sampler sampler_uncore = {
 	.sample = uncore_sample,
 	.close = uncore_close,
 	.rescan = uncore_rescan,
+	.spares_cpus = true,
 	.subsystems = (const char *const[]){ COUNTERS_SUBSYSTEMS, "pci", NULL },
 };

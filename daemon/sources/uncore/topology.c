@@ -15,12 +15,36 @@ static void add_text(struct json_object *object, const char *key, const char *te
 	json_object_object_add(object, key, json_object_new_string(text));
 }
 
+static bool any_pmu_has_die(const struct machine *machine, int64_t die)
+{
+	for (size_t i = 0; i < machine->pmu_count; i++)
+		if (file_exists(machine->root_fd, PMU_DIRECTORY "/%s/die%lld", machine->pmus[i],
+		                (long long)die))
+			return true;
+	return false;
+}
+
+/*
+ * The dieN files count dies from zero without gaps, whereas package ids come from the firmware and can be
+ * sparse. A gap may also be a package that is offline, but then the files go as high as the ids.
+ */
+static int64_t die_of(const struct machine *machine, const struct site *site)
+{
+	const struct cpu_topology *topology = machine->topology;
+	int64_t last = topology->sockets[topology->socket_count - 1], package = site->cpu->socket;
+
+	if (last >= (int64_t)topology->socket_count && !any_pmu_has_die(machine, last * site->ranks))
+		package = cpu_topology_socket_index(topology, site->cpu->socket);
+	return package * site->ranks + site->rank;
+}
+
 /* Where the kernel knows it: an IIO stack's root bus, or the far end of a UPI link that is up. */
 static int read_mapping(const struct counters *counters, const struct plan_series *series,
                         char ret[static UNCORE_MAPPING_TEXT_MAX])
 {
 	return file_read_text(counters->machine.root_fd, ret, UNCORE_MAPPING_TEXT_MAX,
-	                      PMU_DIRECTORY "/%s/die%d", series->pmu, series->die);
+	                      PMU_DIRECTORY "/%s/die%lld", series->pmu,
+	                      (long long)die_of(&counters->machine, &series->site));
 }
 
 void uncore_root_bus(const struct counters *counters, const struct plan_series *series,
@@ -60,8 +84,8 @@ static void describe_link(const struct survey *survey, const struct plan_series 
 		return;
 	for (const struct plan_series *peer = plan->series; peer < plan->series + plan->series_count;
 	     peer++) {
-		if (peer->metric != series->metric || peer->die != die ||
-		    pmu_match("uncore_upi_#", peer->pmu) != box)
+		if (peer->metric != series->metric || pmu_match("uncore_upi_#", peer->pmu) != box ||
+		    die_of(&survey->counters->machine, &peer->site) != die)
 			continue;
 		add_text(link, "peer_socket", plan_label(peer, "socket"));
 		add_text(link, "peer_link", plan_label(peer, "link"));

@@ -4,6 +4,11 @@
 #include "sources/pmu/settings.h"
 #include "sources/sampler.h"
 
+enum {
+	UNCORE_CAP_COUNTERS,
+	UNCORE_CAP_PCI,
+};
+
 enum optane_mode {
 	OPTANE_AUTO,
 	OPTANE_YES,
@@ -11,11 +16,11 @@ enum optane_mode {
 };
 
 struct uncore_settings {
+	struct counters_settings counters;
 	int optane; /* enum optane_mode */
 	bool pcie_ports, ddio, numa;
 	double dram_peak;  /* GB/s for each socket, or 0 */
 	double link_speed; /* GT/s, or 0 */
-	char exclude_cpus[EXCLUDE_CPUS_TEXT_MAX];
 	char events[NAMED_EVENTS_TEXT_MAX];
 };
 

@@ -11,6 +11,8 @@
 
 #define SAPPHIRE_RAPIDS_MODEL 143
 #define COUNTERS 4
+#define FIXED_CYCLES BIT(8)
+#define FIXED_INSTRUCTIONS BIT(9)
 #define M 1000000ULL
 
 enum kind {
@@ -28,9 +30,21 @@ enum platform {
 	BOTH = 3
 };
 
-static bool watchdog;
+static bool watchdog = true;
 module_param(watchdog, bool, 0644);
-MODULE_PARM_DESC(watchdog, "Keeps two core counters from running groups, though not from their validation");
+MODULE_PARM_DESC(watchdog, "Keeps a counter of cycles from running groups, though not from their validation");
+
+static unsigned int general = COUNTERS;
+module_param(general, uint, 0644);
+MODULE_PARM_DESC(general, "The core's general counters, at most 8");
+
+static bool fixed = true;
+module_param(fixed, bool, 0644);
+MODULE_PARM_DESC(fixed, "The core has fixed counters for cycles and instructions, which Zen lacks");
+
+static unsigned long cha_adds;
+module_param(cha_adds, ulong, 0444);
+MODULE_PARM_DESC(cha_adds, "How often the first CPU has tried to give a CHA event a counter");
 
 struct fake {
 	enum platform platform;
@@ -39,6 +53,7 @@ struct fake {
 	struct attribute_group *format, *events, *mapping;
 	const struct attribute_group *groups[5];
 	unsigned int __percpu *taken; /* a bit for each counter */
+	u64 __percpu *filter;         /* config1 of the events that hold them */
 	struct pmu pmu;
 };
 #define to_fake(p) container_of(p, struct fake, pmu)
@@ -87,6 +102,10 @@ GROUP(clx_iio_format, "format", EVENT, UMASK, TEXT("ch_mask", "config:36-43"),
       TEXT("fc_mask", "config:44-46"));
 GROUP(spr_iio_format, "format", EVENT, UMASK, TEXT("ch_mask", "config:36-47"),
       TEXT("fc_mask", "config:48-50"));
+GROUP(clx_cha_format, "format", EVENT, UMASK, TEXT("filter_rem", "config1:32"),
+      TEXT("filter_loc", "config1:33"), TEXT("filter_nm", "config1:36"), TEXT("filter_not_nm", "config1:37"),
+      TEXT("filter_opc0", "config1:41-50"));
+GROUP(spr_cha_format, "format", EVENT, TEXT("umask", "config:8-15,32-63"));
 GROUP(core_format, "format", EVENT, UMASK, TEXT("cmask", "config:24-31"), TEXT("any", "config:21"));
 GROUP(power_format, "format", TEXT("event", "config:0-7"));
 GROUP(clx_imc_events, "events", LINES("cas_count_read", "event=0x04,umask=0x03"),
@@ -127,7 +146,8 @@ static struct fake fakes[] = {
 	{ SPR, "uncore_imc_free_running_0", FREE_RUNNING, &box_format, &free_running_events },
 	{ SPR, "uncore_iio_0", IIO, &spr_iio_format },
 	{ BOTH, "uncore_upi_0", UPI, &wide_format, NULL, &upi_mapping },
-	{ BOTH, "uncore_cha_0", CHA, &box_format },
+	{ CLX, "uncore_cha_0", CHA, &clx_cha_format },
+	{ SPR, "uncore_cha_0", CHA, &spr_cha_format },
 	{ BOTH, "power", POWER, &power_format, &power_events },
 	{ BOTH, "cpu", CORE, &core_format, &core_events },
 };
@@ -171,21 +191,21 @@ static u64 counter_now(struct perf_event *event)
 	return mul_u64_u64_div_u64(local_clock(), rate(event), NSEC_PER_SEC);
 }
 
-/* Marks a counter as taken and returns it, or -1. Bits 4 and 5 are the core's fixed counters. */
+/* Marks a counter as taken and returns it, or -1. */
 static int take_counter(struct perf_event *event, unsigned int *taken)
 {
 	enum kind kind = to_fake(event->pmu)->kind;
-	unsigned int allowed = BIT(COUNTERS) - 1, free;
+	unsigned int allowed = BIT(kind == CORE ? general : COUNTERS) - 1, free;
 	u8 code = event->hw.config;
 
 	if (kind == IIO && code == 0x83)
 		allowed = 0x3;
 	else if (kind == IIO && code == 0xc0)
 		allowed = 0xc;
-	else if (kind == CORE && event->hw.config == 0x3c)
-		allowed |= 0x10;
-	else if (kind == CORE && event->hw.config == 0xc0)
-		allowed |= 0x20;
+	else if (kind == CORE && fixed && event->hw.config == 0x3c)
+		allowed |= FIXED_CYCLES;
+	else if (kind == CORE && fixed && event->hw.config == 0xc0)
+		allowed |= FIXED_INSTRUCTIONS;
 	else if (kind == POWER || kind == FREE_RUNNING)
 		allowed = 0xffff;
 	free = allowed & ~*taken;
@@ -254,11 +274,21 @@ static void fake_stop(struct perf_event *event, int flags)
 static int fake_add(struct perf_event *event, int flags)
 {
 	struct fake *fake = to_fake(event->pmu);
-	unsigned int taken = this_cpu_read(*fake->taken) | (watchdog && fake->kind == CORE ? 0x3 : 0);
+	unsigned int taken = this_cpu_read(*fake->taken);
+	u64 filter = event->attr.config1, held = taken ? this_cpu_read(*fake->filter) : 0;
 
+	if (fake->kind == CORE && watchdog)
+		taken |= fixed ? FIXED_CYCLES : BIT(0);
+	if (fake->kind == CHA) {
+		cha_adds += smp_processor_id() == 0;
+		/* A box has one filter register, as in __snbep_cbox_get_constraint(). */
+		if (filter && held && filter != held)
+			return -EAGAIN;
+	}
 	event->hw.idx = take_counter(event, &taken);
 	if (event->hw.idx < 0)
 		return -EAGAIN; /* this alone makes the perf core rotate groups */
+	this_cpu_write(*fake->filter, filter ?: held);
 	this_cpu_or(*fake->taken, BIT(event->hw.idx));
 	event->hw.state = PERF_HES_STOPPED | PERF_HES_UPTODATE;
 	if (flags & PERF_EF_START)
@@ -298,7 +328,10 @@ static int register_fake(struct fake *fake)
 		.read = fake_read,
 	};
 	fake->taken = alloc_percpu(unsigned int);
-	err = fake->taken ? perf_pmu_register(&fake->pmu, fake->name, core ? PERF_TYPE_RAW : -1) : -ENOMEM;
+	fake->filter = alloc_percpu(u64);
+	err = fake->taken && fake->filter
+	              ? perf_pmu_register(&fake->pmu, fake->name, core ? PERF_TYPE_RAW : -1)
+	              : -ENOMEM;
 	if (err) {
 		free_percpu(fake->taken);
 		fake->taken = NULL;
@@ -314,6 +347,7 @@ static void unregister_all(void)
 		if (fakes[i].taken)
 			perf_pmu_unregister(&fakes[i].pmu);
 		free_percpu(fakes[i].taken);
+		free_percpu(fakes[i].filter);
 	}
 }
 

@@ -25,6 +25,8 @@ static void *prepare(const struct role_context *context, struct privileges *priv
 		privileges->capabilities |= perf_capabilities();
 	if (context->settings[POWER] && power_needs_powercap(context->root_fd))
 		privileges->capabilities |= CAPABILITY(CAP_DAC_READ_SEARCH);
+	if (shared)
+		(void)cpu_topology_read(context->root_fd, &shared->first_topology);
 	if (shared && uncore)
 		named_library_prepare(&shared->library, uncore->events);
 	if (shared && core)
