@@ -1,0 +1,115 @@
+#include "common/query/rows_question.h"
+
+#include "common/nearest.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <string.h>
+
+static int check_params(struct request *request, const struct table *table)
+{
+	static const struct param usual[] = { { "sort", PARAM_STRING },  { "limit", PARAM_INTEGER },
+		                              { "time", PARAM_NUMBER },  { "since", PARAM_NUMBER },
+		                              { "until", PARAM_NUMBER }, { 0 } };
+	struct param params[COLUMNS_MAX + 1 + ARRAY_SIZE(usual)], *end = params;
+
+	for (const struct column *column = table->columns; column < table->columns + table->column_count;
+	     column++)
+		if (column->filter)
+			*end++ = (struct param){ column->name,
+				                 column->type == COLUMN_TEXT ? PARAM_STRING : PARAM_INTEGER };
+	if (table->details)
+		*end++ = (struct param){ table->details->name, PARAM_BOOL };
+	memcpy(end, usual, sizeof(usual));
+	return params_check(request, params);
+}
+
+static int parse_sort(struct rows_question *question)
+{
+	const struct table *table = question->table;
+	struct nearest nearest = { .word = param_string(question->request, "sort") ?: table->sorts->name };
+	char names[256] = "";
+
+	for (const struct sort *sort = table->sorts; sort->name; sort++) {
+		const char *separator = sort[1].name ? ", " : " or ";
+
+		question->sort = sort;
+		if (strcmp(nearest.word, sort->name) == 0 ||
+		    strcmp(nearest.word, table->columns[sort->column].name) == 0)
+			return 0;
+		nearest_offer(&nearest, sort->name);
+		snprintf(names + strlen(names), sizeof(names) - strlen(names), "%s%s",
+		         *names ? separator : "", sort->name);
+	}
+	return request_fail(question->request, ERROR_PARAMS, "\"sort\" is %s; did you mean \"%s\"?", names,
+	                    nearest.best);
+}
+
+static int parse_when(struct rows_question *question)
+{
+	struct request *request = question->request;
+	bool window = param_given(request, "since") || param_given(request, "until");
+	bool logged = question->table->lifetime == ROWS_LOGGED;
+
+	if (param_given(request, "time")) {
+		question->when = ROWS_AT_TIME;
+		question->until_ms = param_time_ms(request, "time", 0);
+		return window ? request_fail(
+					request, ERROR_PARAMS,
+					"\"time\" names one step; leave out it, or \"since\" and \"until\"")
+		              : 0;
+	}
+	question->when = window || logged ? ROWS_OVER_WINDOW : ROWS_LATEST;
+	question->since_ms = param_time_ms(request, "since", logged ? -3600 : -60);
+	question->until_ms = param_time_ms(request, "until", 0);
+	if (question->since_ms > question->until_ms)
+		return request_fail(request, ERROR_PARAMS,
+		                    "\"since\" is later than \"until\"; both are Unix seconds, or seconds "
+		                    "ago if negative");
+	return 0;
+}
+
+int rows_question_parse(struct request *request, const struct table *table, struct rows_question *ret)
+{
+	int r = check_params(request, table);
+
+	if (r < 0)
+		return r;
+	*ret = (struct rows_question){ request, table, table,
+		                       .limit = param_number(request, "limit", INFINITY) };
+	if (table->details && param_bool(request, table->details->name))
+		ret->listed = table->details;
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct column *column = &table->columns[i];
+
+		if (!column->filter || !param_given(request, column->name))
+			continue;
+		ret->filtered |= COLUMN_BIT(i);
+		if (column->type == COLUMN_TEXT)
+			ret->wanted[i].text = param_string(request, column->name);
+		else
+			ret->wanted[i].number = param_number(request, column->name, 0);
+	}
+	r = parse_sort(ret);
+	return r < 0 ? r : parse_when(ret);
+}
+
+bool rows_question_selects(const struct rows_question *question, const union field *row)
+{
+	const struct table *table = question->table;
+
+	for (uint64_t rest = question->filtered; rest; rest &= rest - 1) {
+		int i = __builtin_ctzll(rest);
+
+		if (table->columns[i].type != COLUMN_TEXT
+		            ? row[i].number != question->wanted[i].number
+		            : !row[i].text || fnmatch(question->wanted[i].text, row[i].text, 0) != 0)
+			return false;
+	}
+	if (table->time && question->when == ROWS_OVER_WINDOW) {
+		double time_ms = table_field(table, row, table->time).number * 1000;
+
+		return time_ms >= (double)question->since_ms && time_ms <= (double)question->until_ms;
+	}
+	return true;
+}

@@ -1,0 +1,31 @@
+/* The parameters of a table's method. */
+#pragma once
+
+#include "common/query/request.h"
+#include "common/table.h"
+
+#define ROWS_MAX 20000 /* in one answer */
+
+enum rows_when {
+	ROWS_LATEST,
+	ROWS_AT_TIME, /* the step that ends at, or goes on at, until_ms */
+	ROWS_OVER_WINDOW,
+};
+
+struct rows_question {
+	struct request *request;
+	const struct table *table;
+	const struct table *listed; /* the table, or its details */
+	enum rows_when when;
+	int64_t since_ms, until_ms;
+	const struct sort *sort;
+	double limit;
+	uint64_t filtered; /* the columns that have a value in `wanted` */
+	union field wanted[COLUMNS_MAX];
+};
+
+/* Checks the request's parameters too. */
+int rows_question_parse(struct request *request, const struct table *table, struct rows_question *ret);
+
+/* Whether the row is among those asked for. */
+bool rows_question_selects(const struct rows_question *question, const union field *row);

@@ -1,0 +1,191 @@
+#include "common/query/rows_recorded.h"
+
+#include "common/query/rows.h"
+
+#include <math.h>
+#include <obstack.h>
+#include <search.h>
+#include <sys/param.h>
+
+#define obstack_chunk_alloc malloc
+#define obstack_chunk_free free
+
+#define TIME_MAX_S 1e11
+#define TEXTS_MAX (64u << 20) /* bytes */
+
+struct replay {
+	struct row_listing listing;
+	struct obstack memory; /* for what the rows point to */
+	void *texts;           /* a tree, since every step of a window repeats the same names */
+	size_t text_bytes;
+};
+
+static void keep_node(void *node)
+{
+}
+
+static void replay_free(struct replay *replay)
+{
+	rows_free(&replay->listing);
+	tdestroy(replay->texts, keep_node);
+	obstack_free(&replay->memory, NULL);
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
+static const char *read_text(struct replay *replay, struct span value)
+{
+	char text[3 * FIELD_TEXT_MAX]; /* the daemon wrote three bytes for each one that was not UTF-8 */
+	size_t length;
+	const char **node;
+
+	if (*value.text != '"')
+		return NULL;
+	length = scan_copy(value, text, sizeof(text));
+	node = tfind(text, &replay->texts, compare_texts);
+	if (!node && (replay->text_bytes += length + 64) <= TEXTS_MAX)
+		node = tsearch(obstack_copy0(&replay->memory, text, length), &replay->texts, compare_texts);
+	replay->listing.incomplete |= !node;
+	return node ? *node : NULL;
+}
+
+/* Reads the members that are among `wanted`, and returns those that were there. */
+static uint64_t read_members(struct replay *replay, struct span object, const char *group, uint64_t wanted,
+                             union field *row)
+{
+	const struct table *table = replay->listing.question.table;
+	struct span key, value;
+	uint64_t found = 0;
+
+	for (struct scan scan = scan_object(object); scan_member(&scan, &key, &value);)
+		for (uint64_t rest = wanted & ~found; rest; rest &= rest - 1) {
+			int i = __builtin_ctzll(rest);
+			const struct column *column = &table->columns[i];
+
+			if (column->group && !group && span_is(key, column->group)) {
+				found |= COLUMN_BIT(i) |
+				         read_members(replay, value, column->group, COLUMN_BIT(i), row);
+			} else if (span_is(key, column->name)) {
+				if (column->type == COLUMN_TEXT)
+					row[i].text = read_text(replay, value);
+				else
+					row[i].number = column->type == COLUMN_FLAG ? span_is(value, "true")
+					                                            : scan_number(value);
+				found |= COLUMN_BIT(i);
+				break;
+			}
+		}
+	return found;
+}
+
+static void write_nested(struct json_out *out, const struct table *nested, const void *handle)
+{
+	const struct span *list = handle;
+
+	json_raw(out, nested->name, list->text, list->size);
+}
+
+static void read_row(struct replay *replay, struct span object)
+{
+	const struct table *table = replay->listing.question.listed,
+			   *nested = replay->listing.question.table->nested;
+	bool whole = replay->listing.question.when != ROWS_OVER_WINDOW;
+	struct span list = whole && nested ? scan_find(object, nested->name) : (struct span){ 0 };
+	union field row[COLUMNS_MAX];
+	uint64_t columns;
+
+	for (size_t i = 0; i < table->column_count; i++)
+		row[i] = field_unknown(&table->columns[i]);
+	columns = read_members(replay, object, NULL,
+	                       whole ? table_all_columns(table) : table_kept_columns(table), row);
+	rows_add(&replay->listing, row, columns,
+	         list.size > 0 ? obstack_copy(&replay->memory, &list, sizeof(list)) : NULL);
+}
+
+static int64_t read_ms(struct span result, const char *key, double fallback)
+{
+	double seconds = scan_number(scan_find(result, key));
+
+	return llround((seconds > 0 && seconds < TIME_MAX_S ? seconds : fallback) * 1000);
+}
+
+static int read_step(struct replay *replay, struct span result)
+{
+	struct row_listing *listing = &replay->listing;
+	const struct table *table = listing->question.table;
+	struct query_window window = { read_ms(result, "time", 0), MAX(read_ms(result, "interval", 1), 1) };
+	struct span others = scan_find(result, "others"), object;
+	struct row_rest rest = { scan_number(scan_find(others, table->noun)) };
+	size_t count = 0;
+
+	rows_begin_step(listing, window, (double)window.length_ms / 1000);
+	for (struct scan scan = scan_array(scan_find(result, table->name)); scan_element(&scan, &object);) {
+		if (++count > ROWS_MAX)
+			return request_fail(
+				listing->question.request, ERROR_LIMIT,
+				"the recording has more than %d %s in one step, which no daemon sends",
+				ROWS_MAX, table->name);
+		read_row(replay, object);
+	}
+	for (size_t i = 0; i < table->column_count; i++)
+		if (table->columns[i].summed)
+			rest.sums[i].number = scan_number(scan_find(others, table->columns[i].name));
+	rows_end_step(listing, &rest);
+	listing->others_withheld |= others.size == 0 || *others.text != '{';
+	if (listing->question.when != ROWS_OVER_WINDOW) {
+		listing->unlisted = fmax(scan_number(scan_find(result, "count")) - (double)count, 0);
+		listing->recorded_left_out = scan_find(result, "left_out");
+	}
+	return 0;
+}
+
+/* From the newest step back, each once. */
+static int read_window(struct replay *replay, recorded_rows_finder *find, void *user)
+{
+	const struct rows_question *question = &replay->listing.question;
+	int64_t before_ms = question->until_ms + 1;
+	struct span result;
+	int r = 0;
+
+	while (r == 0 && !replay->listing.incomplete &&
+	       find(user, question->listed, before_ms - 1, &result)) {
+		int64_t end_ms = read_ms(result, "time", 0);
+
+		if (end_ms >= before_ms || end_ms <= question->since_ms)
+			break;
+		r = read_step(replay, result);
+		before_ms = end_ms - replay->listing.step.length_ms + 1;
+	}
+	if (r == 0 && replay->listing.seconds == 0 && question->table->lifetime != ROWS_LOGGED)
+		return request_fail(question->request, ERROR_UNAVAILABLE,
+		                    "no %s were recorded at that time; history shows where there is data",
+		                    question->listed->name);
+	return r;
+}
+
+int rows_answer_recorded(struct request *request, const struct table *table, recorded_rows_finder *find,
+                         void *user)
+{
+	__attribute__((cleanup(replay_free))) struct replay replay = { .listing.write_nested = write_nested };
+	const struct rows_question *question = &replay.listing.question;
+	struct span result;
+	int r;
+
+	obstack_init(&replay.memory);
+	r = rows_question_parse(request, table, &replay.listing.question);
+	if (r < 0)
+		return r;
+	if (question->when == ROWS_OVER_WINDOW)
+		r = read_window(&replay, find, user);
+	else if (find(user, question->listed, question->until_ms, &result))
+		r = read_step(&replay, result);
+	else if (question->listed == table)
+		r = request_fail(request, ERROR_UNAVAILABLE, "the recording holds no %s", table->name);
+	else
+		r = request_fail(request, ERROR_UNAVAILABLE, "the recording holds no %s; record with --%s",
+		                 question->listed->name, question->listed->name);
+	return r < 0 ? r : rows_write(&replay.listing);
+}

@@ -1,0 +1,17 @@
+#include "common/tables/list.h"
+
+#include "common/tables/tasks.h"
+
+#include <string.h>
+
+const struct table *const tables[] = {
+	&table_tasks,
+	NULL,
+};
+
+const struct table *table_served_as(const struct table *const *list, const char *method)
+{
+	while (*list && strcmp((*list)->name, method) != 0)
+		list++;
+	return *list;
+}

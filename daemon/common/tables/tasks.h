@@ -1,0 +1,50 @@
+/* Processes, their threads and their use of GPUs. They are sampled once a second, whatever the period. */
+#pragma once
+
+#include "common/table.h"
+
+#define TASK_ROWS_MAX 1048576
+
+/* Of processes and of threads. A lone thread needs no row of its own. */
+enum task_column {
+	TASK_PID,
+	TASK_START,
+	TASK_TID, /* the pid, in a process's row */
+	TASK_UID,
+	TASK_GUARDED,
+	TASK_NAME,
+	TASK_RSS,
+	TASK_CPU,
+	TASK_WAIT,
+	TASK_SWITCHES,
+	TASK_PREEMPTED,
+	TASK_GPU_BUSY,
+	TASK_GPU_MEMORY,
+	TASK_PARENT,
+	TASK_STATE,
+	TASK_NICE,
+	TASK_THREADS,
+	TASK_CGROUP,
+	TASK_AFFINITY,
+	TASK_CPUS,
+	TASK_CPU_TOTAL,
+	TASK_VOLUNTARY_TOTAL,
+	TASK_PREEMPTED_TOTAL,
+	TASK_ESTIMATE,
+	TASK_COLUMN_COUNT,
+};
+
+enum gpu_use_column {
+	GPU_USE_PID,
+	GPU_USE_START,
+	GPU_USE_GPU,
+	GPU_USE_MEMORY,
+	GPU_USE_RENDER,
+	GPU_USE_COPY,
+	GPU_USE_VIDEO,
+	GPU_USE_VIDEO_ENHANCE,
+	GPU_USE_COMPUTE,
+	GPU_USE_COLUMN_COUNT,
+};
+
+extern const struct table table_tasks, table_threads, table_gpu_uses;
