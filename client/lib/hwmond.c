@@ -10,6 +10,7 @@
 #include <time.h>
 
 #include "common/json/check.h"
+#include "common/rpc_error.h"
 #include "peer.h"
 
 #define DEFAULT_TIMEOUT_MS 30000
@@ -301,23 +302,13 @@ static int read_message(struct hwmond *client, int64_t deadline_ms, struct messa
 
 static int take_refusal(struct hwmond *client, const struct message *message)
 {
-	static const struct {
-		int code, error;
-	} errors[] = {
-		{ -32001, -EACCES },     { -32002, -E2BIG },  { -32003, -EBUSY },
-		{ -32601, -EOPNOTSUPP }, { -32602, -EINVAL },
-	};
-
 	scan_copy_printable(scan_find(message->error, "message"), client->error, sizeof(client->error));
 	if (!*client->error)
 		fail(client, 0, "the daemon refused without saying why");
 	client->error_code = (int)strtol(scan_find(message->error, "code").text, NULL, 10);
 	if (span_is(message->id, "null"))
 		close_fd(&client->fd);
-	for (size_t i = 0; i < ARRAY_SIZE(errors); i++)
-		if (errors[i].code == client->error_code)
-			return errors[i].error;
-	return -EREMOTEIO;
+	return rpc_error_to_errno(client->error_code);
 }
 
 /* A send that fails is left for the reader to notice: the daemon may have said why it hung up. */

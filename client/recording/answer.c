@@ -1,11 +1,8 @@
 #include "recording/answer.h"
 
-#include <fnmatch.h>
-#include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
-#include <string.h>
 
+#include "base/field.h"
 #include "base/report.h"
 
 /* The rates of a task's row, which the row for the others adds up. */
@@ -34,60 +31,6 @@ struct row {
 	double rank;
 	size_t position;
 };
-
-int answer_refuse(const struct question *question, int error, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(question->error->text, sizeof(question->error->text), format, arguments);
-	va_end(arguments);
-	return error;
-}
-
-static bool matches(struct json_object *pattern, const char *metric)
-{
-	return json_object_is_type(pattern, json_type_string) &&
-	       fnmatch(json_object_get_string(pattern), metric, 0) == 0;
-}
-
-bool answer_wants(const struct question *question, const char *metric)
-{
-	struct json_object *patterns = field_get(question->params, "metrics");
-
-	for (size_t i = 0; i < field_count(patterns); i++)
-		if (matches(field_at(patterns, i), metric))
-			return true;
-	return !patterns || matches(patterns, metric);
-}
-
-int64_t answer_time_ms(const struct question *question, const char *key, int64_t fallback_ms)
-{
-	double seconds = field_number(question->params, key);
-
-	if (isnan(seconds))
-		return fallback_ms;
-	return recording_ms(seconds) + (seconds <= 0 ? question->now_ms : 0);
-}
-
-int answer_describe(const struct question *question)
-{
-	const char *describe = recording_note_at(&question->recording->describe, INT64_MAX), *comma = "";
-	struct scan scan = scan_object(scan_find(span_of(describe ? describe : "{}"), "metrics"));
-	struct span key, description;
-
-	fputs("{\"metrics\":{", question->out);
-	while (scan_member(&scan, &key, &description)) {
-		AUTO_FREE char *name = must(strndup(key.text, key.size));
-
-		if (!answer_wants(question, name))
-			continue;
-		fprintf(question->out, "%s\"%s\":%.*s", comma, name, (int)description.size, description.text);
-		comma = ",";
-	}
-	fputs("}}", question->out);
-	return 0;
-}
 
 static int compare_rows(const void *first, const void *second)
 {
@@ -130,13 +73,13 @@ static void add_to_others(struct json_object *others, struct json_object *task)
 	}
 }
 
-static void write_tasks(const struct question *question, struct json_object *result,
-                        const struct order *order)
+static void write_tasks(struct request *request, struct json_object *result, const struct order *order)
 {
 	struct json_object *tasks = field_array(result, "tasks"), *listed = must(json_object_new_array());
 	AUTO_FREE struct row *rows = must(calloc(field_count(tasks) + 1, sizeof(*rows)));
-	double pid = field_number(question->params, "pid"), limit = field_number(question->params, "limit");
+	double pid = field_number(request->params, "pid"), limit = field_number(request->params, "limit");
 	size_t count = select_rows(tasks, pid, order, rows);
+	const char *text;
 
 	if (!isnan(pid)) {
 		field_set(result, "others", NULL);
@@ -148,90 +91,28 @@ static void write_tasks(const struct question *question, struct json_object *res
 		else if (json_object_array_add(listed, json_object_get(rows[i].task)) < 0)
 			report_out_of_memory();
 	}
-	fputs(field_encode(field_set(result, "tasks", listed)), question->out);
+	text = field_encode(field_set(result, "tasks", listed));
+	json_append(request->out, text + 1, strlen(text) - 2);
 }
 
-int answer_tasks(const struct question *question)
+int answer_tasks(struct request *request, struct recording *recording)
 {
-	bool threads = field_is_true(question->params, "threads");
-	const char *sort = field_string(question->params, "sort", "cpu");
-	const char *text =
-		recording_note_at(threads ? &question->recording->threads : &question->recording->tasks,
-	                          answer_time_ms(question, "time", question->now_ms));
-	AUTO_JSON struct json_object *result = text ? json_tokener_parse(text) : NULL;
+	bool threads = field_is_true(request->params, "threads");
+	const char *sort = field_string(request->params, "sort", "cpu");
+	struct span note = recording_note_at(recording, threads ? NOTE_THREADS : NOTE_TASKS,
+	                                     param_time_ms(request, "time", 0));
+	AUTO_FREE char *text = must(strndup(note.text, note.size));
+	AUTO_JSON struct json_object *result = json_tokener_parse(text);
 
 	if (!result)
-		return answer_refuse(question, -EBUSY, "the recording holds no %s",
-		                     threads ? "threads; record with --threads" : "tasks");
+		return request_fail(request, ERROR_UNAVAILABLE, "the recording holds no %s",
+		                    threads ? "threads; record with --threads" : "tasks");
 	for (size_t i = 0; i < ARRAY_SIZE(orders); i++) {
 		if (strcmp(orders[i].name, sort) == 0) {
-			write_tasks(question, result, &orders[i]);
+			write_tasks(request, result, &orders[i]);
 			return 0;
 		}
 	}
-	return answer_refuse(question, -EINVAL,
-	                     "sort must be cpu, wait, switches, preempted, rss, gpu, pid or name");
-}
-
-/* All that the next page needs to know. */
-struct cursor {
-	int64_t page, since_ms, until_ms;
-};
-
-static bool read_cursor(const char *text, struct cursor *cursor)
-{
-	int64_t *fields[] = { &cursor->page, &cursor->since_ms, &cursor->until_ms };
-
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
-		char *end;
-
-		*fields[i] = strtoll(text, &end, 10);
-		if (end == text)
-			return false;
-		text = end;
-	}
-	return true;
-}
-
-static void write_page(FILE *out, struct span page, const struct cursor *cursor)
-{
-	double base = recording_number(scan_find(page, "base"));
-	double since_ns = ((double)cursor->since_ms - base * 1e3) * 1e6;
-	double until_ns = ((double)cursor->until_ms - base * 1e3) * 1e6;
-	const char *comma = "";
-	struct span event;
-
-	fprintf(out, "\"base\":%s,\"events\":[", units_exact(base).text);
-	for (struct scan scan = scan_array(scan_find(page, "events")); scan_element(&scan, &event);) {
-		double ns = recording_number(scan_find(event, "ns"));
-
-		if (ns >= since_ns && ns < until_ns) {
-			fprintf(out, "%s%.*s", comma, (int)event.size, event.text);
-			comma = ",";
-		}
-	}
-	fputc(']', out);
-}
-
-int answer_events(const struct question *question)
-{
-	const struct notes *pages = &question->recording->events;
-	struct cursor cursor = { 0, answer_time_ms(question, "since", question->now_ms - 10000),
-		                 answer_time_ms(question, "until", question->now_ms) };
-
-	if (pages->count == 0)
-		return answer_refuse(question, -EBUSY,
-		                     "the recording holds no events; record as root with --events");
-	if (field_get(question->params, "cursor") &&
-	    (!read_cursor(field_string(question->params, "cursor", ""), &cursor) ||
-	     (uint64_t)cursor.page >= pages->count))
-		return answer_refuse(question, -EINVAL, "the cursor is not one of this recording");
-	fputc('{', question->out);
-	write_page(question->out, span_of(pages->items[cursor.page].json), &cursor);
-	if ((size_t)++cursor.page == pages->count)
-		fputs(",\"cursor\":null}", question->out);
-	else
-		fprintf(question->out, ",\"cursor\":\"%" PRId64 " %" PRId64 " %" PRId64 "\"}", cursor.page,
-		        cursor.since_ms, cursor.until_ms);
-	return 0;
+	return request_fail(request, ERROR_PARAMS,
+	                    "sort must be cpu, wait, switches, preempted, rss, gpu, pid or name");
 }

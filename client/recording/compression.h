@@ -2,10 +2,13 @@
 #pragma once
 
 #include <zstd.h>
+#include <zstd_errors.h>
 
-#define COMPRESSION_FUNCTIONS(X)                                                                             \
-	X(createCCtx)                                                                                        \
-	X(freeCCtx) X(CCtx_setParameter) X(compress2) X(createDCtx) X(freeDCtx) X(decompressStream) X(isError)
+/* clang-format off */
+#define COMPRESSION_FUNCTIONS(X) \
+	X(createCCtx) X(freeCCtx) X(CCtx_setParameter) X(compress) X(compress2) \
+	X(createDCtx) X(freeDCtx) X(decompress) X(decompressStream) X(isError) X(getErrorCode)
+/* clang-format on */
 
 struct compression {
 #define X(name) __typeof__(ZSTD_##name) *name; /* NOLINT(bugprone-macro-parentheses) */

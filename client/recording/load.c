@@ -1,53 +1,143 @@
-/* Reads a file's lines into a recording, and decides how much of a damaged file can be used. */
-#include <json.h>
-#include <string.h>
+/* Reads a file's lines into a recording, and decides how much of a damaged or hostile file can be used. */
+#include "recording/load.h"
 
 #include "base/report.h"
+#include "base/units.h"
 #include "common/json/check.h"
-#include "recording/recording.h"
+#include "recording/descriptions.h"
+#include "recording/pcie_load.h"
+#include "recording/samples.h"
+#include "recording/timed.h"
 #include "recording/zstd_lines.h"
 
-static struct notes *notes_for(struct recording *recording, struct span type, struct span line)
+#define INDEX_BYTES_MAX (160u << 20)
+/* What is kept of an honest file is about as large as that file at zstd's best. */
+#define BULK_FACTOR 20
+
+/*
+ * Verbs build json-c trees of results, at about 1 KiB for an object and 150 bytes for a value. The limits are
+ * above what a daemon can send: 65,536 series, 20,000 tasks, 8,192 CPUs or events.
+ */
+static const struct json_limits line_limits = { JSON_DEPTH_MAX, 110000, 800000 };
+static const struct json_limits machine_limits = { JSON_DEPTH_MAX, 32768, 300000 };
+static const struct json_limits small_limits = { JSON_DEPTH_MAX, 4096, 32768 };
+
+static const struct note_type {
+	const char *name;
+	const struct json_limits *limits; /* If they are lower than those of any line. */
+	size_t bytes_max;
+	bool has_time;
+} note_types[NOTE_KIND_COUNT] = {
+	[NOTE_HELLO] = { "hello", &small_limits, 1 << 20 },
+	[NOTE_DESCRIBE] = { "describe", &small_limits, 1 << 20 },
+	[NOTE_TOPOLOGY] = { "topology", &machine_limits, LINE_BYTES_MAX },
+	[NOTE_STATUS] = { "status", &small_limits, 1 << 20 },
+	[NOTE_TASKS] = { "tasks", NULL, LINE_BYTES_MAX, true },
+	[NOTE_THREADS] = { "tasks", NULL, LINE_BYTES_MAX, true },
+	[NOTE_EVENTS] = { "events", &machine_limits, LINE_BYTES_MAX },
+};
+
+/* What a file does, by the error that it causes. */
+static const struct fault {
+	int error;
+	bool keeps_start; /* The lines before it are used. */
+	const char *text;
+} faults[] = {
+	{ -ENODATA, true, "is cut short" },
+	{ -EBADMSG, true, "is damaged" },
+	{ -EILSEQ, true, "is malformed" },
+	{ -ENOBUFS, true, "passes the limit of 100,000 series in a sample, 4,096 metrics or 16 labels" },
+	{ -ENOMEM, true, "has more series and samples than fit the limit of 160 MiB for their index" },
+	{ -EOVERFLOW, true, "is damaged, or needs a zstd window above the limit of 128 MiB," },
+	{ -ENOTRECOVERABLE, false, "is damaged, somewhere up to or" },
+	{ -EMSGSIZE, false, "passes the limit of 16 MiB for a line" },
+	{ -E2BIG, false,
+	  "has a result with more in it than any daemon sends, which passes the limit for a line," },
+	{ -EFBIG, false, "expands to more than 500 times its size" },
+	{ -EDQUOT, false, "would take more than 20 times its size to hold" },
+};
+
+static const struct fault *fault_of(int error)
 {
-	if (span_is(type, "tasks"))
-		return span_is(scan_find(line, "threads"), "true") ? &recording->threads : &recording->tasks;
-	return span_is(type, "hello")      ? &recording->hello
-	       : span_is(type, "describe") ? &recording->describe
-	       : span_is(type, "topology") ? &recording->topology
-	       : span_is(type, "status")   ? &recording->status
-	       : span_is(type, "events")   ? &recording->events
-	                                   : NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
+		if (faults[i].error == error)
+			return &faults[i];
+	return NULL;
 }
 
-static int add_line(struct recording *recording, struct span type, struct span line)
+static int explain(int error, size_t line_number, struct parse_error *message)
 {
-	struct notes *notes = notes_for(recording, type, line);
-	struct span result = scan_find(line, "result");
+	if (fault_of(error))
+		snprintf(message->text, sizeof(message->text), "%s at line %zu", fault_of(error)->text,
+		         line_number);
+	else
+		snprintf(message->text, sizeof(message->text), "cannot be read: %s", strerror(-error));
+	return error;
+}
 
+static int check(struct span *json, const struct json_limits *limits)
+{
+	const char *problem;
+	int r = json_check(json, limits, &problem);
+
+	return r == 0 || r == -E2BIG ? r : -EILSEQ;
+}
+
+static int add_note(struct recording *recording, enum note_kind kind, struct span result)
+{
+	const struct note_type *type = &note_types[kind];
+	int64_t time_ms = recording->tick_count ? recording_last_tick(recording)->end_ms : 0;
+
+	if (result.size > type->bytes_max || (type->limits && check(&result, type->limits) < 0))
+		return -E2BIG;
+	if (type->has_time && !timed_read(scan_find(result, "time"), &time_ms))
+		return -EILSEQ;
+	notes_add(&recording->notes[kind], &recording->storage, time_ms, result);
+	return 0;
+}
+
+/* Returns 1 for the line that ends a recording. */
+static int add_line(struct recording *recording, struct span line)
+{
+	struct span type, result;
+	enum note_kind kind = 0;
+	int r = check(&line, &line_limits);
+
+	if (r < 0)
+		return r;
+	type = scan_inside(scan_find(line, "type"));
+	while (kind < NOTE_KIND_COUNT && !span_is(type, note_types[kind].name))
+		kind++;
 	/* Later releases may add types without changing the version. */
-	if (!notes && !span_is(type, "sample"))
-		return 0;
+	if (kind == NOTE_KIND_COUNT && !span_is(type, "sample"))
+		return span_is(type, "end");
+	result = scan_find(line, "result");
 	if (*result.text != '{')
-		return -EBADMSG;
-	return notes ? recording_add_note(recording, notes, result) : recording_add_sample(recording, result);
+		return -EILSEQ;
+	if (kind == NOTE_TASKS && span_is(scan_find(line, "threads"), "true"))
+		kind = NOTE_THREADS;
+	return kind == NOTE_KIND_COUNT ? samples_add(recording, result) : add_note(recording, kind, result);
 }
 
+/* Returns 0 also if the storage has failed. */
 static int read_body(struct recording *recording, struct lines_reader *reader, size_t *line_number)
 {
-	struct span line, type = { 0 };
+	const struct storage *storage = &recording->storage;
 	bool ended = false;
+	struct span line;
 	int r;
 
 	for (*line_number = 2; (r = lines_read(reader, &line)) > 0; ++*line_number) {
-		if (recording->memory > RECORDING_MEMORY_MAX)
-			return -ENOBUFS;
-		if (!json_is_valid(&line))
-			return -EILSEQ;
-		type = scan_inside(scan_find(line, "type"));
-		ended = span_is(type, "end");
-		r = add_line(recording, type, line);
+		if (storage->error < 0)
+			return 0;
+		if (storage->index_bytes > INDEX_BYTES_MAX)
+			return -ENOMEM;
+		if (storage->file_size > BULK_FACTOR * lines_read_bytes(reader))
+			return -EDQUOT;
+		r = add_line(recording, line);
 		if (r < 0)
-			return r == -EBADMSG ? -EILSEQ : r;
+			return r;
+		ended = r > 0;
 	}
 	return r == 0 && !ended ? -ENODATA : r;
 }
@@ -60,25 +150,7 @@ static int check_rest(struct lines_reader *reader, int error)
 
 	while (r > 0)
 		r = lines_read(reader, &line);
-	return r == -ENOTRECOVERABLE || r == -EFBIG || r == -EMSGSIZE ? r : error;
-}
-
-static int explain(int error, size_t line_number, struct parse_error *message)
-{
-	const char *what = error == -ENODATA           ? "is cut short"
-	                   : error == -EBADMSG         ? "is damaged"
-	                   : error == -EILSEQ          ? "is malformed"
-	                   : error == -ENOTRECOVERABLE ? "is damaged, somewhere up to or"
-	                   : error == -EMSGSIZE        ? "passes the limit of 16 MiB for a line"
-	                   : error == -EFBIG           ? "expands to more than 500 times its size"
-	                   : error == -ENOBUFS         ? "passes the limit of 1 GiB or 100,000 series"
-	                                               : NULL;
-
-	if (what)
-		snprintf(message->text, sizeof(message->text), "%s at line %zu", what, line_number);
-	else
-		snprintf(message->text, sizeof(message->text), "cannot be read: %s", strerror(-error));
-	return error;
+	return fault_of(r) && !fault_of(r)->keeps_start ? r : error;
 }
 
 static int read_header(struct recording *recording, struct lines_reader *reader, struct parse_error *error)
@@ -94,7 +166,7 @@ static int read_header(struct recording *recording, struct lines_reader *reader,
 		snprintf(error->text, sizeof(error->text), "is not a recording, or is damaged at its start");
 		return -EBADMSG;
 	}
-	version = recording_number(scan_find(line, "version"));
+	version = scan_number(scan_find(line, "version"));
 	if (version != RECORDING_VERSION) {
 		snprintf(error->text, sizeof(error->text),
 		         "has format version %s, and this hwmonctl reads version %d; use a newer release",
@@ -105,54 +177,54 @@ static int read_header(struct recording *recording, struct lines_reader *reader,
 	return 0;
 }
 
-static enum merging merging_of(struct span kind)
+static int read_file(struct recording *recording, int fd, struct parse_error *error)
 {
-	return span_is(kind, "rate")       ? MERGING_RATE
-	       : span_is(kind, "peak")     ? MERGING_PEAK
-	       : span_is(kind, "quantile") ? MERGING_QUANTILE
-	                                   : MERGING_MEAN;
+	AUTO(lines_reader_free) struct lines_reader *reader = lines_reader_new(fd);
+	size_t line_number;
+	int r = read_header(recording, reader, error);
+
+	if (r < 0)
+		return r;
+	r = read_body(recording, reader, &line_number);
+	if (r == -EILSEQ || r == -ENOBUFS || r == -ENOMEM || recording->storage.error < 0)
+		r = check_rest(reader, r);
+	if (r < 0 && (!fault_of(r) || !fault_of(r)->keeps_start || recording->tick_count == 0))
+		return explain(r, line_number, error);
+	if (recording->tick_count == 0) {
+		snprintf(error->text, sizeof(error->text), "holds no samples");
+		return -ENODATA;
+	}
+	if (r < 0)
+		explain(r, line_number, &recording->warning);
+	else if (recording->storage.error < 0)
+		snprintf(recording->warning.text, sizeof(recording->warning.text),
+		         "needs a temporary file from line %zu on, and none can be written in %.100s (%s); "
+		         "name another directory in TMPDIR",
+		         line_number, storage_directory(), strerror(-recording->storage.error));
+	return 0;
 }
 
-static void apply_kinds(struct recording *recording)
+static void finish(struct recording *recording)
 {
-	const char *describe = recording_note_at(&recording->describe, INT64_MAX);
-	struct scan scan = scan_object(scan_find(span_of(describe ? describe : "{}"), "metrics"));
-	struct span key, description;
-
-	while (scan_member(&scan, &key, &description)) {
-		AUTO_FREE char *name = must(strndup(key.text, key.size));
-		void *found;
-
-		if (lh_table_lookup_ex(recording->metric_index, name, &found))
-			((struct recorded_metric *)found)->merging =
-				merging_of(scan_inside(scan_find(description, "kind")));
-	}
+	for (size_t i = 0; i < recording->metric_count; i++)
+		for (size_t k = 0; k < recording->metrics[i]->about.series_count; k++)
+			points_finish(&recording->metrics[i]->series[k]->points, &recording->storage);
+	for (size_t i = 0; i < recording->cap_count; i++)
+		points_finish(&recording->caps[i].counts, &recording->storage);
+	recording->tier = recording_copy_string(
+		recording, scan_find(recording_note_at(recording, NOTE_HELLO, 0), "tier"));
+	descriptions_apply(recording, recording_note_at(recording, NOTE_DESCRIBE, INT64_MAX));
+	pcie_load_derive(recording);
 }
 
 int recording_load(int fd, struct recording **ret, struct parse_error *error)
 {
-	AUTO(lines_reader_free) struct lines_reader *reader = lines_reader_new(fd);
 	AUTO(recording_free) struct recording *recording = recording_new();
-	size_t line_number;
-	bool partial;
-	int r;
+	int r = read_file(recording, fd, error);
 
-	r = read_header(recording, reader, error);
 	if (r < 0)
 		return r;
-	r = read_body(recording, reader, &line_number);
-	if (r == -EILSEQ)
-		r = check_rest(reader, r);
-	partial = r == -ENODATA || r == -EBADMSG || r == -EILSEQ || r == -ENOBUFS;
-	if (r < 0 && (!partial || recording->frame_count == 0))
-		return explain(r, line_number, error);
-	if (recording->frame_count == 0) {
-		snprintf(error->text, sizeof(error->text), "holds no samples");
-		return -ENODATA;
-	}
-	if (partial)
-		explain(r, line_number, &recording->warning);
-	apply_kinds(recording);
+	finish(recording);
 	*ret = TAKE(recording);
 	return 0;
 }

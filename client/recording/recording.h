@@ -1,104 +1,124 @@
-/* A recording, checked and held in memory. docs/recordings.md has the format. Times are Unix milliseconds. */
+/* A recording, checked and indexed. docs/recordings.md has the format. Times are Unix milliseconds. */
 #pragma once
 
-#include <hwmond/cleanup.h>
-#include <stdint.h>
-
 #include "base/when.h"
-#include "common/json/scan.h"
+#include "common/query/reader.h"
+#include "recording/notes.h"
+#include "recording/points.h"
 
 #define RECORDING_FORMAT "hwmond-recording"
 #define RECORDING_VERSION 1
-#define RECORDING_MEMORY_MAX (UINT64_C(1) << 30)
-#define RECORDING_SERIES_MAX 100000
+#define RECORDING_METRICS_MAX 4096
 #define RECORDING_REASONS_MAX 64
+#define RECORDING_NAME_MAX 200
 
-/* How steps combine, from the `kind` in describe. */
-enum merging {
-	MERGING_MEAN, /* For a ratio too, whose numerators and denominators are not recorded. */
-	MERGING_RATE,
-	MERGING_PEAK,
-	MERGING_QUANTILE, /* The largest, which bounds the quantile of the merged histograms. */
-};
-
-struct frame {
-	int64_t end_ms, interval_ms;
-	double seq;
-};
-
-struct point {
+/* One sample, without its values. */
+struct recorded_tick {
 	int64_t end_ms;
-	double value; /* NAN if unknown. */
+	double seq;
 	uint32_t interval_ms;
-	float coverage;
-	/* It appears in this frame and the next `repeats`: a 10 s mean does in ten 1 s samples. */
-	uint32_t frame;
-	uint16_t repeats;
-	uint8_t reason; /* An index into recording.reasons. */
-	bool estimate;
-};
-
-struct extremes {
-	double min, max;
+	uint32_t held_ms; /* The interval, or the coarser step of the history whose values it repeats. */
 };
 
 struct recorded_series {
-	struct recorded_series *next;
-	const char *labels; /* JSON members, each followed by a comma. */
-	struct point *points;
-	struct extremes *extremes; /* Beside the points, or NULL if each is its own minimum and maximum. */
-	size_t count, capacity;
-	char key[]; /* The metric's name, a newline and the labels. */
+	struct recorded_metric *metric;
+	const char **names, **values; /* Of its labels. */
+	size_t label_count;
+	int64_t first_tick, last_tick;
+	struct points points;
 };
 
+/* Names of metrics and labels are as between the quotes in JSON. */
 struct recorded_metric {
-	struct recorded_metric *next;
-	struct recorded_series *first, *last;
-	enum merging merging;
-	char name[]; /* As between the quotes in JSON. */
+	struct query_metric about;
+	const char *labels[LABELS_MAX];
+	struct recorded_series **series;
+	size_t series_capacity;
+	uint64_t caps; /* A bit for each of the recording's that affects it. */
+	int64_t last_ms;
+	/* Where its points are longer than their samples, as a sensitive metric's are for the public. */
+	struct {
+		int64_t interval_ms, from_ms, until_ms;
+	} slow;
 };
 
-/* Results that are kept as text, in order of time. */
-struct notes {
-	struct note {
-		int64_t time_ms;
-		char *json;
-	} * items;
-	size_t count, capacity;
+/* A cap that bit while the recording was made. */
+struct recorded_cap {
+	const char *key;
+	struct left_out left_out;
+	bool on_all_metrics;
+	struct points counts;
+};
+
+enum note_kind {
+	NOTE_HELLO,
+	NOTE_DESCRIBE,
+	NOTE_TOPOLOGY,
+	NOTE_STATUS,
+	NOTE_TASKS,
+	NOTE_THREADS,
+	NOTE_EVENTS,
+	NOTE_KIND_COUNT,
 };
 
 struct recording {
 	bool simulated;
-	struct notes hello, describe, topology, status, tasks, threads, events;
-	struct frame *frames; /* At least one. */
-	size_t frame_count, frame_capacity;
-	struct recorded_metric *first_metric, *last_metric;
-	char *reasons[RECORDING_REASONS_MAX]; /* As between the quotes in JSON. The first is "absent". */
+	const char *tier;            /* NULL if it is not known. */
+	struct recorded_tick *ticks; /* At least one. */
+	size_t tick_count, tick_capacity;
+	struct recorded_metric **metrics; /* The described ones first, in the daemon's order. */
+	size_t metric_count, metric_capacity;
+	struct recorded_cap caps[QUERY_CAPS_MAX];
+	size_t cap_count;
+	const char *reasons[RECORDING_REASONS_MAX]; /* The first is "absent". */
+	struct notes notes[NOTE_KIND_COUNT];
 
 	size_t skipped_samples;     /* Those that were not later than the one before. */
 	struct parse_error warning; /* Why only a part was read; empty for a whole file. */
 
+	struct storage storage;
 	struct lh_table *metric_index, *series_index;
-	uint64_t memory;
 };
 
-/* Returns 0, or a negative errno with a message that continues "FILE ...". */
-int recording_load(int fd, struct recording **ret, struct parse_error *error);
+struct recording *recording_new(void);
 void recording_free(struct recording *recording);
 DEFINE_CLEANUP(struct recording *, recording_free)
 
-/* For the loader. They take checked JSON objects, and return 0, -EBADMSG, or -ENOBUFS for too many series. */
-struct recording *recording_new(void);
-int recording_add_sample(struct recording *recording, struct span sample);
-int recording_add_note(struct recording *recording, struct notes *notes, struct span json);
+/* The first tick that ends after `time_ms`, or the count. */
+size_t recording_tick_after(const struct recording *recording, int64_t time_ms);
 
-/* The first frame or point that ends after `time_ms`, or the count. */
-size_t recording_frame_after(const struct recording *recording, int64_t time_ms);
-size_t recording_point_after(const struct recorded_series *series, int64_t time_ms);
-/* The last note up to `time_ms`, or else the first; NULL if there is none. */
-const char *recording_note_at(const struct notes *notes, int64_t time_ms);
+static inline const struct recorded_tick *recording_last_tick(const struct recording *recording)
+{
+	return &recording->ticks[recording->tick_count - 1];
+}
 
-/* A checked JSON value as a finite number, or NAN. */
-double recording_number(struct span value);
-/* Seconds as milliseconds, held within the years that a recording can name. */
-int64_t recording_ms(double seconds);
+static inline int64_t recording_start_ms(const struct recording *recording)
+{
+	return recording->ticks->end_ms - recording->ticks->interval_ms;
+}
+
+static inline struct span recording_note_at(struct recording *recording, enum note_kind kind, int64_t time_ms)
+{
+	return notes_text_at(&recording->notes[kind], &recording->storage, time_ms);
+}
+
+/* The rest is for loading. */
+
+/* Copies that last as long as the recording: of any text, and of what a JSON string means (else NULL). */
+const char *recording_copy(struct recording *recording, struct span text);
+const char *recording_copy_string(struct recording *recording, struct span string);
+
+/* Finds or adds it. NULL if the name is too long, or there are too many. */
+struct recorded_metric *recording_metric(struct recording *recording, struct span name);
+struct recorded_metric *recording_find_metric(const struct recording *recording, const char *name);
+/* Returns the metric's own copy of the label's name, or NULL if it has too many. */
+const char *recording_label(struct recording *recording, struct recorded_metric *metric, struct span name);
+
+/*
+ * Finds or adds the series. `key` is the metric's name, a newline and the labels as a JSON object of strings.
+ * NULL if that has too many.
+ */
+struct recorded_series *recording_series(struct recording *recording, struct recorded_metric *metric,
+                                         const char *key);
+void recording_add_point(struct recording *recording, struct recorded_series *series,
+                         const struct recorded_tick *tick, const struct point *point);

@@ -106,6 +106,11 @@ void lines_reader_free(struct lines_reader *reader)
 	free(reader);
 }
 
+uint64_t lines_read_bytes(const struct lines_reader *reader)
+{
+	return reader->read_bytes;
+}
+
 static int read_chunk(struct lines_reader *reader)
 {
 	ssize_t count = read(reader->fd, reader->chunk, sizeof(reader->chunk));
@@ -141,6 +146,8 @@ static int expand(struct lines_reader *reader)
 
 	if (!reader->in_frame)
 		reader->frame_gave_lines = false;
+	if (reader->zstd.getErrorCode(hint) == ZSTD_error_frameParameter_windowTooLarge)
+		return -EOVERFLOW;
 	if (reader->zstd.isError(hint))
 		return reader->frame_gave_lines ? -ENOTRECOVERABLE : -EBADMSG;
 	reader->in_frame = hint != 0;

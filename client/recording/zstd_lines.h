@@ -38,6 +38,9 @@ DEFINE_CLEANUP(struct lines_reader *, lines_reader_free)
  *   -ENOTRECOVERABLE  the damage may have touched lines that were already returned
  *   -EMSGSIZE         a line is too long
  *   -EFBIG            it expands too far
+ *   -EOVERFLOW        a frame needs a window above libzstd's default limit, 128 MiB
  * or an error of read(2).
  */
 int lines_read(struct lines_reader *reader, struct span *ret);
+/* How much of the file has been read. */
+uint64_t lines_read_bytes(const struct lines_reader *reader);

@@ -1,21 +1,35 @@
 #include "session/replay.h"
 
 #include <fcntl.h>
+#include <hwmond/utf8.h>
 #include <math.h>
-#include <string.h>
+#include <sys/param.h>
 
+#include "base/field.h"
 #include "base/report.h"
+#include "common/nearest.h"
+#include "common/query/describe.h"
+#include "common/query/events.h"
+#include "common/query/history.h"
+#include "common/query/snapshot.h"
 #include "recording/answer.h"
+#include "recording/events.h"
+#include "recording/load.h"
+#include "recording/reader.h"
+#include "recording/timed.h"
 
 struct replay {
 	struct recording *recording;
 	struct playback playback;
 	int64_t now_ms;
-	char *answer;
+	struct json_out answer;
 
-	struct json_object *subscribed; /* The parameters, or NULL. */
-	int64_t interval_ms;
-	size_t next_frame;
+	struct {
+		struct metric_selection selection;
+		int64_t interval_ms; /* 0 until there is a subscription. */
+		bool totals;
+	} subscription;
+	size_t next_tick;
 	double played_at; /* When the last sample was due, on the monotonic clock; 0 after a seek. */
 	bool ended;
 };
@@ -24,7 +38,7 @@ static void warn_about(const char *path, const struct recording *recording, doub
 {
 	if (*recording->warning.text)
 		report(0, "%s %s; using its %zu samples up to %s", path, recording->warning.text,
-		       recording->frame_count, when_format(end, false).text);
+		       recording->tick_count, when_format(end, false).text);
 	if (recording->skipped_samples > 0)
 		report(0,
 		       "%s has %zu samples out of order, as after the clock is set back; they are left out",
@@ -34,12 +48,12 @@ static void warn_about(const char *path, const struct recording *recording, doub
 struct replay *replay_new(struct recording *taken_recording)
 {
 	struct replay *replay = must(calloc(1, sizeof(*replay)));
-	const struct frame *first = taken_recording->frames, *last = first + taken_recording->frame_count - 1;
+	const struct recorded_tick *last = recording_last_tick(taken_recording);
 
 	replay->recording = taken_recording;
 	replay->now_ms = last->end_ms;
 	replay->playback = (struct playback){
-		.start = (double)(first->end_ms - first->interval_ms) / 1000,
+		.start = (double)recording_start_ms(taken_recording) / 1000,
 		.end = (double)last->end_ms / 1000,
 		.step = (double)last->interval_ms / 1000,
 		.simulated = taken_recording->simulated,
@@ -69,171 +83,212 @@ void replay_free(struct replay *replay)
 	if (!replay)
 		return;
 	recording_free(replay->recording);
-	json_object_put(replay->subscribed);
-	free(replay->answer);
+	selection_free(&replay->subscription.selection);
+	json_out_free(&replay->answer);
 	free(replay);
 }
 
-static int write_note(const struct question *question, const struct notes *notes, const char *what)
+static struct recording_reader reader_at_clock(const struct replay *replay)
 {
-	const char *json = recording_note_at(notes, question->now_ms);
+	size_t after = recording_tick_after(replay->recording, replay->now_ms);
 
-	if (!json)
-		return answer_refuse(question, -EBUSY, "the recording holds no %s", what);
-	fputs(json, question->out);
+	return recording_reader_of(replay->recording, after ? after - 1 : 0, 0);
+}
+
+static int run_note(struct replay *replay, struct request *request, enum note_kind kind)
+{
+	struct span note = recording_note_at(replay->recording, kind, replay->now_ms);
+
+	if (note.size == 0)
+		return request_fail(request, ERROR_UNAVAILABLE, "the recording holds no %s", request->method);
+	json_append(request->out, note.text + 1, note.size - 2);
 	return 0;
 }
 
-static int answer_hello(const struct question *question)
+static int run_hello(struct replay *replay, struct request *request)
 {
-	return write_note(question, &question->recording->hello, "hello");
+	return run_note(replay, request, NOTE_HELLO);
 }
 
-static int answer_status(const struct question *question)
+static int run_status(struct replay *replay, struct request *request)
 {
-	return write_note(question, &question->recording->status, "status");
+	return run_note(replay, request, NOTE_STATUS);
 }
 
-static int answer_topology(const struct question *question)
+static int run_topology(struct replay *replay, struct request *request)
 {
-	return write_note(question, &question->recording->topology, "topology");
+	return run_note(replay, request, NOTE_TOPOLOGY);
 }
 
-static int answer_snapshot(const struct question *question)
+static int run_describe(struct replay *replay, struct request *request)
 {
-	size_t after = recording_frame_after(question->recording, question->now_ms);
+	struct recording_reader reader = reader_at_clock(replay);
 
-	fputc('{', question->out);
-	answer_sample(question, after ? after - 1 : 0, 0);
-	fputc('}', question->out);
+	return describe_answer(request, &reader.query);
+}
+
+static int run_snapshot(struct replay *replay, struct request *request)
+{
+	struct recording_reader reader = reader_at_clock(replay);
+	AUTO_SELECTION struct metric_selection selection = { 0 };
+	int r = selection_parse(request, &reader.query, &selection);
+
+	if (r < 0)
+		return r;
+	snapshot_write(request->out, &reader.query, &selection, param_bool(request, "totals"), NULL);
+	return selection_check(&selection, request);
+}
+
+static int run_history(struct replay *replay, struct request *request)
+{
+	struct recording_reader reader = reader_at_clock(replay);
+
+	return history_answer(request, &reader.query);
+}
+
+static int run_subscribe(struct replay *replay, struct request *request)
+{
+	struct recording_reader reader = reader_at_clock(replay);
+	int64_t wanted_ms, step_ms = recording_last_tick(replay->recording)->interval_ms;
+	AUTO_SELECTION struct metric_selection selection = { 0 };
+	int r = subscribe_parse(request, &reader.query, &selection, &wanted_ms);
+
+	if (r < 0)
+		return r;
+	selection_free(&replay->subscription.selection);
+	replay->subscription.selection = selection;
+	selection = (struct metric_selection){ 0 };
+	replay->subscription.interval_ms = roundup(MAX(wanted_ms, 1), step_ms);
+	replay->subscription.totals = param_bool(request, "totals");
+	if (replay->next_tick == 0)
+		replay->now_ms = recording_start_ms(replay->recording);
+	json_integer(request->out, "subscription", 1);
+	json_seconds(request->out, "interval", replay->subscription.interval_ms);
 	return 0;
 }
 
-static int64_t granted_interval_ms(const struct question *question)
+static int run_tasks(struct replay *replay, struct request *request)
 {
-	const struct recording *recording = question->recording;
-	double wanted = field_number(question->params, "interval");
-
-	return round_up_to(recording_ms(isnan(wanted) ? 1 : fmax(wanted, 0.001)),
-	                   recording->frames[recording->frame_count - 1].interval_ms);
+	return answer_tasks(request, replay->recording);
 }
 
-static int answer_subscribe(const struct question *question)
+static int run_events(struct replay *replay, struct request *request)
 {
-	fprintf(question->out, "{\"subscription\":1,\"interval\":%s}",
-	        units_exact((double)granted_interval_ms(question) / 1000).text);
-	return 0;
+	return recorded_events_answer(request, replay->recording);
 }
 
 static const struct method {
 	const char *name;
-	int (*answer)(const struct question *question);
-	const char *parameters[6];
+	int (*run)(struct replay *replay, struct request *request); /* NULL if only the daemon has it. */
+	const struct param *params;
 } methods[] = {
-	{ "hello", answer_hello },
-	{ "status", answer_status },
-	{ "describe", answer_describe, { "metrics" } },
-	{ "topology", answer_topology },
-	{ "snapshot", answer_snapshot, { "metrics", "totals" } },
-	{ "history", answer_history, { "metrics", "since", "until", "step", "extremes" } },
-	{ "subscribe", answer_subscribe, { "metrics", "interval", "totals" } },
-	{ "tasks", answer_tasks, { "pid", "threads", "sort", "limit", "time" } },
-	{ "events", answer_events, { "since", "until", "cursor" } },
+	{ "hello", run_hello },
+	{ "status", run_status },
+	{ "describe", run_describe, describe_params },
+	{ "topology", run_topology },
+	{ "snapshot", run_snapshot, snapshot_params },
+	{ "history", run_history, history_params },
+	{ "subscribe", run_subscribe, subscribe_params },
+	{ "unsubscribe" },
+	{ "tasks", run_tasks,
+	  PARAMS({ "pid", PARAM_INTEGER }, { "threads", PARAM_BOOL }, { "sort", PARAM_STRING },
+	         { "limit", PARAM_INTEGER }, { "time", PARAM_NUMBER }) },
+	{ "pause" },
+	{ "resume" },
+	{ "events", run_events, events_params },
+	{ "oa_select" },
 };
 
-static int answer_checked(const struct method *method, const struct question *question)
+static int dispatch(struct replay *replay, struct request *request)
 {
-	for (struct member member = { 0 }; field_next(question->params, &member);) {
-		const char *const *known = method->parameters;
+	struct nearest nearest = { .word = request->method };
 
-		while (*known && strcmp(*known, member.key) != 0)
-			known++;
-		if (!*known)
-			return answer_refuse(question, -EINVAL, "%s has no parameter '%s'", method->name,
-			                     member.key);
+	for (const struct method *method = methods; method < methods + ARRAY_SIZE(methods); method++) {
+		if (strcmp(method->name, request->method) != 0)
+			nearest_offer(&nearest, method->name);
+		else if (!method->run)
+			return request_fail(request, ERROR_METHOD, "a recording cannot answer '%s'",
+			                    method->name);
+		else
+			return params_check(request, method->params) ?: method->run(replay, request);
 	}
-	return method->answer(question);
+	return request_fail_method(request, nearest.best);
 }
 
-static struct question begin_answer(struct replay *replay, struct json_object *params, size_t *size)
+static struct request begin_answer(struct replay *replay)
 {
-	free(TAKE(replay->answer));
-	return (struct question){ replay->recording, params, replay->now_ms,
-		                  must(open_memstream(&replay->answer, size)) };
+	json_out_truncate(&replay->answer, 0);
+	json_open(&replay->answer, NULL, '{');
+	return (struct request){ .out = &replay->answer, .now_ms = replay->now_ms };
 }
 
-static const char *end_answer(struct replay *replay, const struct question *question)
+/* `r` is 0 or request_fail(). */
+static int end_answer(struct request *request, int r, const char **ret, struct replay_error *error)
 {
-	if (ferror(question->out) || fclose(question->out) != 0)
-		report_out_of_memory();
-	return replay->answer;
-}
-
-static void start_playing(struct replay *replay, const struct question *question)
-{
-	const struct frame *first = replay->recording->frames;
-
-	json_object_put(replay->subscribed);
-	replay->subscribed = json_object_get(question->params);
-	replay->interval_ms = granted_interval_ms(question);
-	if (replay->next_frame == 0)
-		replay->now_ms = first->end_ms - first->interval_ms;
+	json_append(request->out, "}", sizeof("}"));
+	if (r == 0 && request->out->overflow)
+		r = request_fail(request, ERROR_LIMIT, REPLY_TOO_LARGE);
+	if (r == 0) {
+		*ret = request->out->data;
+		return 0;
+	}
+	error->code = r;
+	snprintf(error->text, sizeof(error->text), "%s", request->message);
+	utf8_make_printable(error->text, strlen(error->text));
+	return rpc_error_to_errno(r);
 }
 
 int replay_call(struct replay *replay, const char *method, const char *params, const char **ret,
-                struct parse_error *error)
+                struct replay_error *error)
 {
 	AUTO_JSON struct json_object *parsed = json_tokener_parse(params);
-	size_t size, i = 0;
-	struct question question = begin_answer(replay, parsed, &size);
-	int r;
+	struct request request = begin_answer(replay);
 
-	question.error = error;
-	while (i < ARRAY_SIZE(methods) && strcmp(methods[i].name, method) != 0)
-		i++;
-	if (i == ARRAY_SIZE(methods))
-		r = answer_refuse(&question, -EOPNOTSUPP, "a recording cannot answer '%s'", method);
-	else
-		r = answer_checked(&methods[i], &question);
-	if (r == 0 && methods[i].answer == answer_subscribe)
-		start_playing(replay, &question);
-	*ret = end_answer(replay, &question);
-	return r;
+	request.method = method;
+	request.params = parsed;
+	return end_answer(&request, dispatch(replay, &request), ret, error);
 }
 
 double replay_due(const struct replay *replay)
 {
-	if (!replay->subscribed || replay->ended || !(replay->playback.speed > 0))
+	if (replay->subscription.interval_ms == 0 || replay->ended || !(replay->playback.speed > 0))
 		return INFINITY;
 	if (replay->played_at == 0)
 		return 0;
-	return replay->played_at + (double)replay->interval_ms / 1000 / replay->playback.speed;
+	return replay->played_at + (double)replay->subscription.interval_ms / 1000 / replay->playback.speed;
 }
 
-int replay_next(struct replay *replay, const char **ret)
+static int write_sample(struct replay *replay, const char **ret, struct replay_error *error)
 {
-	const struct recording *recording = replay->recording;
-	const struct frame *frame = &recording->frames[replay->next_frame];
-	double due = replay_due(replay), now = when_monotonic();
-	struct question question;
-	size_t size;
+	struct recording_reader reader = recording_reader_of(replay->recording, replay->next_tick - 1,
+	                                                     replay->subscription.interval_ms);
+	struct metric_selection *selection = &replay->subscription.selection;
+	struct request request = begin_answer(replay);
+	int r;
 
-	replay->ended = replay->next_frame == recording->frame_count;
-	if (replay->ended)
+	json_integer(request.out, "subscription", 1);
+	snapshot_write(request.out, &reader.query, selection, replay->subscription.totals, NULL);
+	r = selection_check(selection, &request);
+	selection_rest(selection);
+	return end_answer(&request, r, ret, error);
+}
+
+int replay_next(struct replay *replay, const char **ret, struct replay_error *error)
+{
+	const struct recorded_tick *tick = &replay->recording->ticks[replay->next_tick];
+	int64_t interval_ms = replay->subscription.interval_ms;
+	double due = replay_due(replay), now = when_monotonic();
+
+	replay->ended = replay->next_tick == replay->recording->tick_count;
+	if (replay->ended) {
+		*error = (struct replay_error){ .text = "the recording has ended" };
 		return -ENODATA;
+	}
 	/* Keep to the pace, but do not rush to make up for a pause. */
 	replay->played_at = now - due < 0.1 ? due : now;
-	replay->now_ms = frame->end_ms;
-	if (replay->interval_ms > frame->interval_ms)
-		replay->now_ms = round_up_to(frame->end_ms, replay->interval_ms);
-	replay->next_frame = recording_frame_after(recording, replay->now_ms);
-
-	question = begin_answer(replay, replay->subscribed, &size);
-	fputs("{\"subscription\":1,", question.out);
-	answer_sample(&question, replay->next_frame - 1, replay->interval_ms);
-	fputc('}', question.out);
-	*ret = end_answer(replay, &question);
-	return 1;
+	replay->now_ms = interval_ms > tick->interval_ms ? roundup(tick->end_ms, interval_ms) : tick->end_ms;
+	replay->next_tick = recording_tick_after(replay->recording, replay->now_ms);
+	return write_sample(replay, ret, error) ?: 1;
 }
 
 double replay_now(const struct replay *replay)
@@ -248,8 +303,8 @@ const struct playback *replay_playback(const struct replay *replay)
 
 void replay_seek(struct replay *replay, double time)
 {
-	replay->now_ms = recording_ms(fmin(fmax(time, replay->playback.start), replay->playback.end));
-	replay->next_frame = recording_frame_after(replay->recording, replay->now_ms - 1);
+	replay->now_ms = timed_ms(fmin(fmax(time, replay->playback.start), replay->playback.end));
+	replay->next_tick = recording_tick_after(replay->recording, replay->now_ms - 1);
 	replay->played_at = 0;
 	replay->ended = false;
 }

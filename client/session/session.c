@@ -8,6 +8,7 @@
 #include <sys/timerfd.h>
 
 #include "base/report.h"
+#include "base/when.h"
 #include "common/json/check.h"
 #include "session/paging.h"
 #include "session/past.h"
@@ -194,23 +195,23 @@ static int call_daemon(struct session *session, const char *method, const char *
 	return r < 0 ? fail_from_daemon(session, r) : 0;
 }
 
+static int fail_from_recording(struct session *session, int error, const struct replay_error *cause)
+{
+	fail(session, error, cause->text, "");
+	session->error_code = cause->code;
+	return error;
+}
+
 static int call_recording(struct session *session, const char *method, const char *params, const char **ret)
 {
 	struct span object = span_of(params ? params : "{}");
-	struct parse_error error;
+	struct replay_error error;
 	int r;
 
 	if (!json_is_valid(&object) || object.text[0] != '{')
 		return fail(session, -EINVAL, "the parameters are not a JSON object", "");
 	r = replay_call(session->replay, method, params ? params : "{}", ret, &error);
-	if (r < 0) {
-		fail(session, r, error.text, "");
-		session->error_code = r == -EINVAL       ? -32602
-		                      : r == -EOPNOTSUPP ? -32601
-		                      : r == -E2BIG      ? -32002
-		                                         : -32003;
-	}
-	return r;
+	return r < 0 ? fail_from_recording(session, r, &error) : 0;
 }
 
 static int call_once(void *context, const char *method, const char *params, const char **ret)
@@ -415,12 +416,17 @@ static int poll_daemon(struct session *session, const char **ret)
 
 static int poll_playback(struct session *session, const char **ret)
 {
+	struct replay_error error;
 	int r;
 
 	if (next_due(session) > when_monotonic())
 		return 0;
-	r = session->replay ? replay_next(session->replay, ret) : past_next(session->past, ret);
-	return r == -ENODATA ? fail(session, r, "the recording has ended", "") : r;
+	if (session->past) {
+		r = past_next(session->past, ret);
+		return r == -ENODATA ? fail(session, r, "the history has ended", "") : r;
+	}
+	r = replay_next(session->replay, ret, &error);
+	return r < 0 ? fail_from_recording(session, r, &error) : r;
 }
 
 int session_next_text(struct session *session, int timeout_ms, const char **ret)

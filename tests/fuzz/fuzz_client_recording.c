@@ -7,7 +7,7 @@
 #include "base/report.h"
 #include "common/json/check.h"
 #include "perfetto/perfetto.h"
-#include "recording/recording.h"
+#include "recording/load.h"
 #include "session/replay.h"
 
 static const char *const questions[][2] = {
@@ -17,6 +17,7 @@ static const char *const questions[][2] = {
 	{ "describe", "{\"metrics\":[\"*\"]}" },
 	{ "snapshot", "{\"totals\":true}" },
 	{ "history", "{\"since\":-20,\"step\":3,\"extremes\":true}" },
+	{ "history", "{\"since\":-20,\"step\":0.5,\"metrics\":\"*{cpu!=1}\"}" },
 	{ "tasks", "{\"limit\":1}" },
 	{ "tasks", "{\"sort\":\"name\",\"pid\":7,\"threads\":true}" },
 	{ "subscribe", "{\"interval\":2,\"totals\":true}" },
@@ -31,7 +32,7 @@ static void assert_json(const char *text)
 
 static struct json_object *ask(struct replay *replay, const char *method, const char *params)
 {
-	struct parse_error error;
+	struct replay_error error;
 	const char *answer;
 
 	if (replay_call(replay, method, params, &answer, &error) < 0)
@@ -76,7 +77,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	trace(replay);
 	for (size_t i = 0; i < ARRAY_SIZE(questions); i++)
 		json_object_put(ask(replay, questions[i][0], questions[i][1]));
-	while (replay_next(replay, &sample) > 0)
+	while (replay_next(replay, &sample, &(struct replay_error){ 0 }) > 0)
 		assert_json(sample);
 	replay_free(replay);
 	return 0;

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "recording/recording.h"
+#include "recording/load.h"
 #include "recording/zstd_lines.h"
 #include "session/session.h"
 
@@ -60,20 +60,22 @@ static size_t load_checked(const char *bytes, size_t size)
 {
 	AUTO(recording_free) struct recording *recording = NULL;
 	AUTO_CLOSE int fd = open_bytes(bytes, size);
-	const struct recorded_series *series;
+	const struct point *point;
+	struct points *points;
 	struct parse_error error;
 
 	if (recording_load(fd, &recording, &error) < 0)
 		return 0;
-	series = recording->first_metric->first;
-	assert_null(series->next);
-	assert_int_equal(series->count, recording->frame_count);
-	for (size_t i = 0; i < series->count; i++) {
-		assert_near(series->points[i].value, value_of(i), 0);
-		assert_int_equal(series->points[i].end_ms, (START + i + 1) * 1000);
+	assert_int_equal(recording->metrics[0]->about.series_count, 1);
+	points = &recording->metrics[0]->series[0]->points;
+	point = points_seek(points, &recording->storage, (struct moment){ 0 });
+	for (size_t i = 0; i < recording->tick_count; i++, point = points_next(points, &recording->storage)) {
+		assert_near(point->value, value_of(i), 0);
+		assert_int_equal(point->at.end_ms, (START + i + 1) * 1000);
 	}
-	assert_true(series->count == SAMPLES || *recording->warning.text);
-	return series->count;
+	assert_null(point);
+	assert_true(recording->tick_count == SAMPLES || *recording->warning.text);
+	return recording->tick_count;
 }
 
 static size_t samples_before(const struct file *file, size_t offset)

@@ -10,6 +10,7 @@
 #include <stdio.h>
 
 #define REPLY_MAX (24u << 20)
+#define REPLY_TOO_LARGE "the reply would be larger than 24 MiB; ask for less at a time"
 
 /* A zeroed one is empty. */
 struct json_out {

@@ -217,16 +217,14 @@ static int parse(struct history *history)
 {
 	struct request *request = history->request;
 	double step = param_number(request, "step", 0);
+	int r;
 
 	if (!(step >= 0 && step <= STEP_MAX_S))
 		return request_fail(request, ERROR_PARAMS, "\"step\" is from 0 to %d seconds", STEP_MAX_S);
-	history->span =
-		(struct query_span){ param_time_ms(request, "since", -60), param_time_ms(request, "until", 0),
-		                     step == 0 ? 0 : MAX(llround(step * 1000), 1) };
-	if (history->span.since_ms > history->span.until_ms)
-		return request_fail(request, ERROR_PARAMS,
-		                    "\"since\" is later than \"until\"; both are Unix seconds, or seconds "
-		                    "ago if negative");
+	history->span.step_ms = step == 0 ? 0 : MAX(llround(step * 1000), 1);
+	r = param_window(request, -60, &history->span.since_ms, &history->span.until_ms);
+	if (r < 0)
+		return r;
 	history->extremes = param_bool(request, "extremes");
 	history->selection.part = (uint64_t)param_number(request, "part", 0);
 	history->selection.parts = (uint64_t)param_number(request, "parts", 1);

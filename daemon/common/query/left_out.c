@@ -8,19 +8,17 @@ bool left_out_affects(const struct left_out *left_out, const char *name)
 	return fnmatch(left_out->affects, name, FNM_EXTMATCH) == 0;
 }
 
-static void write_entry(struct json_out *out, const struct left_out *entry)
+void left_out_write_members(struct json_out *out, const struct left_out *entry)
 {
 	char message[256];
 
 	snprintf(message, sizeof(message), "%llu %s%s %s left out; %s%s", (unsigned long long)entry->count,
 	         entry->count == 1 ? "of the " : "", entry->what, entry->count == 1 ? "is" : "are",
 	         entry->setting ? "raise " : "no setting raises this limit", entry->setting ?: "");
-	json_open(out, NULL, '{');
 	json_string(out, "what", entry->what);
 	json_integer(out, "count", (double)entry->count);
 	json_string(out, "setting", entry->setting);
 	json_string(out, "message", message);
-	json_close(out, '}');
 }
 
 void left_out_write(struct json_out *out, const struct left_out *list, size_t count)
@@ -28,7 +26,10 @@ void left_out_write(struct json_out *out, const struct left_out *list, size_t co
 	if (count == 0)
 		return;
 	json_open(out, "left_out", '[');
-	for (size_t i = 0; i < count; i++)
-		write_entry(out, &list[i]);
+	for (size_t i = 0; i < count; i++) {
+		json_open(out, NULL, '{');
+		left_out_write_members(out, &list[i]);
+		json_close(out, '}');
+	}
 	json_close(out, ']');
 }

@@ -12,5 +12,6 @@ struct left_out {
 
 bool left_out_affects(const struct left_out *left_out, const char *name);
 
+void left_out_write_members(struct json_out *out, const struct left_out *entry);
 /* Writes the member `left_out`, unless the list is empty. */
 void left_out_write(struct json_out *out, const struct left_out *list, size_t count);

@@ -58,7 +58,9 @@ struct query_axis {
 
 struct query_cap {
 	struct left_out left_out;
-	const char *source; /* it bites only on this source's metrics, unless it is NULL */
+	/* For the reader's affects(). */
+	const char *source;
+	size_t index;
 };
 
 struct query_reader {
@@ -95,6 +97,8 @@ struct query_functions {
 	/* The caps that bite on the present, or on a span of history. Returns their number. */
 	size_t (*caps)(struct query_reader *reader, const struct query_span *span,
 	               struct query_cap ret[static QUERY_CAPS_MAX]);
+	bool (*affects)(struct query_reader *reader, const struct query_cap *cap,
+	                const struct query_metric *metric);
 };
 
 static inline int64_t query_axis_end_ms(const struct query_axis *axis)

@@ -21,6 +21,12 @@ int request_fail(struct request *request, enum rpc_error code, const char *forma
 	return code;
 }
 
+int request_fail_method(struct request *request, const char *nearest)
+{
+	return request_fail(request, ERROR_METHOD, "there is no method \"%.40s\"; did you mean \"%s\"?",
+	                    request->method, nearest);
+}
+
 static bool is_number(struct json_object *value)
 {
 	return (json_object_is_type(value, json_type_int) || json_object_is_type(value, json_type_double)) &&
@@ -149,4 +155,15 @@ int64_t param_time_ms(const struct request *request, const char *name, double fa
 	int64_t time_ms = llround(seconds * 1000) + (seconds <= 0 ? request->now_ms : 0);
 
 	return MAX(time_ms, 0);
+}
+
+int param_window(struct request *request, double default_since, int64_t *ret_since_ms, int64_t *ret_until_ms)
+{
+	*ret_since_ms = param_time_ms(request, "since", default_since);
+	*ret_until_ms = param_time_ms(request, "until", 0);
+	if (*ret_since_ms > *ret_until_ms)
+		return request_fail(request, ERROR_PARAMS,
+		                    "\"since\" is later than \"until\"; both are Unix seconds, or seconds "
+		                    "ago if negative");
+	return 0;
 }

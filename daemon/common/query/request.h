@@ -2,20 +2,10 @@
 #pragma once
 
 #include "common/json/write.h"
+#include "common/rpc_error.h"
 
 #include <hwmond/cleanup.h>
 #include <json-c/json_object.h>
-
-enum rpc_error {
-	ERROR_PARSE = -32700,
-	ERROR_REQUEST = -32600,
-	ERROR_METHOD = -32601,
-	ERROR_PARAMS = -32602,
-	ERROR_INTERNAL = -32603,
-	ERROR_DENIED = -32001,
-	ERROR_LIMIT = -32002,
-	ERROR_UNAVAILABLE = -32003,
-};
 
 struct request {
 	const char *method;
@@ -47,6 +37,9 @@ struct param {
 /* Returns `code`. The message names the cause and the remedy. */
 int request_fail(struct request *request, enum rpc_error code, const char *format, ...) PRINTF_LIKE(3, 4);
 
+/* For a method that does not exist. */
+int request_fail_method(struct request *request, const char *nearest);
+
 /* `params` is NULL for a method without any. The functions below rely on this check. */
 int params_check(struct request *request, const struct param *params);
 
@@ -61,3 +54,5 @@ const char *param_string_at(const struct request *request, const char *name, siz
 
 /* Wall time. Zero and negative times count back from now. */
 int64_t param_time_ms(const struct request *request, const char *name, double fallback);
+/* `since` and `until`, which is now by default. Returns 0 or request_fail(). */
+int param_window(struct request *request, double default_since, int64_t *ret_since_ms, int64_t *ret_until_ms);

@@ -210,29 +210,42 @@ bool selection_next(struct selection_walk *walk)
 	return false;
 }
 
-static bool bites(const struct query_cap *cap, const struct metric_selection *selection,
-                  struct query_reader *reader)
+/* Writes nothing unless the cap affects a selected metric. The first entry also opens the list. */
+static void write_cap(struct json_out *out, const struct query_cap *cap,
+                      const struct metric_selection *selection, struct query_reader *reader,
+                      bool *list_is_open)
 {
 	struct query_metric metric;
+	bool any = false;
 
-	for (size_t i = 0; i < reader->metric_count; i++)
-		if (selection_extent(selection, i) != EXTENT_NONE &&
-		    reader->read->metric(reader, i, &metric) &&
-		    (!cap->source || (metric.source && strcmp(cap->source, metric.source) == 0)) &&
-		    left_out_affects(&cap->left_out, metric.name))
-			return true;
-	return false;
+	for (size_t i = 0; i < reader->metric_count; i++) {
+		if (selection_extent(selection, i) == EXTENT_NONE ||
+		    !reader->read->metric(reader, i, &metric) || !reader->read->affects(reader, cap, &metric))
+			continue;
+		if (!*list_is_open)
+			json_open(out, "left_out", '[');
+		if (!any) {
+			json_open(out, NULL, '{');
+			left_out_write_members(out, &cap->left_out);
+			json_open(out, "metrics", '[');
+		}
+		*list_is_open = any = true;
+		json_string(out, NULL, metric.name);
+	}
+	if (any) {
+		json_close(out, ']');
+		json_close(out, '}');
+	}
 }
 
 void selection_write_left_out(const struct metric_selection *selection, struct query_reader *reader,
                               const struct query_span *span, struct json_out *out)
 {
 	struct query_cap caps[QUERY_CAPS_MAX];
-	struct left_out list[QUERY_CAPS_MAX];
-	size_t count = 0;
+	bool any = false;
 
-	for (size_t i = 0, all = reader->read->caps(reader, span, caps); i < all; i++)
-		if (bites(&caps[i], selection, reader))
-			list[count++] = caps[i].left_out;
-	left_out_write(out, list, count);
+	for (size_t i = 0, count = reader->read->caps(reader, span, caps); i < count; i++)
+		write_cap(out, &caps[i], selection, reader, &any);
+	if (any)
+		json_close(out, ']');
 }

@@ -1,13 +1,12 @@
 #include "server/methods/events.h"
 
 #include "base/pci.h"
+#include "common/query/events.h"
 
 #include <string.h>
 #include <sys/param.h>
 
 #define PATIENCE_MS 10000
-#define CURSOR_FORMAT "%lld:%lld:%lld"
-#define NS_MAX (INT64_MAX / 2)
 
 void events_release(struct service *service, const struct connection *connection)
 {
@@ -20,38 +19,26 @@ void events_release(struct service *service, const struct connection *connection
 	transport_wake(service->transport);
 }
 
-static int64_t param_monotonic_ns(const struct call *call, const char *name, double fallback,
-                                  int64_t offset_ns)
+static int64_t monotonic_ns(const struct call *call, int64_t wall_ms)
 {
-	int64_t wall_ms = MIN(param_time_ms(call->request, name, fallback), call->request->now_ms);
-
-	return MAX(wall_ms * NS_PER_MS - offset_ns, 0);
+	return MAX(MIN(wall_ms, call->request->now_ms) * NS_PER_MS - call->service->now->wall_offset_ns, 0);
 }
 
 /* The cursor carries the clocks' offset too, so that the pages fit together to the nanosecond. */
 static int parse_window(struct call *call, struct event_fetch *ret)
 {
-	const char *cursor = param_string(call->request, "cursor");
-	int64_t *fields[] = { &ret->since_ns, &ret->until_ns, &ret->wall_offset_ns };
+	struct events_cursor cursor;
+	int r = events_parse(call->request, &cursor);
 
-	if (!cursor) {
-		ret->wall_offset_ns = call->service->now->wall_offset_ns;
-		ret->since_ns = param_monotonic_ns(call, "since", -10, ret->wall_offset_ns);
-		ret->until_ns = param_monotonic_ns(call, "until", 0, ret->wall_offset_ns);
-		return ret->since_ns <= ret->until_ns ? 0
-		                                      : request_fail(call->request, ERROR_PARAMS,
-		                                                     "\"since\" is later than \"until\"");
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
-		char *end;
-
-		*fields[i] = strtoll(cursor, &end, 10);
-		if (end == cursor || *end != (i < 2 ? ':' : '\0') || *fields[i] > NS_MAX ||
-		    *fields[i] < (i < 2 ? 0 : -NS_MAX))
-			return request_fail(call->request, ERROR_PARAMS,
-			                    "\"cursor\" is the one from the previous page");
-		cursor = end + 1;
-	}
+	if (r < 0)
+		return r;
+	if (!param_given(call->request, "cursor"))
+		cursor = (struct events_cursor){ monotonic_ns(call, cursor.since),
+			                         monotonic_ns(call, cursor.until),
+			                         call->service->now->wall_offset_ns };
+	ret->since_ns = cursor.since;
+	ret->until_ns = cursor.until;
+	ret->wall_offset_ns = cursor.context;
 	return 0;
 }
 
@@ -109,8 +96,8 @@ static void write_event(struct json_out *out, const struct fetched_event *fetche
 static int write_page(struct call *call, const struct event_fetch *fetch)
 {
 	AUTO_FREE const struct fetched_event **sorted = calloc(fetch->count + 1, sizeof(*sorted));
+	struct events_cursor next = { fetch->complete_until_ns, fetch->until_ns, fetch->wall_offset_ns };
 	int64_t base_ns;
-	char cursor[72];
 
 	if (!sorted)
 		return request_fail(call->request, ERROR_INTERNAL,
@@ -126,9 +113,7 @@ static int write_page(struct call *call, const struct event_fetch *fetch)
 	for (size_t i = 0; i < fetch->count && sorted[i]->event.time_ns < fetch->complete_until_ns; i++)
 		write_event(call->out, sorted[i], sorted[i]->event.time_ns + fetch->wall_offset_ns - base_ns);
 	json_close(call->out, ']');
-	snprintf(cursor, sizeof(cursor), CURSOR_FORMAT, (long long)fetch->complete_until_ns,
-	         (long long)fetch->until_ns, (long long)fetch->wall_offset_ns);
-	json_string(call->out, "cursor", fetch->complete_until_ns < fetch->until_ns ? cursor : NULL);
+	events_write_cursor(call->out, next.since < next.until ? &next : NULL);
 	return 0;
 }
 
@@ -156,6 +141,4 @@ static int run_events(struct call *call)
 	return r;
 }
 
-const struct method method_events = { "events", RIGHT_ADMIN, run_events,
-	                              PARAMS({ "since", PARAM_NUMBER }, { "until", PARAM_NUMBER },
-	                                     { "cursor", PARAM_STRING }) };
+const struct method method_events = { "events", RIGHT_ADMIN, run_events, events_params };

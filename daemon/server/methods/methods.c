@@ -26,8 +26,7 @@ static int fail_unknown_method(struct request *request)
 
 	for (const struct method *const *method = methods; *method; method++)
 		nearest_offer(&nearest, (*method)->name);
-	return request_fail(request, ERROR_METHOD, "there is no method \"%.40s\"; did you mean \"%s\"?",
-	                    request->method, nearest.best);
+	return request_fail_method(request, nearest.best);
 }
 
 /* Every request passes the policy here, before its parameters are even looked at. */

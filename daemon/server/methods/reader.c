@@ -147,8 +147,15 @@ static size_t read_caps(struct query_reader *query, const struct query_span *spa
 	return count;
 }
 
+static bool cap_affects(struct query_reader *query, const struct query_cap *cap,
+                        const struct query_metric *metric)
+{
+	return (!cap->source || strcmp(cap->source, metric->source) == 0) &&
+	       left_out_affects(&cap->left_out, metric->name);
+}
+
 static const struct query_functions functions = { read_metric, read_series, read_latest, read_axis,
-	                                          read_finest, read_value,  read_caps };
+	                                          read_finest, read_value,  read_caps,   cap_affects };
 
 struct store_reader store_reader_of(const struct service *service, enum tier tier, int64_t interval_ms)
 {

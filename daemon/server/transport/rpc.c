@@ -66,8 +66,7 @@ static void send_line(struct rpc *rpc, struct connection *connection, struct jso
 {
 	json_append(out, "\n", 1);
 	if (out->overflow)
-		send_error(rpc, connection, id, ERROR_LIMIT,
-		           "the reply would be larger than 24 MiB; ask for less at a time");
+		send_error(rpc, connection, id, ERROR_LIMIT, REPLY_TOO_LARGE);
 	else if (!connection_send(connection, out->data, out->size))
 		send_error(rpc, connection, id, ERROR_LIMIT,
 		           "too much output is waiting; read the replies on other connections first");
