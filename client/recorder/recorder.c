@@ -6,11 +6,13 @@
 #include "base/outfile.h"
 #include "base/report.h"
 #include "base/when.h"
+#include "common/tables/list.h"
 #include "config.h"
 #include "recording/recording.h"
 #include "recording/zstd_lines.h"
 
-#define TASKS_SECONDS 1
+#define ROWS_SECONDS 1
+#define MILLISECOND 1e-3
 #define PROGRESS_SECONDS_ON_TERMINAL 0.2
 #define PROGRESS_SECONDS_IN_LOG 10
 
@@ -22,8 +24,9 @@ struct recorder {
 
 	size_t samples;
 	struct window saved;
-	double tasks_asked, tasks_saved, threads_saved;
-	char *states; /* Of the sources, in the last status saved. */
+	double rows_asked;
+	struct json_object *rows_saved; /* By the table's name, the time of its last result. */
+	char *states;                   /* Of the sources, in the last status saved. */
 	unsigned generation;
 
 	struct child *interrupt;
@@ -50,6 +53,7 @@ void recorder_free(struct recorder *recorder)
 		outfile_discard(recorder->options->path, recorder->fd);
 	lines_writer_free(recorder->lines);
 	close_fd(&recorder->fd);
+	json_object_put(recorder->rows_saved);
 	free(recorder->states);
 	free(recorder);
 }
@@ -169,22 +173,43 @@ int recorder_begin(struct recorder *recorder, struct json_object *header)
 	return r != 0 ? r : save_status(recorder);
 }
 
-/* `time` is NAN for the present. */
-static int save_rows(struct recorder *recorder, double time, bool threads, double *last_saved)
+/* `listed` is the table or its details. A log is saved whole, and of other tables the top rows at the
+ * window's end. */
+static int save_rows(struct recorder *recorder, const struct table *table, const struct table *listed,
+                     struct window window, bool live)
 {
-	struct json_object *params = field_set_number(NULL, "limit", (double)recorder->options->tasks), *line;
+	struct json_object *params = listed != table ? field_set_bool(NULL, listed->name, true) : NULL, *line;
 	AUTO_JSON struct json_object *result = NULL;
+	double time;
 
-	if (!isnan(time))
-		field_set_number(params, "time", time);
-	if (threads)
-		field_set_bool(params, "threads", true);
-	result = ask(recorder, "tasks", params);
-	if (!(field_number(result, "time") > *last_saved))
+	if (table->lifetime == ROWS_LOGGED)
+		params = window_add_to(params, (struct window){ window.since + MILLISECOND, window.until });
+	else
+		params = field_set_number(params, "limit", (double)recorder->options->tasks);
+	if (table->lifetime != ROWS_LOGGED && !live)
+		field_set_number(params, "time", window.until);
+	result = ask(recorder, table->name, params);
+	time = field_number(result, "time");
+	if (!(time > fmax(field_number(recorder->rows_saved, listed->name), 0)))
 		return 0;
-	*last_saved = field_number(result, "time");
-	line = line_of("tasks", result);
-	return write_line(recorder, threads ? field_set_bool(line, "threads", true) : line);
+	recorder->rows_saved = field_set_number(recorder->rows_saved, listed->name, time);
+	line = line_of(table->name, result);
+	return write_line(recorder, listed != table ? field_set_bool(line, listed->name, true) : line);
+}
+
+static int save_tables(struct recorder *recorder, struct window window, bool live)
+{
+	/* The daemon's history has no details, but a recording may. */
+	bool details = recorder->options->threads && (live || session_playback(recorder->session));
+	int r = 0;
+
+	for (const struct table *const *table = tables; *table && r == 0; table++) {
+		if (recorder->options->tasks > 0)
+			r = save_rows(recorder, *table, *table, window, live);
+		if (r == 0 && details && (*table)->details)
+			r = save_rows(recorder, *table, (*table)->details, window, live);
+	}
+	return r;
 }
 
 static int save_sample(struct recorder *recorder, struct json_object *sample, bool live)
@@ -198,14 +223,11 @@ static int save_sample(struct recorder *recorder, struct json_object *sample, bo
 		recorder->saved.since = time - field_number(sample, "interval");
 	recorder->saved.until = time;
 	show_progress(recorder);
-	if (fabs(time - recorder->tasks_asked) < TASKS_SECONDS - 1e-3)
+	if (fabs(time - recorder->rows_asked) < ROWS_SECONDS - MILLISECOND)
 		return 0;
-	recorder->tasks_asked = time;
-	if (recorder->options->tasks > 0)
-		r = save_rows(recorder, live ? NAN : time, false, &recorder->tasks_saved);
-	/* The daemon's history has no threads, but a recording may. */
-	if (r == 0 && recorder->options->threads && (live || session_playback(recorder->session)))
-		r = save_rows(recorder, live ? NAN : time, true, &recorder->threads_saved);
+	r = save_tables(recorder, (struct window){ fmax(recorder->rows_asked, recorder->saved.since), time },
+	                live);
+	recorder->rows_asked = time;
 	return r == 0 && live ? save_status(recorder) : r;
 }
 

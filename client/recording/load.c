@@ -24,16 +24,13 @@ static const struct json_limits small_limits = { JSON_DEPTH_MAX, 4096, 32768 };
 
 static const struct note_type {
 	const char *name;
-	const struct json_limits *limits; /* If they are lower than those of any line. */
+	const struct json_limits *limits;
 	size_t bytes_max;
-	bool has_time;
 } note_types[NOTE_KIND_COUNT] = {
 	[NOTE_HELLO] = { "hello", &small_limits, 1 << 20 },
 	[NOTE_DESCRIBE] = { "describe", &small_limits, 1 << 20 },
 	[NOTE_TOPOLOGY] = { "topology", &machine_limits, LINE_BYTES_MAX },
 	[NOTE_STATUS] = { "status", &small_limits, 1 << 20 },
-	[NOTE_TASKS] = { "tasks", NULL, LINE_BYTES_MAX, true },
-	[NOTE_THREADS] = { "tasks", NULL, LINE_BYTES_MAX, true },
 	[NOTE_EVENTS] = { "events", &machine_limits, LINE_BYTES_MAX },
 };
 
@@ -88,11 +85,25 @@ static int add_note(struct recording *recording, enum note_kind kind, struct spa
 	const struct note_type *type = &note_types[kind];
 	int64_t time_ms = recording->tick_count ? recording_last_tick(recording)->end_ms : 0;
 
-	if (result.size > type->bytes_max || (type->limits && check(&result, type->limits) < 0))
+	if (result.size > type->bytes_max || check(&result, type->limits) < 0)
 		return -E2BIG;
-	if (type->has_time && !timed_read(scan_find(result, "time"), &time_ms))
+	notes_add(&recording->notes[kind], &recording->storage, time_ms, 0, result);
+	return 0;
+}
+
+static int add_rows(struct recording *recording, struct recorded_table *recorded, struct span line,
+                    struct span result)
+{
+	const struct table *details = recorded->table->details;
+	bool detailed = details && span_is(scan_find(line, details->name), "true");
+	uint32_t interval_ms = 0;
+	int64_t time_ms;
+
+	if (!timed_read(scan_find(result, "time"), &time_ms))
 		return -EILSEQ;
-	notes_add(&recording->notes[kind], &recording->storage, time_ms, result);
+	timed_read_interval(scan_find(result, "interval"), &interval_ms);
+	notes_add(detailed ? &recorded->details : &recorded->rows, &recording->storage, time_ms, interval_ms,
+	          result);
 	return 0;
 }
 
@@ -100,23 +111,22 @@ static int add_note(struct recording *recording, enum note_kind kind, struct spa
 static int add_line(struct recording *recording, struct span line)
 {
 	struct span type, result;
-	enum note_kind kind = 0;
 	int r = check(&line, &line_limits);
 
 	if (r < 0)
 		return r;
 	type = scan_inside(scan_find(line, "type"));
-	while (kind < NOTE_KIND_COUNT && !span_is(type, note_types[kind].name))
-		kind++;
-	/* Later releases may add types without changing the version. */
-	if (kind == NOTE_KIND_COUNT && !span_is(type, "sample"))
-		return span_is(type, "end");
 	result = scan_find(line, "result");
-	if (*result.text != '{')
-		return -EILSEQ;
-	if (kind == NOTE_TASKS && span_is(scan_find(line, "threads"), "true"))
-		kind = NOTE_THREADS;
-	return kind == NOTE_KIND_COUNT ? samples_add(recording, result) : add_note(recording, kind, result);
+	if (span_is(type, "sample"))
+		return samples_add(recording, result);
+	for (struct recorded_table *recorded = recording->tables; recorded->table; recorded++)
+		if (span_is(type, recorded->table->name))
+			return add_rows(recording, recorded, line, result);
+	for (enum note_kind kind = 0; kind < NOTE_KIND_COUNT; kind++)
+		if (span_is(type, note_types[kind].name))
+			return *result.text == '{' ? add_note(recording, kind, result) : -EILSEQ;
+	/* Later releases may add types without changing the version. */
+	return span_is(type, "end");
 }
 
 /* Returns 0 also if the storage has failed. */

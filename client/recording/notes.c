@@ -10,7 +10,7 @@
 
 struct note {
 	int64_t time_ms;
-	uint32_t batch, offset, size;
+	uint32_t interval_ms, batch, offset, size;
 };
 
 struct note_batch {
@@ -43,12 +43,13 @@ static void close_batch(struct notes *notes, struct storage *storage)
 	notes->open_size = 0;
 }
 
-void notes_add(struct notes *notes, struct storage *storage, int64_t time_ms, struct span json)
+void notes_add(struct notes *notes, struct storage *storage, int64_t time_ms, uint32_t interval_ms,
+               struct span json)
 {
 	if (notes->count > 0 && time_ms < notes->items[notes->count - 1].time_ms)
 		return;
 	STORAGE_RESERVE(storage, notes->items, notes->capacity, notes->count + 1);
-	notes->items[notes->count++] = (struct note){ time_ms, (uint32_t)notes->batch_count,
+	notes->items[notes->count++] = (struct note){ time_ms, interval_ms, (uint32_t)notes->batch_count,
 		                                      (uint32_t)notes->open_size, (uint32_t)json.size };
 	notes->open = must(realloc(notes->open, notes->open_size + json.size));
 	memcpy(notes->open + notes->open_size, json.text, json.size);
@@ -60,6 +61,11 @@ void notes_add(struct notes *notes, struct storage *storage, int64_t time_ms, st
 size_t notes_after(const struct notes *notes, int64_t time_ms)
 {
 	return timed_first_after(notes->items, notes->count, sizeof(struct note), time_ms);
+}
+
+int64_t notes_start_ms(const struct notes *notes, size_t index)
+{
+	return notes->items[index].time_ms - notes->items[index].interval_ms;
 }
 
 static void unpack(struct notes *notes, const struct storage *storage, size_t index)

@@ -18,11 +18,13 @@ struct notes {
 
 void notes_free(struct notes *notes);
 
-/* Drops a note that is earlier than the last. */
-void notes_add(struct notes *notes, struct storage *storage, int64_t time_ms, struct span json);
+/* Drops a note that is earlier than the last. It is about the `interval_ms` up to its time. */
+void notes_add(struct notes *notes, struct storage *storage, int64_t time_ms, uint32_t interval_ms,
+               struct span json);
 
 /* The first note that is later than `time_ms`, or the count. */
 size_t notes_after(const struct notes *notes, int64_t time_ms);
+int64_t notes_start_ms(const struct notes *notes, size_t index);
 
 /* A text lasts until the next one of these notes is fetched. */
 struct span notes_text(struct notes *notes, const struct storage *storage, size_t index);

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/report.h"
+#include "common/tables/list.h"
 #include "recording/timed.h"
 
 /* With the index and the trees of a few answers, this keeps a replay under 512 MiB. */
@@ -14,7 +15,14 @@
 struct recording *recording_new(void)
 {
 	struct recording *recording = must(calloc(1, sizeof(*recording)));
+	size_t table_count = 0;
 
+	while (tables[table_count])
+		table_count++;
+	recording->tables =
+		storage_allocate(&recording->storage, (table_count + 1) * sizeof(*recording->tables));
+	for (size_t i = 0; i < table_count; i++)
+		recording->tables[i].table = tables[i];
 	recording->storage.memory_max = BULK_MEMORY_MAX;
 	recording->metric_index = must(lh_kchar_table_new(64, NULL));
 	recording->series_index = must(lh_kchar_table_new(1024, NULL));
@@ -39,6 +47,10 @@ void recording_free(struct recording *recording)
 		points_free(&recording->caps[i].counts);
 	for (size_t i = 0; i < NOTE_KIND_COUNT; i++)
 		notes_free(&recording->notes[i]);
+	for (struct recorded_table *recorded = recording->tables; recorded->table; recorded++) {
+		notes_free(&recorded->rows);
+		notes_free(&recorded->details);
+	}
 	free(recording->metrics);
 	free(recording->ticks);
 	storage_free(&recording->storage);
@@ -48,6 +60,15 @@ void recording_free(struct recording *recording)
 size_t recording_tick_after(const struct recording *recording, int64_t time_ms)
 {
 	return timed_first_after(recording->ticks, recording->tick_count, sizeof(*recording->ticks), time_ms);
+}
+
+struct notes *recording_rows_of(struct recording *recording, const struct table *table)
+{
+	struct recorded_table *recorded = recording->tables;
+
+	while (recorded->table != table && recorded->table->details != table)
+		recorded++;
+	return recorded->table == table ? &recorded->rows : &recorded->details;
 }
 
 const char *recording_copy(struct recording *recording, struct span text)

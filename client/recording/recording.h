@@ -3,6 +3,7 @@
 
 #include "base/when.h"
 #include "common/query/reader.h"
+#include "common/table.h"
 #include "recording/notes.h"
 #include "recording/points.h"
 
@@ -55,10 +56,14 @@ enum note_kind {
 	NOTE_DESCRIBE,
 	NOTE_TOPOLOGY,
 	NOTE_STATUS,
-	NOTE_TASKS,
-	NOTE_THREADS,
 	NOTE_EVENTS,
 	NOTE_KIND_COUNT,
+};
+
+/* The results of a table's method: those that list its own rows, and those that list its details. */
+struct recorded_table {
+	const struct table *table;
+	struct notes rows, details;
 };
 
 struct recording {
@@ -72,6 +77,7 @@ struct recording {
 	size_t cap_count;
 	const char *reasons[RECORDING_REASONS_MAX]; /* The first is "absent". */
 	struct notes notes[NOTE_KIND_COUNT];
+	struct recorded_table *tables; /* One for each declared table, and then a zeroed one. */
 
 	size_t skipped_samples;     /* Those that were not later than the one before. */
 	struct parse_error warning; /* Why only a part was read; empty for a whole file. */
@@ -101,6 +107,9 @@ static inline struct span recording_note_at(struct recording *recording, enum no
 {
 	return notes_text_at(&recording->notes[kind], &recording->storage, time_ms);
 }
+
+/* For a declared table, or its details. */
+struct notes *recording_rows_of(struct recording *recording, const struct table *table);
 
 /* The rest is for loading. */
 

@@ -5,7 +5,6 @@
 #define KEY_BYTES_MAX 4096
 #define REASON_BYTES_MAX 32
 #define CAP_TEXT_MAX 64
-#define INTERVAL_MS_MAX (INT64_C(31) * 86400 * 1000)
 
 struct sample {
 	struct recording *recording;
@@ -18,16 +17,6 @@ struct entry {
 	size_t key_size;
 	struct point point;
 };
-
-static bool read_interval(struct span value, uint32_t *ret_ms)
-{
-	int64_t interval_ms;
-
-	if (!timed_read(value, &interval_ms) || interval_ms > INTERVAL_MS_MAX)
-		return false;
-	*ret_ms = (uint32_t)interval_ms;
-	return true;
-}
 
 static uint8_t intern_reason(struct recording *recording, struct span value)
 {
@@ -85,7 +74,7 @@ static bool read_member(struct recording *recording, struct entry *entry, struct
 	else if (span_is(key, "time"))
 		return timed_read(value, &point->at.end_ms);
 	else if (span_is(key, "interval"))
-		return read_interval(value, &point->interval_ms);
+		return timed_read_interval(value, &point->interval_ms);
 	else if (*value.text == '"' && !is_reserved(key))
 		return add_label(entry, key, value);
 	return true;
@@ -215,9 +204,9 @@ int samples_add(struct recording *recording, struct span json)
 			left_out = value;
 		else if (span_is(key, "seq") && !isnan(scan_number(value)))
 			tick->seq = scan_number(value);
-		else if (span_is(key, "coarser") && !read_interval(value, &tick->held_ms))
+		else if (span_is(key, "coarser") && !timed_read_interval(value, &tick->held_ms))
 			return -EILSEQ;
-	if (!timed_read(time, &tick->end_ms) || !read_interval(interval, &tick->interval_ms) ||
+	if (!timed_read(time, &tick->end_ms) || !timed_read_interval(interval, &tick->interval_ms) ||
 	    tick->interval_ms >= tick->end_ms)
 		return -EILSEQ;
 	if (tick->held_ms < tick->interval_ms)

@@ -7,6 +7,7 @@
 
 /* The end of the year 9999. */
 #define TIMED_SECONDS_MAX 253402300799.0
+#define TIMED_INTERVAL_MS_MAX (INT64_C(31) * 86400 * 1000)
 
 /* Seconds as milliseconds, held within the years that a recording can name. */
 static inline int64_t timed_ms(double seconds)
@@ -21,6 +22,16 @@ static inline bool timed_read(struct span value, int64_t *ret_ms)
 
 	*ret_ms = timed_ms(seconds);
 	return *ret_ms > 0 && seconds < TIMED_SECONDS_MAX;
+}
+
+static inline bool timed_read_interval(struct span value, uint32_t *ret_ms)
+{
+	int64_t interval_ms;
+
+	if (!timed_read(value, &interval_ms) || interval_ms > TIMED_INTERVAL_MS_MAX)
+		return false;
+	*ret_ms = (uint32_t)interval_ms;
+	return true;
 }
 
 /* Each item begins with its time. Returns the first that is later than `time_ms`, or the count. */

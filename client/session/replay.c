@@ -12,10 +12,11 @@
 #include "common/query/events.h"
 #include "common/query/history.h"
 #include "common/query/snapshot.h"
-#include "recording/answer.h"
+#include "common/tables/list.h"
 #include "recording/events.h"
 #include "recording/load.h"
 #include "recording/reader.h"
+#include "recording/rows.h"
 #include "recording/timed.h"
 
 struct replay {
@@ -167,11 +168,6 @@ static int run_subscribe(struct replay *replay, struct request *request)
 	return 0;
 }
 
-static int run_tasks(struct replay *replay, struct request *request)
-{
-	return answer_tasks(request, replay->recording);
-}
-
 static int run_events(struct replay *replay, struct request *request)
 {
 	return recorded_events_answer(request, replay->recording);
@@ -190,9 +186,6 @@ static const struct method {
 	{ "history", run_history, history_params },
 	{ "subscribe", run_subscribe, subscribe_params },
 	{ "unsubscribe" },
-	{ "tasks", run_tasks,
-	  PARAMS({ "pid", PARAM_INTEGER }, { "threads", PARAM_BOOL }, { "sort", PARAM_STRING },
-	         { "limit", PARAM_INTEGER }, { "time", PARAM_NUMBER }) },
 	{ "pause" },
 	{ "resume" },
 	{ "events", run_events, events_params },
@@ -203,6 +196,11 @@ static int dispatch(struct replay *replay, struct request *request)
 {
 	struct nearest nearest = { .word = request->method };
 
+	for (const struct table *const *table = tables; *table; table++) {
+		if (strcmp((*table)->name, request->method) == 0)
+			return recorded_rows_answer(request, replay->recording, *table);
+		nearest_offer(&nearest, (*table)->name);
+	}
 	for (const struct method *method = methods; method < methods + ARRAY_SIZE(methods); method++) {
 		if (strcmp(method->name, request->method) != 0)
 			nearest_offer(&nearest, method->name);

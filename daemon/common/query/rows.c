@@ -231,9 +231,11 @@ static void write_others(struct row_listing *listing, size_t shown)
 	for (size_t i = 0; i < table->column_count; i++) {
 		const struct column *column = &table->columns[i];
 
-		if (column->summed && column->type == COLUMN_INTEGER)
+		if (!column->summed || listing->unknown_sums & COLUMN_BIT(i))
+			continue;
+		if (column->type == COLUMN_INTEGER)
 			json_integer(out, column->name, as_seen(listing, rest->sums[i].number));
-		else if (column->summed)
+		else
 			json_number(out, column->name, as_seen(listing, rest->sums[i].number));
 	}
 	json_close(out, '}');

@@ -20,6 +20,7 @@ struct row_listing {
 
 	/* The reader may set these. */
 	bool others_withheld;
+	uint64_t unknown_sums;       /* the columns that `others` leaves out */
 	double (*round)(double sum); /* for `others` */
 	void (*write_nested)(struct json_out *out, const struct table *nested, const void *handle);
 	double unlisted; /* rows that `count` includes although they were not handed over */

@@ -60,13 +60,7 @@ static int parse_when(struct rows_question *question)
 		              : 0;
 	}
 	question->when = window || logged ? ROWS_OVER_WINDOW : ROWS_LATEST;
-	question->since_ms = param_time_ms(request, "since", logged ? -3600 : -60);
-	question->until_ms = param_time_ms(request, "until", 0);
-	if (question->since_ms > question->until_ms)
-		return request_fail(request, ERROR_PARAMS,
-		                    "\"since\" is later than \"until\"; both are Unix seconds, or seconds "
-		                    "ago if negative");
-	return 0;
+	return param_window(request, logged ? -3600 : -60, &question->since_ms, &question->until_ms);
 }
 
 int rows_question_parse(struct request *request, const struct table *table, struct rows_question *ret)

@@ -130,9 +130,13 @@ static int read_step(struct replay *replay, struct span result)
 				ROWS_MAX, table->name);
 		read_row(replay, object);
 	}
-	for (size_t i = 0; i < table->column_count; i++)
-		if (table->columns[i].summed)
-			rest.sums[i].number = scan_number(scan_find(others, table->columns[i].name));
+	for (size_t i = 0; i < table->column_count; i++) {
+		if (!table->columns[i].summed)
+			continue;
+		rest.sums[i].number = scan_number(scan_find(others, table->columns[i].name));
+		if (isnan(rest.sums[i].number))
+			listing->unknown_sums |= COLUMN_BIT(i);
+	}
 	rows_end_step(listing, &rest);
 	listing->others_withheld |= others.size == 0 || *others.text != '{';
 	if (listing->question.when != ROWS_OVER_WINDOW) {
@@ -142,22 +146,23 @@ static int read_step(struct replay *replay, struct span result)
 	return 0;
 }
 
-/* From the newest step back, each once. */
+/* The steps that overlap the window, from the newest back, each once. */
 static int read_window(struct replay *replay, recorded_rows_finder *find, void *user)
 {
 	const struct rows_question *question = &replay->listing.question;
-	int64_t before_ms = question->until_ms + 1;
+	int64_t at_ms = question->until_ms, before_ms = INT64_MAX;
 	struct span result;
 	int r = 0;
 
-	while (r == 0 && !replay->listing.incomplete &&
-	       find(user, question->listed, before_ms - 1, &result)) {
-		int64_t end_ms = read_ms(result, "time", 0);
+	while (r == 0 && !replay->listing.incomplete && find(user, question->listed, at_ms, &result)) {
+		int64_t end_ms = read_ms(result, "time", 0),
+			start_ms = end_ms - read_ms(result, "interval", 1);
 
-		if (end_ms >= before_ms || end_ms <= question->since_ms)
+		if (end_ms >= before_ms || end_ms <= question->since_ms || start_ms >= question->until_ms)
 			break;
 		r = read_step(replay, result);
-		before_ms = end_ms - replay->listing.step.length_ms + 1;
+		at_ms = end_ms - replay->listing.step.length_ms;
+		before_ms = at_ms + 1;
 	}
 	if (r == 0 && replay->listing.seconds == 0 && question->table->lifetime != ROWS_LOGGED)
 		return request_fail(question->request, ERROR_UNAVAILABLE,
