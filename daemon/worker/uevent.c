@@ -16,6 +16,23 @@ int uevent_open(void)
 	return take_fd(&fd);
 }
 
+const char *uevent_subsystem(const char *event, size_t size)
+{
+	for (const char *field = event; field < event + size; field += strlen(field) + 1) {
+		const char *name;
+
+		if (strncmp(field, "SUBSYSTEM=", strlen("SUBSYSTEM=")) != 0)
+			continue;
+		name = field + strlen("SUBSYSTEM=");
+		/* From these, a change is an alarm or a new temperature, and some send one every second. */
+		if (strncmp(event, "change@", strlen("change@")) == 0 &&
+		    (strcmp(name, "thermal") == 0 || strcmp(name, "hwmon") == 0))
+			return "";
+		return name;
+	}
+	return "";
+}
+
 const char *uevent_next(int fd, char buffer[static UEVENT_MAX])
 {
 	struct sockaddr_nl sender = { 0 };
@@ -25,9 +42,5 @@ const char *uevent_next(int fd, char buffer[static UEVENT_MAX])
 	if (size < 0)
 		return errno == ENOBUFS ? "*" : NULL;
 	buffer[size] = '\0';
-	for (const char *field = buffer; sender.nl_pid == 0 && field < buffer + size;
-	     field += strlen(field) + 1)
-		if (strncmp(field, "SUBSYSTEM=", strlen("SUBSYSTEM=")) == 0)
-			return field + strlen("SUBSYSTEM=");
-	return "";
+	return sender.nl_pid == 0 ? uevent_subsystem(buffer, size) : "";
 }

@@ -16,3 +16,6 @@ int uevent_open(void);
  * and "*" if events were lost. NULL when there are no more.
  */
 const char *uevent_next(int fd, char buffer[static UEVENT_MAX]);
+
+/* The same for an event that has been read. A NUL must follow its `size` bytes. */
+const char *uevent_subsystem(const char *event, size_t size);

@@ -1,16 +1,20 @@
 #include "sources/sched/tracer.h"
 
 #include "base/clock.h"
+#include "base/counter.h"
 #include "base/file.h"
 #include "sources/sched/budget.h"
 #include "sources/sched/reader.h"
 
 #include <fcntl.h>
 #include <sys/epoll.h>
+#include <sys/param.h>
 
 /* Before Linux 6.1, poll may ignore buffer_percent and wake for each event. Then a timer sets the pace. */
 #define NAP_BELOW_PAGES 4
 #define NAP_NS (20 * NS_PER_MS)
+
+#define SWITCH_NS_MIN 50 /* no CPU switches tasks faster */
 
 struct cpu_account {
 	struct cpu_counts reported;             /* the tracker's counts at the last tick */
@@ -29,7 +33,7 @@ struct tracer {
 	struct budget *budget;
 	struct cpu_account *accounts;
 	struct trace_period period;
-	bool spares_cpus;
+	bool keeps_tracepoints;
 	int error;
 
 	int64_t reader_ns; /* the CPU time spent on draining */
@@ -106,7 +110,7 @@ static void set_tracing(struct tracer *tracer, bool on)
 	enum tracepoint first = on ? TRACEPOINT_WAKING : TRACEPOINT_SWITCH;
 	enum tracepoint second = on ? TRACEPOINT_SWITCH : TRACEPOINT_WAKING;
 
-	if (tracer->spares_cpus) {
+	if (tracer->keeps_tracepoints) {
 		keep_error(tracer, trace_instance_record(tracer->instance, on));
 		return;
 	}
@@ -127,9 +131,9 @@ static int64_t charge(struct tracer *tracer, int64_t now_ns)
 	return budget_charge(tracer->budget, now_ns, tracer->tracker->counts, tracer->reader_ns);
 }
 
-static void throttle(struct tracer *tracer)
+static void throttle(struct tracer *tracer, int64_t rest_ns)
 {
-	int64_t now_ns;
+	int64_t now_ns, more_ns;
 
 	set_tracing(tracer, false);
 	now_ns = trace_now_ns(tracer);
@@ -144,7 +148,9 @@ static void throttle(struct tracer *tracer)
 			                                    tracer->accounts[cpu].burst_from[kind];
 	if (!tracer->counting)
 		count_switches(tracer);
-	start_timer(tracer, tracer->rest, charge(tracer, now_ns));
+	/* The debt has grown by what was read since, or sunk a little, which must not cancel the rest. */
+	more_ns = charge(tracer, now_ns);
+	start_timer(tracer, tracer->rest, MAX(rest_ns, more_ns));
 }
 
 static void resume(struct tracer *tracer)
@@ -165,10 +171,13 @@ static void resume(struct tracer *tracer)
 
 static void keep_budget(struct tracer *tracer, int64_t now_ns)
 {
+	int64_t rest_ns;
+
 	if (tracer->tracker->throttled)
 		return;
-	if (charge(tracer, now_ns) > 0)
-		throttle(tracer);
+	rest_ns = charge(tracer, now_ns);
+	if (rest_ns > 0)
+		throttle(tracer, rest_ns);
 	else if (budget_is_clear(tracer->budget))
 		forget_burst(tracer);
 }
@@ -259,7 +268,7 @@ int tracer_new(const struct tracer_options *options, struct tracer **ret)
 		.settings = options->settings,
 		.root_fd = options->root_fd,
 		.epoll_fd = -1,
-		.spares_cpus = options->spares_cpus,
+		.keeps_tracepoints = options->keeps_tracepoints,
 		.tracker = tracker_new(cpu_count, options->settings->events_bytes),
 		.accounts = calloc(cpu_count, sizeof(*tracer->accounts)),
 		.period.cpus = calloc(cpu_count, sizeof(*tracer->period.cpus)),
@@ -326,6 +335,7 @@ static void take_counts(struct tracer *tracer)
 static uint64_t estimate_untraced(struct tracer *tracer)
 {
 	uint64_t kernel_before = tracer->kernel_switches, traced_before = tracer->traced_switches;
+	uint64_t most = tracer->instance->cpu_count * (tracer->period.elapsed_ns + NS_PER_S) / SWITCH_NS_MIN;
 	uint64_t happened, traced, missed, burst = 0;
 
 	if (!tracer->counting)
@@ -333,9 +343,10 @@ static uint64_t estimate_untraced(struct tracer *tracer)
 	count_switches(tracer);
 	for (size_t cpu = 0; cpu < tracer->tracker->cpu_count; cpu++)
 		burst += switches_sum(tracer->accounts[cpu].burst);
-	if (!tracer->counting || burst == 0 || tracer->kernel_switches <= kernel_before)
+	if (!tracer->counting || burst == 0 ||
+	    !counter_step(kernel_before, tracer->kernel_switches, COUNTER_NEVER_WRAPS, most, &happened) ||
+	    happened == 0)
 		return UINT64_MAX;
-	happened = tracer->kernel_switches - kernel_before;
 	traced = tracer->traced_switches - traced_before;
 	missed = happened > traced ? happened - traced : 0;
 	for (size_t cpu = 0; cpu < tracer->tracker->cpu_count; cpu++)

@@ -127,6 +127,7 @@ static void probe_schedule(struct probe *probe, int64_t tick_ns, int64_t took_ns
 static void read_due(struct probes *probes, int64_t tick_ns)
 {
 	int64_t start_ns = clock_now_ns(CLOCK_MONOTONIC), now_ns = start_ns;
+	unsigned interrupts = 0;
 
 	for (size_t i = 0; i < probes->count && now_ns - start_ns < PROBES_BUDGET_MS * NS_PER_MS; i++) {
 		struct probe *probe = &probes->items[probes->next];
@@ -139,6 +140,8 @@ static void read_due(struct probes *probes, int64_t tick_ns)
 		now_ns = clock_now_ns(CLOCK_MONOTONIC);
 		probe_schedule(probe, tick_ns, now_ns - before_ns, probes->kind.interval_ms * NS_PER_MS);
 		judge_speed(probes, now_ns - before_ns);
+		if (probe->files.interrupts && ++interrupts == PROBES_INTERRUPTS_MAX)
+			return;
 	}
 }
 

@@ -8,6 +8,7 @@
 #include "sources/system/collector.h"
 
 #define PROBES_BUDGET_MS 20      /* in one tick; the rest wait for the next second */
+#define PROBES_INTERRUPTS_MAX 64 /* likewise: reads that are known to interrupt a CPU */
 #define PROBE_DUTY_DIVISOR 200   /* a slow file takes at most this part of the time... */
 #define PROBE_SLOWEST_SECONDS 30 /* ...but is read at least this often */
 
@@ -22,11 +23,12 @@ struct probe_kind {
 	bool (*is_placeholder)(double value, double previous);
 };
 
-/* The last two can be negative. */
+/* Only the first descriptor is needed: the others can be negative. */
 struct probe_files {
 	int fd;
 	int power_fd; /* a power/runtime_status: while it says that the device sleeps, nothing else is read */
 	int fault_fd; /* not 0 while the value means nothing */
+	bool interrupts; /* the kernel reads `fd` on another CPU */
 };
 
 struct probes *probes_new(struct output *out, const struct probe_kind *kind);

@@ -1,6 +1,7 @@
 #include "sources/system/sensor_site.h"
 
 #include "base/file.h"
+#include "sources/system/patterns.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -130,15 +131,20 @@ static bool intel_sensor_interrupts(const struct cpu_topology *topology, int die
 	return !known;
 }
 
+bool sensor_runs_on_cpu(const char *chip)
+{
+	return patterns_match("coretemp x86_pkg_temp via_cputemp dell_smm", chip);
+}
+
 bool sensor_interrupts(const char *chip, int instance, const char *label, const struct cpu_topology *topology,
                        const struct cpuset *cpus)
 {
-	if (cpuset_next(cpus, 0) < 0)
+	if (cpuset_next(cpus, 0) < 0 || !sensor_runs_on_cpu(chip))
 		return false;
-	if (strcmp(chip, "coretemp") == 0 || strcmp(chip, "x86_pkg_temp") == 0)
-		return intel_sensor_interrupts(topology, instance, parse_numbered_name(label, "Core "), cpus);
+	/* Dell's firmware answers in system management mode, which stops every CPU. */
+	if (strcmp(chip, "dell_smm") == 0)
+		return true;
 	if (strcmp(chip, "via_cputemp") == 0)
 		return instance < 0 || cpuset_has(cpus, instance);
-	/* Dell's firmware answers in system management mode, which stops every CPU. */
-	return strcmp(chip, "dell_smm") == 0;
+	return intel_sensor_interrupts(topology, instance, parse_numbered_name(label, "Core "), cpus);
 }

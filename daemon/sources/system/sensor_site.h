@@ -15,6 +15,9 @@ struct sensor_site {
 /* `chip_fd` is a folder in /sys/class/hwmon or /sys/class/thermal. */
 struct sensor_site sensor_site_inspect(int chip_fd);
 
+/* Whether the kernel reads this chip's sensors by interrupting a CPU. */
+bool sensor_runs_on_cpu(const char *chip);
+
 /*
  * Whether the kernel would read the sensor on one of these CPUs, or might. `instance` is the number in the
  * name of the chip's device, or for a thermal zone how many of its type precede it.

@@ -102,17 +102,14 @@ static int system_sample(void *state, const struct tick *tick)
 	return r;
 }
 
-/*
- * Disks and interfaces are found in their tables at every tick, so their events are of no interest. Nor are
- * those of thermal zones, which some send at every change of temperature.
- */
+/* Disks and interfaces are found in their tables at every tick, so their events are of no interest. */
 static const struct sampler system_sampler = {
 	.source = &source_system,
 	.open = system_open,
 	.sample = system_sample,
 	.close = system_close,
 	.spares_cpus = true,
-	.subsystems = (const char *const[]){ "cpu", "node", "hwmon", NULL },
+	.subsystems = (const char *const[]){ "cpu", "node", "hwmon", "thermal", NULL },
 };
 
 const struct role role_system = {

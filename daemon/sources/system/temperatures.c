@@ -48,7 +48,8 @@ static void add_probe(const struct collector_context *context, struct probes *pr
 	else
 		probes_add(probes, series,
 		           (struct probe_files){ take_fd(&fd), take_fd(&power_fd),
-		                                 open_file(context->root_fd, sensor, sensor->fault) });
+		                                 open_file(context->root_fd, sensor, sensor->fault),
+		                                 sensor_runs_on_cpu(sensor->chip) });
 }
 
 static void *temperatures_open(const struct collector_context *context)
