@@ -1,14 +1,12 @@
 """The `system` source: on the live kernel, on captured machines, and on one that the tests make up."""
 import os
-import shutil
 import socket
 import subprocess
-from pathlib import Path
 
 import pytest
 from harness import find, needs_root, shared_data, wait_for
+from system_machine import FAST, Machine, names, readings, settle, until, value, watch
 
-FAST = {"sampling.period": "100ms"}
 CAPTURES = {  # sockets, cores and CPUs online, as hwloc counts them
     "128arm-2pa2n8cluster4co.tar.bz2": (2, 128, 128),
     "16em64t-4s2c2t-offlines.tar.bz2": (4, 7, 12),
@@ -24,75 +22,12 @@ CAPTURES = {  # sockets, cores and CPUs online, as hwloc counts them
 QUICK_CAPTURES = ("16em64t", "20em64t", "offline-cpu0")
 
 
-class Machine:
-    """One socket: a core with CPUs 0 and 1, and one with CPU 2."""
-
-    def __init__(self, root):
-        self.root = root
-        self.write("sys/devices/system/cpu/online", "0-2")
-        for cpu, siblings in enumerate(["0-1", "0-1", "2"]):
-            self.write(f"sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list", siblings)
-        self.cpus(*[(1000, 0, 0, 1000, 100)] * 3)
-
-    def write(self, path, text):
-        """In place and in one piece, since the daemon keeps its files open."""
-        path = self.root / path
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch()
-        with path.open("r+b", buffering=0) as file:
-            file.write(f"{text}\n".encode().ljust(path.stat().st_size, b"\n"))
-
-    def cpus(self, *times):
-        """User, nice, system, idle and iowait of each CPU, or None for one that is offline."""
-        self.write("proc/stat", "cpu  0 0 0 0 0 0 0 0 0 0\n" + "\n".join(
-            f"cpu{cpu} {' '.join(map(str, row))} 0 0 0 0 0" for cpu, row in enumerate(times) if row))
-
-    def interfaces(self, **received):
-        self.write("proc/net/dev", "Inter-|\n face |\n" + "\n".join(
-            f"{name:>6}: {count}" + " 0" * 15 for name, count in received.items()))
-
-    def sensor(self, number, name, device, **files):
-        chip = self.root / "sys/devices" / device / f"hwmon/hwmon{number}"
-        for file, text in {"name": name, "temp1_input": 41500, **files}.items():
-            self.write(chip / file, text)
-        (chip / "device").symlink_to(f"../../../{Path(device).name}")
-        listing = self.root / "sys/class/hwmon"
-        listing.mkdir(parents=True, exist_ok=True)
-        (listing / chip.name).symlink_to(os.path.relpath(chip, listing))
-
-
 @pytest.fixture
 def machine(tmp_path):
     return Machine(tmp_path / "root")
 
 
-def watch(daemon, metrics):
-    """A subscription that has had its first sample."""
-    client = daemon.connect()
-    client.call("subscribe", metrics=metrics, interval=0.1, totals=True)
-    client.sample()
-    return client
-
-
-def until(client, metric, test, **labels):
-    """The next sample in which the entry passes the test."""
-    def probe():
-        for _ in range(20):
-            sample = client.sample()
-            if any(map(test, find(sample, metric, **labels))):
-                return sample
-    return wait_for(probe, f"{metric} {labels}")
-
-
-def value(sample, metric, **labels):
-    [entry] = find(sample, metric, **labels)
-    return entry["value"]
-
-
-def names(daemon, metric, label):
-    return {entry[label] for entry in find(daemon.call("snapshot", metrics=[metric]), metric)}
-
-
+@pytest.mark.quick
 def test_the_live_machine_agrees_with_the_kernel(start_daemon):
     daemon = start_daemon(["system"], FAST)
     with socket.socket(type=socket.SOCK_DGRAM) as loop:
@@ -101,6 +36,8 @@ def test_the_live_machine_agrees_with_the_kernel(start_daemon):
         assert len(daemon.wait_values("cpu_busy_ratio")) == os.sysconf("SC_NPROCESSORS_ONLN")
         total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         assert daemon.wait_values("memory_total_bytes")[0]["value"] == total
+        wait_for(lambda: readings(daemon, "load_average", "window") ==
+                 pytest.approx(dict(zip(["1m", "5m", "15m"], os.getloadavg())), abs=0.02), "the load")
         lo = {"interface": "lo", "direction": "transmit"}
         daemon.wait_values("network_bytes_per_second", **lo)
         with watch(daemon, "network_bytes_per_second") as client:
@@ -155,72 +92,95 @@ def test_cpu_shares_resets_and_hotplug(start_daemon, machine):
     wait_for(lambda: names(daemon, "cpu_busy_ratio", "cpu") == {"0", "2"}, "CPU 1 to leave")
 
 
-def test_disks_count_whole_devices_and_a_reset_leaves_a_gap(start_daemon, machine):
-    def disks(reads, sectors, milliseconds):
-        machine.write("proc/diskstats", " 8 0 sda" + " 0" * 11 + "".join(
-            f"\n 259 {minor} {name} {reads} 0 {sectors} {milliseconds} 1 0 8 1 0 1 1"
-            for minor, name in enumerate(["loop0", "nvme0n1", "nvme0n1p1", "nvme0n10"])))
-
-    disks(100, 1000, 100)
-    daemon = start_daemon(["system"], FAST, sysroot=machine.root)
-    daemon.wait_values("disk_bytes_per_second")
-    assert names(daemon, "disk_bytes_per_second", "device") == {"nvme0n1", "nvme0n10"}
-    read = {"device": "nvme0n1", "direction": "read"}
-    with watch(daemon, "disk_*") as client:
-        disks(110, 3000, 150)
-        sample = until(client, "disk_latency_seconds", lambda entry: entry["value"], **read)
-        assert value(sample, "disk_latency_seconds", **read) == pytest.approx(0.005)
-        disks(1, 8, 1)
-        wait_for(lambda: any(gap["reason"] == "reset" for gap in find(
-            daemon.call("history", since=-30, step=0.1), "disk_bytes_per_second", **read)[0].get("gaps", [])))
-        disks(2, 16, 2)
-        sample = until(client, "disk_operations_per_second", lambda entry: entry["total"] > 10.5, **read)
-        assert find(sample, "disk_bytes_per_second", **read)[0]["total"] == pytest.approx(2008 * 512)
+@pytest.mark.parametrize("online, labels", [([1, 4, 5, 6], "1456"), (range(8), "0123")],
+                         ids=["renumbered", "fewer"])
+def test_a_container_whose_proc_stat_has_its_own_numbers(start_daemon, machine, online, labels):
+    machine.cores(online)
+    machine.cpus(*[(0, 0, 0, 0, 0)] * 4)
+    daemon = machine.start(start_daemon)
+    with watch(daemon, "cpu_*") as client:
+        machine.cpus(*[(busy, 0, 0, 100 - busy, 0) for busy in (10, 30, 50, 90)])
+        sample = until(client, "cpu_busy_ratio", lambda entry: entry["value"])
+    assert {entry["cpu"]: entry["value"] for entry in find(sample, "cpu_busy_ratio")} == \
+        pytest.approx(dict(zip(labels, [0.1, 0.3, 0.5, 0.9])))
+    assert value(sample, "cpu_logical_busy_ratio") == pytest.approx(0.45)
+    assert ("different CPUs" in daemon.state("system")["detail"]) == (len(online) != 4)
 
 
-def test_counters_that_return_from_zero_make_no_spike(start_daemon, machine):
-    eth0 = {"interface": "eth0", "direction": "receive"}
-    machine.interfaces(eth0=10**12)
-    daemon = start_daemon(["system"], FAST, sysroot=machine.root)
-    daemon.wait_values("network_bytes_per_second", **eth0)
-    machine.interfaces(eth0=0)
-    wait_for(lambda: not names(daemon, "network_bytes_per_second", "interface"), "eth0 to leave")
-    machine.interfaces(eth0=10**12)
-    assert daemon.wait_values("network_bytes_per_second", **eth0)
-    assert find(daemon.call("snapshot", totals=True), "network_bytes_per_second", **eth0)[0]["total"] == 0
+def test_memory_that_cannot_be_true_is_null(start_daemon, machine):
+    fields = {"MemTotal": 4096, "MemFree": 1024, "MemAvailable": (1 << 54) - 8, "Cached": 5000,
+              "SwapTotal": 1024, "SwapFree": 2048}
+    machine.write("proc/meminfo", "\n".join(f"{name}: {kib} kB" for name, kib in fields.items()))
+    daemon = machine.start(start_daemon)
+    expected = {"memory_total_bytes": 4 << 20, "memory_free_bytes": 1 << 20, "swap_used_bytes": "impossible",
+                "memory_available_bytes": "impossible", "memory_cached_bytes": "impossible",
+                "memory_dirty_bytes": "unsupported"}
+    settle(lambda: {metric: readings(daemon, metric).get("") for metric in expected}, expected)
 
 
-def test_interfaces_are_bounded_and_hardware_comes_first(start_daemon, machine):
-    machine.interfaces(veth1=1, **{f"tun{n}": 1 for n in range(3000)}, eth0=1)
-    machine.write("sys/class/net/eth0/device/uevent", "")
-    daemon = start_daemon(["system"], {**FAST, "system.max_interfaces": 3}, sysroot=machine.root)
-    daemon.wait_values("network_errors_per_second", interface="eth0")
-    assert names(daemon, "network_errors_per_second", "interface") == {"tun0", "tun1", "eth0"}
+def test_a_pressure_total_that_falls_or_leaps_makes_no_spike(start_daemon, machine):
+    def stall(total_us):
+        machine.write("proc/pressure/cpu", f"some avg10=0.00 avg60=0.00 avg300=0.00 total={total_us}")
+
+    def history():
+        [entry] = find(daemon.call("history", since=-50, step=0.1), "pressure_stall_ratio")
+        return {gap["reason"] for gap in entry.get("gaps", [])}, set(entry["values"])
+
+    stall(5_000_000)
+    daemon = machine.start(start_daemon)
+    daemon.wait_values("pressure_stall_ratio")
+    for total_us, reason in ((1000, "reset"), (1 << 32, "impossible")):
+        stall(total_us)
+        wait_for(lambda: reason in history()[0], reason)
+    assert history()[1] == {0, None}
 
 
-def test_sensors_of_gpus_drives_and_sleepers_are_not_read(start_daemon, machine):
-    machine.sensor(0, "coretemp", "platform/coretemp.0", temp1_label="Core",
-                   temp2_input=-2000, temp2_label="Core")
-    machine.sensor(1, "amdgpu", "pci0000:00/0000:00:01.0")
-    machine.sensor(2, "lm90", "pci0000:00/0000:00:02.0/i2c-3/3-004c")
-    machine.write("sys/devices/pci0000:00/0000:00:02.0/class", "0x030000")
-    machine.sensor(3, "drivetemp", "pci0000:00/0000:00:03.0/ata1/0:0:0:0")
-    machine.sensor(4, "nic", "pci0000:00/0000:00:04.0/phy0")
-    machine.write("sys/devices/pci0000:00/0000:00:04.0/phy0/power/runtime_status", "unsupported")
-    machine.write("sys/devices/pci0000:00/0000:00:04.0/power/runtime_status", "suspended")
-    machine.write("sys/devices/system/cpu/cpu2/cpufreq/scaling_cur_freq", 2400000)
-    machine.write("sys/devices/system/node/node33/meminfo", "\nNode 33 MemTotal: 2048 kB")
-    daemon = start_daemon(["system"], {**FAST, "system.temperature_interval": "1s"}, sysroot=machine.root)
+def test_the_load_average(start_daemon, machine):
+    machine.write("proc/loadavg", "0.52 12.00 384.25 2/913 4711")
+    daemon = machine.start(start_daemon)
+    settle(lambda: readings(daemon, "load_average", "window"), {"1m": 0.52, "5m": 12, "15m": 384.25})
+    machine.write("proc/loadavg", "4294967295.00 1.00 1.00 2/913 4711")  # the kernel's count has underflowed
+    settle(lambda: readings(daemon, "load_average", "window"), {"1m": "impossible", "5m": 1, "15m": 1})
 
-    assert {(entry["device"], entry["sensor"]): entry["value"]
-            for entry in daemon.wait_values("temperature_celsius", chip="coretemp")} == \
-        {("coretemp.0", "Core"): 41.5, ("coretemp.0", "temp2"): -2}
-    assert names(daemon, "temperature_celsius", "chip") == {"coretemp", "nic"}
-    wait_for(lambda: find(daemon.call("snapshot"), "temperature_celsius", chip="nic", reason="asleep"))
-    machine.write("sys/devices/pci0000:00/0000:00:04.0/power/runtime_status", "active")
-    assert daemon.wait_values("temperature_celsius", chip="nic")[0]["value"] == 41.5
-    assert daemon.wait_values("cpu_frequency_hertz", cpu="2")[0]["value"] == 2.4e9
-    assert daemon.wait_values("numa_memory_total_bytes", node="33")[0]["value"] == 2 << 20
+
+def layout(start_daemon, root, files):
+    """The topology of a machine with just these files. Relative names are below /sys/devices/system."""
+    for name, text in files.items():
+        path = root / (name[1:] if name[0] == "/" else f"sys/devices/system/{name}")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"{text}\n")
+    daemon = start_daemon(["system"], sysroot=root)
+    return wait_for(lambda: (answer := daemon.call("topology"))["cpus"] and answer)
+
+
+def test_topology_from_masks_with_sparse_ids_and_an_offline_cpu(start_daemon, tmp_path):
+    files = {"cpu/cpu0/online": 0, "node/node2/cpumap": "00000000,00000007", "node/node33/cpumap": "18",
+             "node/node40/cpumap": "0"}
+    for cpu, (socket_id, siblings) in enumerate([(-1, "3"), (-1, "3"), (-1, "4"), (36, "18"), (36, "18")]):
+        files |= {f"cpu/cpu{cpu}/topology/physical_package_id": socket_id,
+                  f"cpu/cpu{cpu}/topology/thread_siblings": siblings}
+    topology = layout(start_daemon, tmp_path / "old", files)
+    assert [(cpu["id"], cpu["socket"], cpu["core"], cpu["node"]) for cpu in topology["cpus"]] == \
+        [(1, 0, 1, 2), (2, 0, 2, 2), (3, 36, 3, 33), (4, 36, 3, 33)]
+    assert {node["id"]: node["cpus"] for node in topology["nodes"]} == {2: [1, 2], 33: [3, 4], 40: []}
+
+
+INTEL = {"/proc/cpuinfo": "vendor_id\t: GenuineIntel"}
+BASE_FREQUENCIES = {f"cpu/cpu{cpu}/{name}": text for cpu, khz in enumerate([2300000, 1700000, 1700000])
+                    for name, text in {"cpufreq/base_frequency": khz, "topology/thread_siblings_list": cpu,
+                                       "topology/cluster_cpus_list": cpu}.items()}
+HYBRID = ["performance", "efficiency", "efficiency"]
+
+
+@pytest.mark.parametrize("files, types", [
+    ({"/sys/bus/event_source/devices/cpu_core/cpus": 0}, HYBRID),
+    ({f"cpu/cpu{cpu}/cpu_capacity": size for cpu, size in enumerate([1024, 446, 446])}, HYBRID),
+    (INTEL | BASE_FREQUENCIES | {f"cpu/cpu{n}/topology/cluster_cpus_list": "1-2" for n in (1, 2)}, HYBRID),
+    (INTEL | BASE_FREQUENCIES, [None] * 3),
+], ids=["pmu", "capacity", "base-frequency", "speed-select"])
+def test_efficiency_cores(start_daemon, tmp_path, files, types):
+    topology = layout(start_daemon, tmp_path / "root", {"cpu/online": "0-2", **files})
+    assert [cpu.get("type") for cpu in topology["cpus"]] == types
 
 
 @needs_root
@@ -235,40 +195,3 @@ def test_an_empty_sysroot_is_absent(start_daemon, tmp_path):
     tmp_path.chmod(0o755)
     daemon = start_daemon(["system"], sysroot=tmp_path)
     assert "nothing to read" in daemon.wait_state("system", "absent")["detail"]
-
-
-@needs_root
-@pytest.mark.slow
-def test_thousands_of_interfaces_come_and_go(start_daemon):
-    if not shutil.which("ip"):
-        pytest.skip("needs iproute2")
-    daemon = start_daemon(["system"], FAST, prefix=["unshare", "--net"])
-    daemon.wait_values("cpu_busy_ratio")
-    worker = daemon.children()["system"]
-
-    def inside(*command, **options):
-        subprocess.run(["nsenter", "-n", "-t", str(worker), *command], check=True, text=True, **options)
-
-    def footprint():
-        resident = int(Path(f"/proc/{worker}/statm").read_text().split()[1])
-        return len(os.listdir(f"/proc/{worker}/fd")), resident
-
-    def followed():
-        return names(daemon, "network_drops_per_second", "interface")
-
-    inside("ip", "link", "set", "lo", "up")
-    inside("bash", "-c", "echo >/dev/udp/127.0.0.1/9")
-    descriptors, pages = footprint()
-    for batch in "abc":  # IPv6 makes each end send a few packets as it comes up
-        inside("ip", "-batch", "-", input="".join(
-            f"link add {batch}{n} group 7 type veth peer name {batch}p{n}\n"
-            f"link set {batch}{n} up\nlink set {batch}p{n} up\n" for n in range(600)))
-        if batch == "a":
-            wait_for(lambda: len(followed()) == 64, "a full table")
-        daemon.wait_values("network_bytes_per_second", interface="lo")
-        inside("ip", "link", "delete", "group", "7")
-    wait_for(lambda: followed() == {"lo"}, "the interfaces to leave")
-    ever = daemon.call("history", metrics="network_drops_per_second", since=-600)
-    assert len(find(ever, "network_drops_per_second")) < 70
-    assert daemon.children()["system"] == worker
-    assert footprint()[0] == descriptors and footprint()[1] < pages + 512

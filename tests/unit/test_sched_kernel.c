@@ -61,8 +61,10 @@ static void start_tracing(struct game *game)
 	struct proc_view view;
 
 	proc_view_probe(game->root_fd, &view);
-	if (geteuid() != 0 || !view.global_pids || !file_exists(game->root_fd, "sys/kernel/tracing"))
+	if (geteuid() != 0 || !view.global_pids || !file_exists(game->root_fd, "sys/kernel/tracing")) {
+		print_message("needs root, tracefs and the first pid namespace\n");
 		skip();
+	}
 	game->instance = trace_instance_new(game->root_fd, &settings, &problem);
 	if (!game->instance) {
 		fail_msg("%s", problem.detail);

@@ -1,5 +1,4 @@
-/* The parts of the `system` source. Each reads one kind of file, and can be missing without harm to the rest.
- */
+/* The parts of the `system` source. Each reads one kind of file, and any can be missing. */
 #pragma once
 
 #include "sources/sampler.h"

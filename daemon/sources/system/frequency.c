@@ -6,8 +6,7 @@
 
 static void *frequency_open(const struct collector_context *context)
 {
-	/* Before Linux 5.19, x86 answers by interrupting the CPU, sleeping 10 ms and interrupting it again.
-	 */
+	/* Before Linux 5.19, x86 interrupts the CPU, sleeps 10 ms and interrupts it again. */
 	static const struct probe_kind kind = { .scale = 1000, .interval_ms = 1000, .too_slow_ms = 5 };
 	struct probes *probes =
 		context->topology && context->settings->frequency ? probes_new(context->out, &kind) : NULL;
@@ -15,8 +14,7 @@ static void *frequency_open(const struct collector_context *context)
 
 	if (!probes)
 		return NULL;
-	/* The kernel measures at the timer tick. For a CPU without one, it gives an old or a nominal figure.
-	 */
+	/* The kernel measures at the timer tick. Without one, it gives an old or a nominal figure. */
 	isolation_tickless(context->root_fd, &tickless);
 	FOREACH_CPU(cpu, &context->topology->online) {
 		AUTO_CLOSE int fd = file_open(context->root_fd, O_RDONLY,

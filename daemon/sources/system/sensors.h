@@ -1,5 +1,4 @@
-/* Finds each of the machine's temperature sensors once: in hwmon, in both its layouts, and in thermal zones.
- */
+/* Finds each temperature sensor once: in both layouts of hwmon, and in thermal zones. */
 #pragma once
 
 #include "sources/system/collector.h"
