@@ -2,6 +2,7 @@
 
 #include "common/nearest.h"
 #include "server/methods/events.h"
+#include "server/methods/reader.h"
 #include "server/methods/subscriptions.h"
 
 #include <string.h>
@@ -83,6 +84,7 @@ void methods_tick(struct service *service)
 {
 	struct lessee *lessee;
 
+	store_reader_note_caps(service);
 	LIST_FOREACH(lessee, &service->lessees, entry)
 		subscriptions_mark_due(service, lessee);
 	transport_wake(service->transport);

@@ -131,10 +131,8 @@ static struct query_value read_value(struct query_reader *query, const struct qu
 	return value_of(read_through_lens(own(query), series->handle, &window));
 }
 
-static size_t read_caps(struct query_reader *query, const struct query_span *span,
-                        struct query_cap ret[static QUERY_CAPS_MAX])
+static size_t list_present_caps(const struct ingest *ingest, struct query_cap ret[static QUERY_CAPS_MAX])
 {
-	const struct ingest *ingest = own(query)->service->ingest;
 	size_t count = 0;
 
 	for (int source = 0; source < SOURCES_MAX; source++) {
@@ -145,6 +143,27 @@ static size_t read_caps(struct query_reader *query, const struct query_span *spa
 				                           ingest->intake.families[source]->source->name };
 	}
 	return count;
+}
+
+void store_reader_note_caps(struct service *service)
+{
+	const struct window *tick = &service->store->levels[LEVEL_FINE].last;
+	/* The files do not say what a cap left out. One that bites from the start is taken to have bitten
+	 * before. */
+	struct query_window window = { tick->end_ms, service->bites.begun ? tick->length_ms : tick->end_ms };
+	struct query_cap caps[QUERY_CAPS_MAX];
+
+	for (size_t i = 0, count = list_present_caps(service->ingest, caps); i < count; i++)
+		bites_note(&service->bites, &caps[i], window);
+	service->bites.begun = service->ingest->ready;
+}
+
+static size_t read_caps(struct query_reader *query, const struct query_span *span,
+                        struct query_cap ret[static QUERY_CAPS_MAX])
+{
+	const struct service *service = own(query)->service;
+
+	return span ? bites_during(&service->bites, span, ret) : list_present_caps(service->ingest, ret);
 }
 
 static bool cap_affects(struct query_reader *query, const struct query_cap *cap,

@@ -14,6 +14,9 @@ struct store_reader {
 /* Its snapshot shows the newest `interval_ms`; 0 means as fine as the tier allows. */
 struct store_reader store_reader_of(const struct service *service, enum tier tier, int64_t interval_ms);
 
+/* After each tick, so that a later history can say what it lacks. */
+void store_reader_note_caps(struct service *service);
+
 /* A bit for each source that has a selected metric. */
 uint32_t store_reader_sources(const struct store_reader *reader, const struct metric_selection *selection);
 

@@ -3,6 +3,7 @@
 
 #include "archive/directory.h"
 #include "server/ingest/steering.h"
+#include "server/methods/bites.h"
 #include "server/methods/sample.h"
 #include "server/transport/transport.h"
 
@@ -30,6 +31,7 @@ struct service {
 	LIST_HEAD(, lessee) lessees;
 	uint64_t dropped_samples;
 	struct sample_cache cache;
+	struct bites bites;
 };
 
 struct call {
