@@ -1,4 +1,5 @@
 """Recordings, without a daemon. Every later release must read version-1.jsonl.zst as these tests expect."""
+import json
 import os
 import random
 import subprocess
@@ -6,7 +7,7 @@ import subprocess
 import pytest
 from client_support import (HEADER, T0, VERSION_1, ctl, encode_lines, of_type, output, read_recording, result,
                             results)
-from harness import BUILD, PATIENCE, find, needs_root, parse_strictly
+from harness import BUILD, PATIENCE, ROOT, find, needs_root, parse_strictly
 
 DRAM = "dram_bytes_per_second"
 
@@ -33,6 +34,25 @@ def test_samples_come_back_as_recorded():
     assert result(replay("snapshot", "--json", "--at", "22:13:22")) == recorded[1]
 
 
+@pytest.mark.quick
+@pytest.mark.parametrize("file", sorted(ROOT.glob("tests/formats/recording-*/*")), ids=lambda path: path.name)
+def test_what_a_release_recorded_opens_whole(file):
+    lines = read_recording(file)
+    samples, played = of_type(lines, "sample"), replay("watch", "--json", file=file)
+    for entry in (entry for each in samples for entries in each["metrics"].values() for entry in entries):
+        entry.pop("min", None), entry.pop("max", None)
+    assert [(each["time"], each["metrics"]) for each in results(played)] == [
+        (each["time"], each["metrics"]) for each in samples]
+    assert played.stderr == ""
+    for line in lines[1:-1]:
+        if line["type"] == "tasks":
+            threads, time = json.dumps(line.get("threads", False)), line["result"]["time"]
+            assert result(replay("call", "tasks", f"threads={threads}", f"time={time}",
+                                 file=file)) == line["result"]
+        elif line["type"] != "sample":
+            assert result(replay("call", line["type"], file=file)) == line["result"]
+
+
 def test_history_keeps_gaps_coverage_extremes_and_coarser_steps():
     history = result(replay("history", "--json", "--extremes"))
     assert (history["start"], history["step"], history["count"]) == (T0, 1, 4)
@@ -50,6 +70,51 @@ def test_a_longer_step_weighs_by_coverage_and_owns_up_to_estimates():
     assert find(history, DRAM)[0]["coverage"] == [0.75, 0.5]
     (quantile,) = find(history, "sched_wait_p99_seconds")
     assert quantile["values"] == [0.002, 0.004] and quantile["estimate"]
+
+
+def ask_lines(lines, *args):
+    return result(replay(*args, file="-", input=encode_lines([HEADER, *lines, {"type": "end"}]).decode()))
+
+
+def test_a_recording_with_two_steps_gives_what_it_has_for_each_part():
+    start = T0 + 40
+    minute = {"type": "sample", "result": {**sample(start + 60, 7)["result"], "interval": 60}}
+    lines = [minute, *(sample(start + 61 + n, n) for n in range(60))]
+    fine = ask_lines(lines, "call", "history", f"since={start + 58}", f"until={start + 62}", "step=1")
+    assert find(fine, "m")[0]["values"] == [7, 7, 0, 1]
+    assert fine["coarser"] == [{"from": start + 58, "until": start + 60, "step": 60}]
+    whole = ask_lines(lines, "call", "history", f"since={start}")
+    assert find(whole, "m")[0]["values"] == [7, 29.5]
+    assert whole["finer"] == [{"from": start + 60, "until": start + 120, "step": 1}]
+
+
+def test_pcie_load_is_worked_out_for_a_daemon_that_lacked_it():
+    """A Gen4 x16 card in a Gen3 x16 slot: 16 lanes of 8 GT/s, of which 128 bits in 130 are data."""
+    capacity = 16 * 8e9 / 8 * 128 / 130
+    topology = {"type": "topology", "result": {
+        "stacks": [{"socket": "0", "stack": "1", "devices": ["0000:15:01.0", "0000:16:00.0"]}],
+        "pcie": [{"id": "0000:15:01.0", "max_speed": 8, "max_width": 16},
+                 {"id": "0000:16:00.0", "parent": "0000:15:01.0", "max_speed": 16, "max_width": 16}]}}
+
+    def traffic(time, inbound_write):
+        flows = {"inbound_read": {"value": 7e9}, "outbound_write": {"value": 1e9, "coverage": 0.5},
+                 "inbound_write": inbound_write, "outbound_read": {"value": 0, "estimate": True}}
+        return {"type": "sample", "result": {"time": time, "interval": 1, "metrics": {
+            "pcie_bytes_per_second": [{"socket": "0", "stack": stack, "direction": direction, **flow}
+                                      for stack in "12" for direction, flow in flows.items()]}}}
+
+    lines = [topology, traffic(T0 + 1, {"value": 2e9}), traffic(T0 + 2, {"value": None, "reason": "paused"})]
+    history = ask_lines(lines, "call", "history", "metrics=pcie_utilization_ratio")
+    to_device, from_device = find(history, "pcie_utilization_ratio", stack="1")
+    assert (to_device["direction"], to_device["coverage"]) == ("to_device", [0.5, 0.5])
+    assert to_device["values"] == pytest.approx([8e9 / capacity] * 2)
+    assert from_device["values"] == [pytest.approx(2e9 / capacity), None]
+    assert from_device["gaps"][0]["reason"] == "paused" and from_device["estimate"]
+    without_links = find(history, "pcie_utilization_ratio", stack="2")
+    assert [entry["values"] for entry in without_links] == [[None, None]] * 2
+    assert ask_lines(lines, "call", "describe")["metrics"]["pcie_utilization_ratio"]["series"] == 4
+    newer = {"type": "describe", "result": {"metrics": {"pcie_utilization_ratio": {}}}}
+    assert not find(ask_lines([newer, *lines], "call", "snapshot"), "pcie_utilization_ratio")
 
 
 def test_tasks_and_status_follow_the_clock():
