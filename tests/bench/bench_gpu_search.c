@@ -30,17 +30,18 @@ static int64_t time_search(struct gpu_search *search, int64_t now_ns)
 {
 	int64_t start_ns = clock_now_ns(CLOCK_THREAD_CPUTIME_ID);
 
-	gpu_search_run(search, now_ns);
+	gpu_search_run(search, now_ns, NS_PER_S * 60);
 	return clock_now_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 }
 
 int main(void)
 {
-	struct gpu_search search = { .root_fd = open("/", O_PATH | O_CLOEXEC), .own_pids = true };
+	struct gpu_search search;
 	int64_t full_ns = INT64_MAX, steady_ns = INT64_MAX;
 	int gate[2], ready[2];
 	char byte;
 
+	gpu_search_init(&search, open("/", O_PATH | O_CLOEXEC), true);
 	if (pipe(gate) < 0 || pipe(ready) < 0)
 		return 1;
 	for (int i = 0; i < PROCESSES; i++)

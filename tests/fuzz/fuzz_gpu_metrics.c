@@ -8,10 +8,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct amd_metrics metrics;
 
-	if (amd_metrics_decode(data, size, &metrics) < 0)
+	if (amd_metrics_decode(data, size, 0, &metrics) < 0)
 		return 0;
 	for (size_t i = 0; i < AMD_VALUE_COUNT; i++)
 		assert(!(metrics.values[i] < 0));
-	assert(!(metrics.values[AMD_BUSY_RATIO] > 1));
 	return 0;
 }

@@ -4,7 +4,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from harness import find
+from harness import find, wait_for
 
 
 def put(folder, files):
@@ -22,6 +22,28 @@ def values(snapshot, metric, gpu, label=None):
     found = {entry.get(label): entry["value"] if entry["value"] is not None else entry["reason"]
              for entry in find(snapshot, metric, gpu=gpu)}
     return found if label else found.get(None)
+
+
+def wait_value(daemon, metric, gpu, expected, label=None):
+    seen = []
+
+    def probe():
+        seen[:] = [values(daemon.call("snapshot", metrics=[metric]), metric, gpu, label)]
+        return seen[0] == expected
+    try:
+        wait_for(probe)
+    except AssertionError:
+        assert seen[0] == expected
+
+
+def next_samples(daemon, count, interval, *metrics):
+    with daemon.connect() as client:
+        client.call("subscribe", metrics=metrics, interval=interval)
+        return [client.sample() for _ in range(count)]
+
+
+def left_out(answer):
+    return {entry["what"]: entry["count"] for entry in answer.get("left_out", [])}
 
 
 class Machine:

@@ -1,19 +1,24 @@
 /*
- * A stand-in for libnvidia-ml with two GPUs, declared after NVIDIA's nvml.h and not after the daemon's
- * header. With OLD_DRIVER it has only the first versions of the symbols.
+ * A stand-in for libnvidia-ml, declared after NVIDIA's nvml.h and not after the daemon's header. With
+ * OLD_DRIVER it has only the first versions of the symbols.
  *
- * Files in the folder $NVML_STAND_IN steer it. One named after a call holds that call's result, or -1 to
- * hang; `load`, `throttles`, `compute_pid` and `graphics_pid` hold what it reports. Each call adds a line to
- * `calls`.
- * With `needs_device`, it starts only if it can open /dev/nvidiactl.
+ * Files in the folder $NVML_STAND_IN steer it. One named after a call, or CALL.N for GPU N alone, holds that
+ * call's result, or -1 to hang. Each call adds a line to `calls`. These hold a number:
+ *   gpus, load, throttles, power_mw, compute_pid, graphics_pid, listed   what it reports
+ *   needs_device   it starts only if it can open /dev/nvidiactl, and otherwise forks nvidia-modprobe
+ *   wide_entries   process lists have the 32-byte entries of driver 535.43
+ *   garbage        each new value adds one set of garbage to the processes' samples
  */
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -22,7 +27,8 @@ enum {
 	NOT_SUPPORTED = 3,
 	NO_PERMISSION = 4,
 	NOT_FOUND = 6,
-	INSUFFICIENT_SIZE = 7
+	INSUFFICIENT_SIZE = 7,
+	DRIVER_NOT_LOADED = 9
 };
 
 #define MIB (1024ULL * 1024)
@@ -40,8 +46,12 @@ struct process {
 #endif
 };
 
-static const struct gpu gpus[] = { { 0x41, "NVIDIA Stand-in A" }, { 0xc1, "NVIDIA Stand-in B" } };
-static int initialised;
+static const struct gpu gpus[] = {
+	{ 0x41, "NVIDIA Stand-in A" }, { 0xc1, "NVIDIA Stand-in B" }, { 0x21, "NVIDIA Stand-in C" },
+	{ 0x22, "NVIDIA Stand-in D" }, { 0x23, "NVIDIA Stand-in E" }, { 0x24, "NVIDIA Stand-in F" },
+	{ 0x25, "NVIDIA Stand-in G" }, { 0x26, "NVIDIA Stand-in H" },
+};
+static _Atomic int initialised;
 
 static int open_file(const char *name, int flags)
 {
@@ -66,16 +76,18 @@ static long setting(const char *name, long fallback)
 
 static int enter(const char *call, const struct gpu *gpu)
 {
-	char line[128];
-	int length = snprintf(line, sizeof(line), "%s %d\n", call, gpu ? (int)(gpu - gpus) : -1);
+	char line[128], own[128];
+	int number = gpu ? (int)(gpu - gpus) : -1, result;
+	int length = snprintf(line, sizeof(line), "%s %d\n", call, number);
 	int fd = open_file("calls", O_WRONLY | O_APPEND);
 
 	if (fd < 0 || write(fd, line, (size_t)length) != length)
 		abort();
 	close(fd);
-	while (setting(call, 0) < 0)
+	snprintf(own, sizeof(own), "%s.%d", call, number);
+	while ((result = (int)setting(own, setting(call, 0))) < 0)
 		poll(NULL, 0, 50);
-	return initialised || strncmp(call, "nvmlInit", 8) == 0 ? (int)setting(call, 0) : UNINITIALIZED;
+	return initialised || strncmp(call, "nvmlInit", 8) == 0 ? result : UNINITIALIZED;
 }
 
 #define ENTER(gpu)                                                                                           \
@@ -96,11 +108,29 @@ const char *nvmlErrorString(int result)
 	return result == 18 ? "Driver/library version mismatch" : "Unknown Error";
 }
 
+static int run_modprobe(void)
+{
+	pid_t child = fork();
+
+	if (child == 0) {
+		execl("/nonexistent/nvidia-modprobe", "nvidia-modprobe", NULL);
+		_exit(1);
+	}
+	if (child > 0)
+		waitpid(child, NULL, 0);
+	return DRIVER_NOT_LOADED;
+}
+
 int VERSIONED(nvmlInit, _v2)(void)
 {
 	ENTER(NULL);
-	if (setting("needs_device", 0) && close(open("/dev/nvidiactl", O_RDWR | O_CLOEXEC)) < 0)
-		return NO_PERMISSION;
+	if (setting("needs_device", 0)) {
+		int fd = open("/dev/nvidiactl", O_RDWR | O_CLOEXEC);
+
+		if (fd < 0)
+			return errno == EPERM || errno == EACCES ? NO_PERMISSION : run_modprobe();
+		close(fd);
+	}
 	initialised++;
 	return 0;
 }
@@ -115,15 +145,17 @@ int nvmlShutdown(void)
 int VERSIONED(nvmlDeviceGetCount, _v2)(unsigned *count)
 {
 	ENTER(NULL);
-	*count = 2;
+	*count = (unsigned)setting("gpus", 2);
 	return 0;
 }
 
 int VERSIONED(nvmlDeviceGetHandleByIndex, _v2)(unsigned index, const struct gpu **gpu)
 {
-	ENTER(NULL);
-	*gpu = &gpus[index % 2];
-	return index < 2 ? 0 : INVALID_ARGUMENT;
+	if (index >= sizeof(gpus) / sizeof(*gpus))
+		return INVALID_ARGUMENT;
+	ENTER(&gpus[index]);
+	*gpu = &gpus[index];
+	return 0;
 }
 
 struct pci_info {
@@ -193,7 +225,7 @@ int nvmlDeviceGetMemoryInfo(const struct gpu *gpu, unsigned long long memory[3])
 	}
 
 /* clang-format off */
-GETTER(nvmlDeviceGetPowerUsage, gpu == gpus ? 250500 : 90000)
+GETTER(nvmlDeviceGetPowerUsage, gpu == gpus ? (unsigned)setting("power_mw", 250500) : 90000)
 GETTER(nvmlDeviceGetEnforcedPowerLimit, 300000)
 GETTER(nvmlDeviceGetFanSpeed, 45)
 GETTER(nvmlDeviceGetCurrPcieLinkGeneration, 4)
@@ -201,7 +233,6 @@ GETTER(nvmlDeviceGetCurrPcieLinkWidth, 16)
 SELECTOR(nvmlDeviceGetClockInfo, 1500, 1510, 7000, 1300) /* graphics, SM, memory, video */
 SELECTOR(nvmlDeviceGetMaxClockInfo, 2100, 2110, 7001, 1900)
 SELECTOR(nvmlDeviceGetTemperature, 61)
-SELECTOR(nvmlDeviceGetPcieThroughput, 1000, 50000) /* sent, received */
 SAMPLED(nvmlDeviceGetEncoderUtilization, (unsigned)setting("load", 70) / 7)
 SAMPLED(nvmlDeviceGetDecoderUtilization, 0)
 
@@ -213,34 +244,50 @@ int nvmlDeviceGetCurrentClocksThrottleReasons(const struct gpu *gpu, unsigned lo
 	return 0;
 }
 
-/* The first entry is a process that has exited, so that a wrong size of entry loses the second. */
-static int list_processes(const struct gpu *gpu, const char *kind, unsigned *count, struct process *list)
+/* It watches the link for 20 ms. */
+int nvmlDeviceGetPcieThroughput(const struct gpu *gpu, unsigned received, unsigned *kb_per_second)
+{
+	ENTER(gpu);
+	poll(NULL, 0, 20);
+	*kb_per_second = received ? 50000 : 1000;
+	return 0;
+}
+
+/* The first entries are processes that have exited, so that a wrong size of entry loses the last. */
+static int list_processes(const struct gpu *gpu, const char *kind, unsigned *count, char *list)
 {
 	unsigned pid = gpu == gpus ? (unsigned)setting(kind, 0) : 0, room = *count;
+	size_t size = setting("wide_entries", 0) ? 32 : sizeof(struct process);
 
-	*count = pid ? 2 : 0;
+	*count = pid ? (unsigned)setting("listed", 2) : 0;
 	if (*count > room)
 		return INSUFFICIENT_SIZE;
-	if (pid) {
-		list[0] = (struct process){ .pid = 0x7ffffff0, .usedGpuMemory = MIB };
-		list[1] = (struct process){ .pid = pid, .usedGpuMemory = kind[0] == 'c' ? 600 * MIB : -1ULL };
+	for (unsigned i = 0; i < *count; i++) {
+		struct process entry = { .pid = 0x7ffffff0, .usedGpuMemory = MIB };
+
+		if (i == *count - 1)
+			entry = (struct process){ .pid = pid,
+				                  .usedGpuMemory = kind[0] == 'c' ? 600 * MIB : -1ULL };
+		memcpy(memset(list + i * size, 0, size), &entry, sizeof(entry));
 	}
 	return 0;
 }
 
-int VERSIONED(nvmlDeviceGetComputeRunningProcesses, _v3)(const struct gpu *gpu, unsigned *count,
-                                                         struct process *list)
-{
-	ENTER(gpu);
-	return list_processes(gpu, "compute_pid", count, list);
-}
+#define LIST(name, kind)                                                                                     \
+	int name(const struct gpu *gpu, unsigned *count, void *list)                                         \
+	{                                                                                                    \
+		ENTER(gpu);                                                                                  \
+		return list_processes(gpu, kind, count, list);                                               \
+	}
 
-int VERSIONED(nvmlDeviceGetGraphicsRunningProcesses, _v3)(const struct gpu *gpu, unsigned *count,
-                                                          struct process *list)
-{
-	ENTER(gpu);
-	return list_processes(gpu, "graphics_pid", count, list);
-}
+/* clang-format off */
+LIST(VERSIONED(nvmlDeviceGetComputeRunningProcesses, _v3), "compute_pid")
+LIST(VERSIONED(nvmlDeviceGetGraphicsRunningProcesses, _v3), "graphics_pid")
+#ifndef OLD_DRIVER
+LIST(nvmlDeviceGetComputeRunningProcesses_v2, "compute_pid")
+LIST(nvmlDeviceGetGraphicsRunningProcesses_v2, "graphics_pid")
+#endif
+/* clang-format on */
 
 #ifndef OLD_DRIVER
 struct memory_v2 {
@@ -284,20 +331,40 @@ struct process_sample {
 	unsigned smUtil, memUtil, encUtil, decUtil;
 };
 
-/* Only the compute process works, and it has two new samples each time. */
+/*
+ * Only the compute process works. The driver keeps the last second's samples, with times in microseconds
+ * since 1970. Here they come in pairs every 200 ms, whose mean is 50%.
+ */
 int nvmlDeviceGetProcessUtilization(const struct gpu *gpu, struct process_sample *samples, unsigned *count,
                                     unsigned long long since)
 {
-	unsigned pid = (unsigned)setting("compute_pid", 0), room = *count;
+	static long garbage_given;
+	unsigned pid = (unsigned)setting("compute_pid", 0);
+	unsigned long long now, newest;
+	struct timespec time;
 
 	ENTER(gpu);
-	if (!pid)
-		return NOT_FOUND;
-	*count = 2;
-	if (room < 2)
+	if (*count < 16)
 		return INSUFFICIENT_SIZE;
-	samples[0] = (struct process_sample){ pid, since + 1, 40, 5, 10, 0 };
-	samples[1] = (struct process_sample){ pid, since + 2, 60, 5, 10, 0 };
-	return 0;
+	clock_gettime(CLOCK_REALTIME, &time);
+	now = time.tv_sec * 1000000ULL + time.tv_nsec / 1000;
+	newest = now - now % 200000;
+	*count = 0;
+	for (unsigned long long at = newest - 800000; pid && at <= newest; at += 200000) {
+		if (at <= since)
+			continue;
+		samples[(*count)++] = (struct process_sample){ pid, at, 40, 5, 10, 0 };
+		samples[(*count)++] = (struct process_sample){ pid, at, 60, 5, 10, 0 };
+	}
+	if (garbage_given != setting("garbage", 0)) {
+		garbage_given = setting("garbage", 0);
+		samples[(*count)++] = (struct process_sample){ pid, newest, 3000000000, 0, 0, 0 };
+		samples[(*count)++] = (struct process_sample){ pid, newest, 0, 0, 0, 7000 };
+		samples[(*count)++] = (struct process_sample){ pid, now + 3600000000, 0, 0, 0, 0 };
+		samples[(*count)++] = (struct process_sample){ pid, 12345, 100, 0, 0, 0 };
+		samples[(*count)++] = (struct process_sample){ 0x7fffff00, -1ULL, 0, 0, 0, 0 };
+		++*count; /* counted, and left as it was */
+	}
+	return *count ? 0 : NOT_FOUND;
 }
 #endif

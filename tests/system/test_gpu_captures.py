@@ -120,10 +120,23 @@ def test_every_captured_card_gives_what_its_files_hold(cards):
     # These exist only in gpu_metrics.
     calm = {"power": 0, "current": 0, "thermal": 0, "other": 0}
     assert cards["rx9070"].value("gpu_throttled_ratio", "cause") == calm
-    assert cards["rx7600s"].value("gpu_throttled_ratio", "cause") == {**calm, "thermal": 1}
+    assert cards["rx7600s"].value("gpu_throttled_ratio", "cause") == calm
     assert cards["phoenix"].value("gpu_throttled_ratio", "cause") == {}
     assert cards["phoenix"].value("gpu_memory_frequency_hertz") is None
     assert cards["strixpoint"].value("gpu_memory_frequency_hertz") == 836e6
+
+
+def test_hotspot_throttles_only_near_its_limit(start_daemon):
+    """The captured RX 7600S has the hotspot's throttle bit set at 54 °C, with a limit of 100 °C."""
+    archive = shared_data("gpu/sysfs-lact.tar.xz")
+    with Machine() as machine:
+        subprocess.run(["tar", "-xf", archive, "-C", machine.root, "--wildcards", "*/rx7600s/*"], check=True)
+        subprocess.run(["chmod", "-R", "u+w,a+rX", machine.root], check=True)
+        card = install(machine.root / "sysfs-lact/amd/rx7600s", machine, 1)
+        table = (card.folder / "device/gpu_metrics").read_bytes()
+        put(card.folder, {"device/gpu_metrics": table[:6] + bytes([99, 0]) + table[8:]})
+        daemon = start_daemon(["gpu"], sysroot=machine.root)
+        assert daemon.wait_values("gpu_throttled_ratio", cause="thermal")[0]["value"] == 1
 
 
 def test_gpu_metrics_alone_agrees_with_the_text_files(start_daemon):

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from gpu_machine import Machine, put, values
+from gpu_machine import Machine, left_out, next_samples, put, values, wait_value
 from harness import BUILD, ROOT, find, needs_root, wait_for
 
 FIRST, SECOND, AMD = "0000:41:00.0", "0000:c1:00.0", "0000:03:00.0"
@@ -55,7 +55,8 @@ def snapshot_when(daemon, condition):
 
 
 def full_snapshot(daemon):
-    return snapshot_when(daemon, lambda now: values(now, "gpu_pcie_link_lanes", SECOND) == 16)
+    return snapshot_when(daemon, lambda now: all(values(now, "gpu_pcie_link_lanes", gpu) == 16
+                                                 for gpu in (FIRST, SECOND)))
 
 
 def gpu_rows(daemon, *pids):
@@ -65,6 +66,7 @@ def gpu_rows(daemon, *pids):
     return wait_for(probe, "the GPU's processes")
 
 
+@pytest.mark.quick
 def test_every_figure_and_one_listing_with_the_drm_card(nvidia, start):
     nvidia.add_card(0, "nvidia", FIRST, "10DE:2330", {"device/current_link_speed": "2.5 GT/s PCIe"})
     nvidia.steer(throttles=0x4 | 0x8 | 0x40)
@@ -123,18 +125,80 @@ def test_old_symbol_versions_and_unsupported_calls(nvidia, start):
     assert values(snapshot, "gpu_frequency_hertz", FIRST) == 1500e6
 
 
-def test_hung_call_costs_only_nvidias_data(nvidia, start):
-    amd = nvidia.add_card(0, "amdgpu", AMD, "1002:744C", {"device/gpu_busy_percent": 40})
-    daemon = start()
-    full_snapshot(daemon)
-    nvidia.steer(nvmlDeviceGetPowerUsage=HANG)
-    snapshot_when(daemon, lambda now: values(now, "gpu_busy_ratio", FIRST) == "stalled")
-    put(amd, {"device/gpu_busy_percent": 50})
-    snapshot = snapshot_when(daemon, lambda now: values(now, "gpu_busy_ratio", AMD) == 0.5)
-    assert not isinstance(values(snapshot, "gpu_power_watts", FIRST), (int, float))
+def compute_load(daemon, pid):
+    ((use,),) = gpu_rows(daemon, pid)
+    return use["engines"].get("compute")
 
-    nvidia.steer(nvmlDeviceGetPowerUsage=0)
-    snapshot_when(daemon, lambda now: values(now, "gpu_power_watts", FIRST) == 250.5)
+
+def test_garbage_among_the_samples_leaves_a_processes_load_alone(nvidia, start):
+    nvidia.steer(compute_pid=os.getpid())
+    daemon = start(sources=("gpu", "tasks"), live=True)
+    wait_for(lambda: compute_load(daemon, os.getpid()) == 0.5)
+    nvidia.steer(garbage=1)
+    enough = nvidia.calls().count("nvmlDeviceGetProcessUtilization 0") + 4
+    loads = set()
+    wait_for(lambda: loads.add(compute_load(daemon, os.getpid()))
+             or nvidia.calls().count("nvmlDeviceGetProcessUtilization 0") >= enough)
+    assert loads == {0.5}
+
+
+def test_wide_entries_of_early_535_drivers_and_a_list_that_is_too_long(nvidia, start):
+    nvidia.steer(compute_pid=os.getpid(), wide_entries=1, listed=3)
+    daemon = start(sources=("gpu", "tasks"), live=True)
+    ((use,),) = gpu_rows(daemon, os.getpid())
+    assert use["memory_bytes"] == 600 * MIB
+    nvidia.steer(listed=1500)
+    wait_for(lambda: left_out(daemon.state("gpu")) == {"GPU clients": 1500})
+
+
+def test_impossible_readings_are_null_and_recover(nvidia, start):
+    nvidia.steer(load=105, power_mw=2**32 - 1)
+    daemon = start()
+    snapshot = full_snapshot(daemon)
+    assert values(snapshot, "gpu_engine_busy_ratio", FIRST, "engine")["sm"] == "impossible"
+    assert values(snapshot, "gpu_power_watts", FIRST) == "impossible"
+    nvidia.steer(power_mw=100000)
+    wait_value(daemon, "gpu_power_watts", FIRST, 100)
+
+
+@pytest.mark.parametrize("call", ["nvmlDeviceGetPowerUsage", "nvmlDeviceGetHandleByIndex_v2"])
+def test_call_that_hangs_costs_only_its_gpu(nvidia, start, call):
+    nvidia.add_card(0, "amdgpu", AMD, "1002:744C", {"device/gpu_busy_percent": 40})
+    nvidia.steer(**{f"{call}.0": HANG})
+    daemon = start()
+    wait_value(daemon, "gpu_busy_ratio", FIRST, "stalled")
+    nvidia.steer(load=35)
+    wait_value(daemon, "gpu_busy_ratio", SECOND, pytest.approx(0.35))
+    wait_value(daemon, "gpu_busy_ratio", AMD, pytest.approx(0.4))
+    wait_for(lambda: "does not answer" in daemon.state("gpu")["detail"])
+
+    nvidia.steer(**{f"{call}.0": 0})
+    wait_value(daemon, "gpu_power_watts", FIRST, 250.5)
+
+
+def test_eight_gpus_measure_their_links_side_by_side(nvidia, start):
+    """One after another they would take 320 ms of each second, and hold up ticks."""
+    nvidia.steer(gpus=8, nvmlDeviceGetPcieThroughput=HANG)
+    daemon = start()
+    wait_for(lambda: len({call for call in nvidia.calls() if "PcieThroughput" in call}) == 8)
+    nvidia.steer(nvmlDeviceGetPcieThroughput=0)
+    wait_for(lambda: len(daemon.wait_values("gpu_pcie_bytes_per_second")) == 16)
+    daemon.wait_values("gpu_power_watts")
+    samples = next_samples(daemon, 15, 0.2, "gpu_power_watts")
+    whole = [now for now in samples if all(entry["value"] for entry in find(now, "gpu_power_watts"))]
+    assert len(whole) >= 13
+
+
+@needs_root
+def test_library_that_forks_leaves_no_zombie(nvidia, start):
+    if os.path.exists("/dev/nvidiactl"):
+        pytest.skip("this machine has NVIDIA's driver")
+    nvidia.steer(needs_device=1)
+    daemon = start()
+    daemon.wait_state("gpu", "failed")
+    wait_for(lambda: nvidia.calls().count("nvmlInit_v2 -1") >= 2)
+    children = subprocess.run(["pgrep", "-P", str(daemon.children()["nvml"])], capture_output=True, text=True)
+    assert children.stdout == ""
 
 
 def test_failure_to_start_names_cause_and_remedy_and_is_retried(nvidia, start):
@@ -165,6 +229,7 @@ def test_library_stays_shut_while_the_gpus_sleep_or_idle(nvidia, start):
     assert nvidia.calls() == calls
 
 
+@pytest.mark.slow
 def test_declarations_match_nvidias_header():
     header = Path(os.environ.get("HWMOND_NVML_HEADER", "/usr/local/cuda/include/nvml.h"))
     if not header.exists():
@@ -181,6 +246,7 @@ def test_declarations_match_nvidias_header():
         ("nvml_field", "nvmlFieldValue_t"): "id=fieldId type=valueType result=nvmlReturn value",
     }
     constants = """OK=SUCCESS UNSUPPORTED=ERROR_NOT_SUPPORTED DENIED=ERROR_NO_PERMISSION
+        TOO_SMALL=ERROR_INSUFFICIENT_SIZE
         NO_SUCH_THING=ERROR_NOT_FOUND NO_DRIVER=ERROR_DRIVER_NOT_LOADED NO_FUNCTION=ERROR_FUNCTION_NOT_FOUND
         VERSION_MISMATCH=ERROR_LIB_RM_VERSION_MISMATCH GRAPHICS_CLOCK=CLOCK_GRAPHICS MEMORY_CLOCK=CLOCK_MEM
         DIE_SENSOR=TEMPERATURE_GPU PCIE_SENT=PCIE_UTIL_TX_BYTES PCIE_RECEIVED=PCIE_UTIL_RX_BYTES

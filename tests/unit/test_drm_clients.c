@@ -55,6 +55,36 @@ static void kernel_documentation_samples_decode(void **state)
 	assert_near(mali.memory_bytes, 36496 * 1024.0, 0);
 }
 
+static void each_drivers_dialect_decodes(void **state)
+{
+	struct fdinfo timed = parsed("pos:\t0\ndrm-client-id:\t12\ndrm-pdev:\t0001:0a:00.1\n"
+	                             "drm-engine-video:\t4000 ns\ndrm-engine-capacity-video:\t2\n"
+	                             "drm-total-local0:\t9 MiB\ndrm-resident-local0:\t3 MiB\n"
+	                             "drm-total-system0:\t1024 KiB\n");
+	struct fdinfo cycled =
+		parsed("drm-client-id:\t13\ndrm-cycles-ccs:\t30\ndrm-total-cycles-ccs:\t900\n");
+	struct fdinfo both =
+		parsed("drm-client-id:\t14\ndrm-engine-fragment:\t70 ns\ndrm-cycles-fragment:\t50\n"
+	               "drm-memory-vram:\t2 MiB\ndrm-resident-vram:\t2048 KiB\n");
+
+	assert_int_equal(timed.client_id, 12);
+	assert_int_equal(timed.address, 0x10a01);
+	assert_int_equal(timed.engines[0].busy, 4000);
+	assert_int_equal(timed.engines[0].capacity, 2);
+	assert_near(timed.local_memory_bytes, 3 * MIB, 0);
+	assert_near(timed.memory_bytes, 4 * MIB, 0);
+
+	assert_int_equal(cycled.address, FDINFO_NO_ADDRESS);
+	assert_int_equal(cycled.engines[0].busy, 30);
+	assert_int_equal(cycled.engines[0].total, 900);
+	assert_int_equal(fdinfo_engine_class(cycled.engines[0].name), ENGINE_COMPUTE);
+	assert_true(isnan(cycled.memory_bytes));
+
+	assert_int_equal(both.engine_count, 1);
+	assert_int_equal(both.engines[0].busy, 70);
+	assert_near(both.memory_bytes, 2 * MIB, 0);
+}
+
 static void bad_lines_are_skipped(void **state)
 {
 	struct fdinfo info =
@@ -140,6 +170,45 @@ static void counter_that_steps_back_is_not_counted_twice(void **state)
 	drm_clients_clear(&clients);
 }
 
+static void counter_that_leaps_or_restarts_leaves_a_gap(void **state)
+{
+	struct drm_clients clients = { .states_capacity = true };
+
+	load_after(&clients, 1, "drm-engine-video: 0 ns");
+	assert_true(isnan(load_after(&clients, 2, "drm-engine-video: 60000000000 ns")));
+	assert_int_equal(clients.engines[0].reason, STATE_IMPOSSIBLE);
+	assert_true(isnan(load_after(&clients, 3, "drm-engine-video: 100000000 ns")));
+	assert_int_equal(clients.engines[0].reason, STATE_RESET);
+	assert_near(load_after(&clients, 4, "drm-engine-video: 300000000 ns"), 0.2, 1e-6);
+	drm_clients_clear(&clients);
+}
+
+static void queues_that_count_side_by_side_make_a_full_load(void **state)
+{
+	struct drm_clients clients = { 0 };
+
+	load_after(&clients, 1, "drm-engine-dec: 0 ns");
+	assert_near(
+		load_after(&clients, 2, "drm-engine-dec: 3000000000 ns\ndrm-memory-vram: 9999999999999 MiB"),
+		1, 0);
+	assert_true(isnan(clients.uses[0].memory_bytes));
+	drm_clients_clear(&clients);
+}
+
+static void doubt_hides_only_a_load_that_seems_idle(void **state)
+{
+	struct drm_clients clients = { 0 };
+
+	load_after(&clients, 1, "drm-engine-video: 0 ns\ndrm-engine-render: 0 ns");
+	load_after(&clients, 2, "drm-engine-video: 500000000 ns\ndrm-engine-render: 0 ns");
+	drm_clients_doubt(&clients, ENGINE_VIDEO);
+	drm_clients_doubt(&clients, ENGINE_RENDER);
+	assert_near(clients.uses[0].busy_ratio[ENGINE_VIDEO], 0.5, 1e-6);
+	assert_true(isnan(clients.uses[0].busy_ratio[ENGINE_RENDER]));
+	assert_int_equal(clients.engines[1].reason, STATE_BUSY);
+	drm_clients_clear(&clients);
+}
+
 static void engine_that_amdgpu_omitted_starts_from_zero(void **state)
 {
 	struct drm_clients clients = { .omits_unused_engines = true };
@@ -179,10 +248,14 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(kernel_documentation_samples_decode),
+		cmocka_unit_test(each_drivers_dialect_decodes),
 		cmocka_unit_test(bad_lines_are_skipped),
 		cmocka_unit_test(shared_client_counts_once_for_the_youngest_process),
 		cmocka_unit_test(cycles_are_measured_against_total_cycles_and_capacity),
 		cmocka_unit_test(counter_that_steps_back_is_not_counted_twice),
+		cmocka_unit_test(counter_that_leaps_or_restarts_leaves_a_gap),
+		cmocka_unit_test(queues_that_count_side_by_side_make_a_full_load),
+		cmocka_unit_test(doubt_hides_only_a_load_that_seems_idle),
 		cmocka_unit_test(engine_that_amdgpu_omitted_starts_from_zero),
 		cmocka_unit_test(suspend_keeps_memory_and_leaves_a_gap),
 		cmocka_unit_test(clients_are_bounded),

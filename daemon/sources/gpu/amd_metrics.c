@@ -2,9 +2,15 @@
 
 #include "sources/gpu/figures.h"
 
+#include <hwmond/cleanup.h>
 #include <string.h>
 
 #define HEADER_SIZE 4 /* u16 size, u8 format, u8 content */
+
+#define HOTSPOT_THROTTLER (UINT64_C(1) << 36)
+#define HOTSPOT_NEAR_LIMIT_CELSIUS 10
+#define HOTSPOT_USUAL_LIMIT_CELSIUS 100
+#define THROTTLE_COUNTS_MAX 4
 
 /* An offset of 0 means that the version has no such field. */
 struct field {
@@ -19,7 +25,7 @@ struct layout {
 	struct field fields[AMD_VALUE_COUNT];
 	size_t throttle_status; /* indep_throttle_status */
 	size_t throttle_status_from_content;
-	size_t throttle_counts; /* throttle_residency_prochot, and the six that follow */
+	uint16_t power_counts[THROTTLE_COUNTS_MAX], thermal_counts[THROTTLE_COUNTS_MAX]; /* u32 residencies */
 };
 
 /* clang-format off */
@@ -38,11 +44,15 @@ static const struct layout layouts[] = {
 	  .throttle_status = 112, .throttle_status_from_content = 3 },
 	{ 1, 4, 4, { PERCENT(12), PERCENT(14), WHOLE(10),           MHZ(240), MHZ(280), NONE, WHOLE(4), WHOLE(6) } },
 	{ 1, 5, 5, { PERCENT(12), PERCENT(14), WHOLE(10),           MHZ(312), MHZ(352), NONE, WHOLE(4), WHOLE(6) } },
+	{ 1, 6, 6, { PERCENT(12), PERCENT(14), WHOLE(10),           MHZ(264), MHZ(304), NONE, WHOLE(4), WHOLE(6) },
+	  .power_counts = { 40 }, .thermal_counts = { 36, 44, 48, 52 } },
+	{ 1, 7, 8, { PERCENT(12), PERCENT(14), WHOLE(10),           MHZ(296), MHZ(336), NONE, WHOLE(4), WHOLE(6) },
+	  .power_counts = { 48 }, .thermal_counts = { 44, 52, 56, 60 } },
 	{ 2, 0, 0, { NONE,        NONE,        THOUSANDTHS(44, 2),  MHZ(80),  MHZ(84),  HUNDREDTHS(16) } },
 	{ 2, 1, 4, { NONE,        NONE,        THOUSANDTHS(40, 2),  MHZ(76),  MHZ(80),  HUNDREDTHS(4) },
 	  .throttle_status = 120, .throttle_status_from_content = 2 },
 	{ 3, 0, 0, { PERCENT(42), NONE,        THOUSANDTHS(112, 4), MHZ(174), MHZ(186), HUNDREDTHS(4) },
-	  .throttle_counts = 228 },
+	  .power_counts = { 232, 236, 240 }, .thermal_counts = { 228, 244, 248, 252 } },
 };
 /* clang-format on */
 
@@ -64,13 +74,81 @@ static bool read_field(const struct table *table, size_t offset, size_t size, ui
 	return value != UINT64_MAX >> (64 - 8 * size);
 }
 
-static const struct layout *find_layout(uint8_t format, uint8_t content)
+/* The ids are those of enum amdgpu_metrics_attr_id. Of an array, such as the graphics clocks, the first
+ * counts. */
+static void place_attribute(struct layout *layout, unsigned id, uint16_t offset, uint8_t size)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(layouts); i++)
-		if (layouts[i].format == format && content >= layouts[i].first_content &&
-		    content <= layouts[i].last_content)
-			return &layouts[i];
-	return NULL;
+	enum {
+		PROCHOT = 10,
+		POWER_LIMIT,
+		SOCKET_TEMPERATURE,
+		REGULATOR_TEMPERATURE,
+		HBM_TEMPERATURE
+	};
+	static const struct {
+		unsigned id;
+		enum amd_value which;
+		double scale;
+	} values[] = {
+		{ 0, AMD_HOTSPOT_CELSIUS, 1 },
+		{ 1, AMD_MEMORY_CELSIUS, 1 },
+		{ 3, AMD_POWER_WATTS, 1 },
+		{ 4, AMD_BUSY_RATIO, 0.01 },
+		{ 5, AMD_MEMORY_BUSY_RATIO, 0.01 },
+		{ 33, AMD_FREQUENCY_HERTZ, 1e6 },
+		{ 37, AMD_MEMORY_FREQUENCY_HERTZ, 1e6 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(values); i++)
+		if (values[i].id == id)
+			layout->fields[values[i].which] = (struct field){ offset, size, values[i].scale };
+	if (size < 4 || id < PROCHOT || id > HBM_TEMPERATURE)
+		return;
+	if (id == POWER_LIMIT)
+		layout->power_counts[0] = offset;
+	else
+		layout->thermal_counts[id == PROCHOT ? 0 : id - POWER_LIMIT] = offset;
+}
+
+/*
+ * Version 1.9 describes itself: a 32-bit count, and that many unpadded entries. Each is a 64-bit tag, as
+ * AMDGPU_METRICS_ENC_ATTR makes it, and then its values. Nothing can be found past an entry of unknown
+ * length.
+ */
+static void read_layout(const struct table *table, struct layout *layout)
+{
+	size_t at = HEADER_SIZE + 4;
+	uint64_t count, tag;
+
+	if (!read_field(table, HEADER_SIZE, 4, &count))
+		return;
+	for (; count > 0 && read_field(table, at, sizeof(tag), &tag); count--) {
+		size_t instances = tag & 0x3ff, type = tag >> 20 & 0xf, size = (size_t)1 << type / 2;
+
+		at += sizeof(tag);
+		if (size > sizeof(uint64_t) || at + instances * size > table->size)
+			return;
+		if (instances > 0)
+			place_attribute(layout, tag >> 10 & 0x3ff, at, size);
+		at += instances * size;
+	}
+}
+
+static bool find_layout(const struct table *table, struct layout *ret)
+{
+	uint8_t format = table->bytes[2], content = table->bytes[3];
+
+	if (format == 1 && content == 9) {
+		*ret = (struct layout){ 0 };
+		read_layout(table, ret);
+		return true;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(layouts); i++) {
+		*ret = layouts[i];
+		if (ret->format == format && content >= ret->first_content && content <= ret->last_content)
+			return true;
+	}
+	return false;
 }
 
 static double decode_value(const struct table *table, const struct layout *layout, enum amd_value which)
@@ -79,8 +157,6 @@ static double decode_value(const struct table *table, const struct layout *layou
 	uint64_t raw;
 
 	if (!read_field(table, field->offset, field->size, &raw))
-		return NAN;
-	if ((which == AMD_BUSY_RATIO || which == AMD_MEMORY_BUSY_RATIO) && raw > 100)
 		return NAN;
 	/* A card without one of these sensors gives 0 for it. */
 	if (which >= AMD_EDGE_CELSIUS && raw == 0)
@@ -101,41 +177,54 @@ static unsigned decode_throttles(uint64_t status)
 	return throttles;
 }
 
-/* They are PROCHOT, three power limits and three temperatures. */
-static bool decode_throttle_counts(const struct table *table, size_t offset, struct amd_metrics *metrics)
+/*
+ * RDNA3 and RDNA4 set a throttler's bit for any share of its limit above 0
+ * (smu_v13_0_7_get_throttler_status), and the hotspot's is rarely 0.
+ */
+static bool hotspot_is_cool(double celsius, double limit_celsius)
 {
-	for (size_t i = 0; i < 7; i++) {
-		uint64_t count;
-
-		if (offset == 0 || !read_field(table, offset + 4 * i, 4, &count))
-			return false;
-		if (i >= 1 && i <= 3)
-			metrics->power_throttle_count += (uint32_t)count;
-		else
-			metrics->thermal_throttle_count += (uint32_t)count;
-	}
-	return true;
+	return celsius <
+	       (limit_celsius > 0 ? limit_celsius : HOTSPOT_USUAL_LIMIT_CELSIUS) - HOTSPOT_NEAR_LIMIT_CELSIUS;
 }
 
-int amd_metrics_decode(const uint8_t *bytes, size_t size, struct amd_metrics *ret)
+/* Returns whether the chip has any of them. */
+static bool add_counts(const struct table *table, const uint16_t offsets[static THROTTLE_COUNTS_MAX],
+                       uint32_t *sum)
+{
+	bool any = false;
+	uint64_t count;
+
+	for (size_t i = 0; i < THROTTLE_COUNTS_MAX; i++) {
+		if (!read_field(table, offsets[i], 4, &count))
+			continue;
+		*sum += (uint32_t)count;
+		any = true;
+	}
+	return any;
+}
+
+int amd_metrics_decode(const uint8_t *bytes, size_t size, double hotspot_limit_celsius,
+                       struct amd_metrics *ret)
 {
 	struct table table = { bytes, size < HEADER_SIZE ? 0 : (size_t)(bytes[0] | bytes[1] << 8) };
-	const struct layout *layout;
+	struct layout layout;
 	uint64_t status = 0;
 
 	if (table.size < HEADER_SIZE || table.size > size)
 		return -EINVAL;
-	layout = find_layout(bytes[2], bytes[3]);
-	if (!layout)
+	if (!find_layout(&table, &layout))
 		return -EOPNOTSUPP;
 
 	memset(ret, 0, sizeof(*ret));
 	for (enum amd_value which = 0; which < AMD_VALUE_COUNT; which++)
-		ret->values[which] = decode_value(&table, layout, which);
-	ret->has_throttles = bytes[3] >= layout->throttle_status_from_content &&
-	                     read_field(&table, layout->throttle_status, 8, &status);
+		ret->values[which] = decode_value(&table, &layout, which);
+	ret->has_throttles = bytes[3] >= layout.throttle_status_from_content &&
+	                     read_field(&table, layout.throttle_status, 8, &status);
+	if (hotspot_is_cool(ret->values[AMD_HOTSPOT_CELSIUS], hotspot_limit_celsius))
+		status &= ~HOTSPOT_THROTTLER;
 	if (ret->has_throttles)
 		ret->throttles = decode_throttles(status);
-	ret->has_throttle_counts = decode_throttle_counts(&table, layout->throttle_counts, ret);
+	ret->has_throttle_counts = add_counts(&table, layout.power_counts, &ret->power_throttle_count) &&
+	                           add_counts(&table, layout.thermal_counts, &ret->thermal_throttle_count);
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* Decodes amdgpu's binary file gpu_metrics, versions 1.0 to 1.5, 2.0 to 2.4 and 3.0. */
+/* Decodes amdgpu's binary file gpu_metrics, versions 1.0 to 1.9, 2.0 to 2.4 and 3.0. */
 #pragma once
 
 #include <stdbool.h>
@@ -23,10 +23,14 @@ struct amd_metrics {
 	double values[AMD_VALUE_COUNT]; /* NAN where this version or this chip has none */
 	bool has_throttles;
 	unsigned throttles; /* enum gpu_throttle */
-	/* Version 3 instead counts up while it throttles, in units of its own. */
+	/* Versions 1.6 to 1.9 and 3.0 instead count up while the GPU is throttled, in units of their own. */
 	bool has_throttle_counts;
 	uint32_t power_throttle_count, thermal_throttle_count;
 };
 
-/* -EINVAL if the table is cut short, -EOPNOTSUPP for an unknown version. */
-int amd_metrics_decode(const uint8_t *table, size_t size, struct amd_metrics *ret);
+/*
+ * The limit is the hotspot's critical temperature, or 0 if that is unknown. -EINVAL if the table is cut
+ * short, -EOPNOTSUPP for an unknown version.
+ */
+int amd_metrics_decode(const uint8_t *table, size_t size, double hotspot_limit_celsius,
+                       struct amd_metrics *ret);

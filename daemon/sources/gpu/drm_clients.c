@@ -1,15 +1,24 @@
 #include "sources/gpu/drm_clients.h"
 
 #include "base/array.h"
+#include "base/counter.h"
+#include "sources/gpu/figures.h"
+#include "sources/gpu/sleep.h"
 
 #include <hwmond/cleanup.h>
 #include <math.h>
 #include <string.h>
 
+/* How far an engine's counter can run ahead of the clock, by jitter, or where its queues count side by side.
+ */
+#define JITTER_MAX 1.25
+#define QUEUES_MAX 64
+
 struct counter {
 	uint64_t busy, total;
 	bool known;
-	float load; /* over the last interval, or NAN */
+	float load;       /* over the last interval, or NAN */
+	enum state fault; /* STATE_RESET or STATE_IMPOSSIBLE, if that is why it is NAN */
 };
 
 struct client {
@@ -36,18 +45,37 @@ int drm_clients_add_engine(struct drm_clients *clients, const char *name)
 	return (int)clients->engine_count++;
 }
 
-static void advance(struct counter *counter, const struct fdinfo_engine *now, int64_t elapsed_ns)
+static uint64_t saturated(double count)
 {
-	double span = now->has_total ? (double)(int64_t)(now->total - counter->total) : (double)elapsed_ns;
-	/* A driver may report less than before, and then catch up: the largest value so far stands. */
-	uint64_t busy = counter->known && now->busy < counter->busy ? counter->busy : now->busy;
+	return count < 0x1p63 ? (uint64_t)count : INT64_MAX;
+}
 
-	counter->load = NAN;
-	if (counter->known && span > 0)
-		counter->load = (float)fmin((double)(busy - counter->busy) / span / now->capacity, 1);
-	counter->busy = busy;
-	counter->total = now->total;
-	counter->known = true;
+static void advance(struct counter *counter, const struct fdinfo_engine *now, int64_t elapsed_ns,
+                    double overrun)
+{
+	struct counter before = *counter;
+	uint64_t span = (uint64_t)elapsed_ns, step;
+	double full;
+
+	*counter = (struct counter){ now->busy, now->total, .known = true, .load = NAN };
+	if (!before.known)
+		return;
+	if (now->has_total &&
+	    !counter_step(before.total, now->total, COUNTER_NEVER_WRAPS, INT64_MAX, &span)) {
+		counter->fault = STATE_RESET;
+		return;
+	}
+	full = (double)span * now->capacity;
+	/* A driver may report a little less than before, and then catch up: the largest value so far stands.
+	 */
+	if (now->busy < before.busy && before.busy - now->busy <= saturated(full))
+		counter->busy = before.busy;
+	if (span == 0)
+		return;
+	if (counter_step(before.busy, counter->busy, COUNTER_NEVER_WRAPS, saturated(full * overrun), &step))
+		counter->load = (float)fmin((double)step / full, 1);
+	else
+		counter->fault = counter->busy < before.busy ? STATE_RESET : STATE_IMPOSSIBLE;
 }
 
 static void update(struct drm_clients *clients, struct client *client, const struct fdinfo *info,
@@ -57,18 +85,20 @@ static void update(struct drm_clients *clients, struct client *client, const str
 
 	for (size_t i = 0; i < FDINFO_ENGINES_MAX; i++) {
 		client->counters[i].load = zero_if_omitted ? 0 : NAN;
+		client->counters[i].fault = STATE_PENDING;
 		client->counters[i].known |= zero_if_omitted;
 	}
 	for (size_t i = 0; i < info->engine_count; i++) {
 		int position = drm_clients_add_engine(clients, info->engines[i].name);
 
 		if (position >= 0)
-			advance(&client->counters[position], &info->engines[i], now_ns - client->read_ns);
+			advance(&client->counters[position], &info->engines[i], now_ns - client->read_ns,
+			        clients->states_capacity ? JITTER_MAX : QUEUES_MAX);
 	}
 	client->read_ns = now_ns;
-	client->memory_bytes = clients->shares_memory || isnan(info->local_memory_bytes)
-	                               ? info->memory_bytes
-	                               : info->local_memory_bytes;
+	client->memory_bytes = gpu_possible_memory(clients->shares_memory || isnan(info->local_memory_bytes)
+	                                                   ? info->memory_bytes
+	                                                   : info->local_memory_bytes);
 }
 
 static struct client *add_client(struct drm_clients *clients, uint64_t id)
@@ -123,8 +153,11 @@ static void add_use(struct drm_clients *clients, struct client *const *own, size
 		struct gpu_engine *engine = &clients->engines[position];
 		double load = NAN;
 
-		for (size_t i = 0; i < count; i++)
+		for (size_t i = 0; i < count; i++) {
 			load = add_known(load, own[i]->counters[position].load);
+			if (own[i]->counters[position].fault != STATE_PENDING)
+				engine->reason = own[i]->counters[position].fault;
+		}
 		use.busy_ratio[engine->class] =
 			fmaxf(use.busy_ratio[engine->class], load > 1 ? 1 : (float)load);
 		engine->load = add_known(engine->load, load);
@@ -163,15 +196,37 @@ void drm_clients_finish(struct drm_clients *clients)
 	size_t count = collect(clients, list);
 
 	clients->use_count = 0;
-	for (size_t i = 0; i < clients->engine_count; i++)
+	for (size_t i = 0; i < clients->engine_count; i++) {
 		clients->engines[i].load = count == 0 ? 0 : NAN;
+		clients->engines[i].reason = STATE_PENDING;
+	}
 	qsort(list, count, sizeof(*list), compare_owners);
 	for (size_t first = 0, next = 0; first < count; first = next) {
 		while (next < count && list[next]->pid == list[first]->pid)
 			next++;
 		add_use(clients, list + first, next - first);
 	}
+	/* The sum would pass for the whole, though a client that was at work is missing from it. */
+	for (struct gpu_engine *engine = clients->engines; engine < clients->engines + clients->engine_count;
+	     engine++)
+		if (engine->reason != STATE_PENDING)
+			engine->load = NAN;
+		else if (engine->load > 1)
+			engine->load = 1;
 	clients->round++;
+}
+
+void drm_clients_doubt(struct drm_clients *clients, enum engine_class class)
+{
+	for (struct gpu_engine *engine = clients->engines; engine < clients->engines + clients->engine_count;
+	     engine++) {
+		if (engine->class != class || clients->use_count == 0 || !(engine->load < IDLE_BELOW_RATIO))
+			continue;
+		engine->load = NAN;
+		engine->reason = STATE_BUSY;
+		for (size_t i = 0; i < clients->use_count; i++)
+			clients->uses[i].busy_ratio[class] = NAN;
+	}
 }
 
 void drm_clients_suspend(struct drm_clients *clients)

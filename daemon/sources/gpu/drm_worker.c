@@ -4,41 +4,63 @@
 #include "sources/gpu/intel_memory.h"
 #include "sources/gpu/listing.h"
 #include "sources/gpu/nvml_library.h"
+#include "sources/gpu/search_lane.h"
 
 #include <linux/capability.h>
 #include <string.h>
 
 /* Device events do not reach a container, nor a --sysroot. */
 #define RECOUNT_MS 4500
+#define FIRST_SEARCH_WAIT_MS 100
+#define NAMED_IN_STATUS_MAX 6
+
+struct drm_gpu {
+	struct gpu_card *card; /* the reader's; only what never changes may be read while that is at work */
+	struct gpu_reader reader;
+	struct gpu_card_status status; /* as of the last reading that ended */
+	bool explore;
+};
 
 struct drm_sampler {
 	const struct sampler_context *context;
-	bool nvml_runs;
+	bool nvml_runs, watched;
 	size_t count;
-	struct gpu_card *cards[GPUS_MAX];
+	struct drm_gpu *gpus[GPUS_MAX];
+	struct drm_aliases aliases;
 	int64_t recount_ns;
-	struct gpu_search search;
-	enum state search_state;
+	struct search_lane search;
 };
+
+static void free_gpu(struct drm_gpu *gpu)
+{
+	gpu_reader_close(&gpu->reader);
+	free(gpu);
+}
 
 static void drm_close(void *state)
 {
 	struct drm_sampler *sampler = state;
 
 	for (size_t i = 0; i < sampler->count; i++)
-		gpu_card_free(sampler->cards[i]);
-	gpu_search_clear(&sampler->search);
+		free_gpu(sampler->gpus[i]);
+	search_lane_close(&sampler->search);
 	free(sampler);
 }
 
 DEFINE_CLEANUP(struct drm_sampler *, drm_close)
 
-static bool has_card(const struct drm_sampler *sampler, const struct drm_card *drm)
+static void add_if_new(struct drm_sampler *sampler, const struct drm_card *drm)
 {
+	AUTO_FREE struct drm_gpu *gpu = NULL;
+
 	for (size_t i = 0; i < sampler->count; i++)
-		if (strcmp(sampler->cards[i]->drm.card, drm->card) == 0)
-			return true;
-	return false;
+		if (strcmp(sampler->gpus[i]->card->drm.card, drm->card) == 0)
+			return;
+	gpu = calloc(1, sizeof(*gpu));
+	if (gpu && gpu_card_new(sampler->context, drm, &gpu->card) == 0 &&
+	    gpu_reader_open(&gpu->reader, sampler->context->out, drm->id, &gpu_card_job, gpu->card,
+	                    &gpu->card->reading) == 0)
+		sampler->gpus[sampler->count++] = TAKE(gpu);
 }
 
 static void publish_topology(const struct drm_sampler *sampler)
@@ -46,7 +68,7 @@ static void publish_topology(const struct drm_sampler *sampler)
 	AUTO(json_object_put) struct json_object *listing = gpu_listing_new();
 
 	for (size_t i = 0; i < sampler->count; i++) {
-		const struct gpu_card *card = sampler->cards[i];
+		const struct gpu_card *card = sampler->gpus[i]->card;
 		char name[GPU_NAME_MAX];
 
 		gpu_name_look_up(&card->drm, name);
@@ -56,134 +78,165 @@ static void publish_topology(const struct drm_sampler *sampler)
 		output_topology(sampler->context->out, listing);
 }
 
-static bool still_there(const struct gpu_card *card, const struct drm_card *found, size_t count)
+static bool still_there(const struct gpu_card *card, const struct drm_cards *found)
 {
-	for (size_t i = 0; i < count; i++)
-		if (strcmp(found[i].card, card->drm.card) == 0 && strcmp(found[i].id, card->drm.id) == 0 &&
-		    strcmp(found[i].render, card->drm.render) == 0)
+	for (const struct drm_card *drm = found->items; drm < found->items + found->count; drm++)
+		if (strcmp(drm->card, card->drm.card) == 0 && strcmp(drm->id, card->drm.id) == 0 &&
+		    strcmp(drm->render, card->drm.render) == 0)
 			return gpu_card_present(card);
 	return false;
 }
 
-/* Brings `cards` in line with sysfs. The cards that stay keep their series and baselines. */
+static bool is_not_nvidias(const struct drm_card *card)
+{
+	return strcmp(card->driver, "nvidia") != 0;
+}
+
+/* Brings `gpus` in line with sysfs. Those that stay keep their series and baselines. */
 static void recount(struct drm_sampler *sampler)
 {
-	const struct sampler_context *context = sampler->context;
-	struct drm_cards cards;
-	const struct drm_card *found = cards.items;
-	size_t found_count, before = sampler->count, kept = 0;
+	size_t before = sampler->count, kept = 0;
+	struct drm_cards found;
 
-	drm_cards_find(context->root_fd, NULL, &cards);
-	found_count = cards.count;
+	drm_cards_find(sampler->context->root_fd, sampler->nvml_runs ? is_not_nvidias : NULL, &found);
 	for (size_t i = 0; i < before; i++) {
-		if (still_there(sampler->cards[i], found, found_count)) {
-			sampler->cards[kept++] = sampler->cards[i];
+		if (still_there(sampler->gpus[i]->card, &found)) {
+			sampler->gpus[kept++] = sampler->gpus[i];
 			continue;
 		}
-		gpu_figures_retire(&sampler->cards[i]->figures);
-		gpu_card_free(sampler->cards[i]);
+		gpu_reader_retire(&sampler->gpus[i]->reader);
+		free_gpu(sampler->gpus[i]);
 	}
 	sampler->count = kept;
 
-	for (const struct drm_card *drm = found; drm < found + found_count; drm++) {
-		if (has_card(sampler, drm) || (sampler->nvml_runs && strcmp(drm->driver, "nvidia") == 0))
-			continue;
-		if (gpu_card_new(context->root_fd, drm, context->out, &sampler->cards[sampler->count]) == 0)
-			sampler->count++;
-	}
+	for (size_t i = 0; i < found.count; i++)
+		add_if_new(sampler, &found.items[i]);
 	if (kept != before || kept != sampler->count)
 		publish_topology(sampler);
+	output_left_out(sampler->context->out, &gpu_caps[GPU_CAP_GPUS], found.left_out);
+	sampler->aliases = found.aliases;
 	sampler->recount_ns = clock_now_ns(CLOCK_MONOTONIC) + RECOUNT_MS * NS_PER_MS;
 }
 
-/* A display controller without a render node, such as a server's BMC, has no clients worth the search. */
-static bool can_have_clients(const struct gpu_card *card)
+static void search_if_worth_it(struct drm_sampler *sampler, int64_t now_ns)
 {
-	return !card->asleep && (card->driver != GPU_DRIVER_OTHER || card->drm.render[0]);
+	for (size_t i = 0; i < sampler->count; i++) {
+		if (gpu_card_can_have_clients(sampler->gpus[i]->card)) {
+			search_lane_start(&sampler->search, &sampler->aliases, now_ns);
+			return;
+		}
+	}
+	search_lane_skip(&sampler->search);
+}
+
+static void start_reading(struct drm_sampler *sampler, struct drm_gpu *gpu, const struct tick *tick)
+{
+	if (!gpu_reader_begin_tick(&gpu->reader, tick))
+		return;
+	gpu->status = gpu->card->status;
+	gpu->card->round = (struct gpu_round){
+		.now_ns = tick->now_ns,
+		.whole_second = gpu->reader.second_owed,
+		.watched = sampler->watched,
+		.explore = gpu->explore,
+		.search_state = sampler->search.state,
+	};
+	if (gpu->reader.second_owed)
+		gpu_card_take_handles(gpu->card, &sampler->search.handles);
+	gpu->explore = false;
+	gpu_reader_start(&gpu->reader, tick);
 }
 
 /* Returns false if a card went away. */
-static bool read_cards(struct drm_sampler *sampler, int64_t now_ns, bool whole_second)
+static bool read_cards(struct drm_sampler *sampler, const struct tick *tick)
 {
-	struct gpu_round round = { now_ns, whole_second, sampler->context->watched, NULL,
-		                   sampler->search_state };
-	bool may_search = sampler->search_state == STATE_RUNNING || sampler->search_state == STATE_DENIED;
-	bool worth_searching = false, all_there = true;
+	bool all_there = true;
 
+	for (size_t i = 0; i < sampler->count; i++)
+		start_reading(sampler, sampler->gpus[i], tick);
 	for (size_t i = 0; i < sampler->count; i++) {
-		gpu_card_check_sleep(sampler->cards[i]);
-		worth_searching |= can_have_clients(sampler->cards[i]);
-	}
-	if (whole_second && may_search && worth_searching) {
-		gpu_search_run(&sampler->search, now_ns);
-		round.search = &sampler->search;
-	}
-	for (size_t i = 0; i < sampler->count; i++) {
-		/* The search takes a while, in which a card may have gone to sleep. */
-		if (round.search)
-			gpu_card_check_sleep(sampler->cards[i]);
-		all_there &= gpu_card_read(sampler->cards[i], &round) == 0;
+		struct drm_gpu *gpu = sampler->gpus[i];
+
+		gpu_reader_wait(&gpu->reader, tick);
+		if (gpu_reader_idle(&gpu->reader))
+			gpu->status = gpu->card->status;
+		all_there &= !gpu->status.gone;
 	}
 	return all_there;
 }
 
+static void name_gpus(const struct drm_sampler *sampler, char *ret, size_t size)
+{
+	ret[0] = '\0';
+	for (size_t i = 0; i < sampler->count && i < NAMED_IN_STATUS_MAX; i++) {
+		const struct drm_card *drm = &sampler->gpus[i]->card->drm;
+
+		snprintf(ret + strlen(ret), size - strlen(ret), "%s%s (%s)", i ? ", " : "", drm->id,
+		         drm->driver[0] ? drm->driver : "unknown driver");
+	}
+	if (sampler->count > NAMED_IN_STATUS_MAX)
+		snprintf(ret + strlen(ret), size - strlen(ret), " and %zu more",
+		         sampler->count - NAMED_IN_STATUS_MAX);
+}
+
 static void report_state(const struct drm_sampler *sampler)
 {
+	struct output *out = sampler->context->out;
+	uint32_t clients_left_out = sampler->search.handles_left_out;
 	const char *lack = "", *remedy = NULL;
-	char list[256] = "";
-	size_t asleep = 0;
+	size_t asleep = 0, stalled = 0;
+	char names[256];
 
-	if (sampler->search_state == STATE_DENIED) {
+	if (sampler->search.access == STATE_DENIED) {
 		lack = "; other users' GPU clients cannot be seen";
 		remedy = "run hwmond as root; in a container, add CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH";
 	}
 	for (size_t i = 0; i < sampler->count; i++) {
-		const struct gpu_card *card = sampler->cards[i];
-		size_t length = strlen(list);
+		const struct drm_gpu *gpu = sampler->gpus[i];
 
-		snprintf(list + length, sizeof(list) - length, "%s%s (%s)", i ? ", " : "", card->drm.id,
-		         card->drm.driver[0] ? card->drm.driver : "unknown driver");
-		asleep += card->asleep;
-		if (card->pmu_error == -EACCES) {
+		asleep += gpu->status.asleep;
+		stalled += gpu_reader_stalled(&gpu->reader);
+		clients_left_out += gpu->reader.latest.clients_left_out;
+		if (gpu->status.pmu_error == -EACCES) {
 			lack = "; the GPU's PMU is denied, so engine load is only that of visible clients";
 			remedy = PERF_DENIED_REMEDY;
-		} else if (strcmp(card->drm.driver, "nvidia") == 0) {
+		} else if (gpu->status.pmu_error == -EXDEV) {
+			lack = "; the GPU's PMU is on an excluded CPU, so engine load is only that of "
+			       "clients";
+			remedy = "change gpu.exclude_cpus";
+		} else if (!is_not_nvidias(&gpu->card->drm)) {
 			lack = "; NVIDIA's figures need NVML, which was not found";
 			remedy = "install libnvidia-ml.so.1 or set gpu.nvml_library, then restart hwmond";
 		}
 	}
-	output_state(sampler->context->out, asleep == sampler->count ? STATE_ASLEEP : STATE_RUNNING, remedy,
-	             "%s%s", list, lack);
-}
-
-static enum state check_search(const struct drm_sampler *sampler)
-{
-	const struct gpu_settings *settings = sampler->context->settings;
-	int r = gpu_search_check(&sampler->search);
-
-	return !settings->processes ? STATE_DISABLED
-	       : r == -EACCES       ? STATE_DENIED
-	       : r < 0              ? STATE_ABSENT
-	                            : STATE_RUNNING;
+	name_gpus(sampler, names, sizeof(names));
+	output_state(out, gpu_worker_state(sampler->count, asleep, stalled),
+	             stalled ? GPU_STALLED_REMEDY : remedy, "%s%s", names,
+	             stalled ? GPU_STALLED_DETAIL : lack);
+	output_left_out(out, &gpu_caps[GPU_CAP_CLIENTS], clients_left_out);
+	output_left_out(out, &gpu_caps[GPU_CAP_SEARCH], sampler->search.processes_waiting);
 }
 
 static int drm_open(const struct sampler_context *context, void **ret_state)
 {
 	AUTO(drm_close) struct drm_sampler *sampler = calloc(1, sizeof(*sampler));
+	struct tick baseline = { .period_ms = 1000, .whole_second = true };
 
-	if (!sampler)
+	if (!sampler || search_lane_open(&sampler->search, context) < 0)
 		return output_fail(context->out, STATE_FAILED, NULL, "out of memory");
 	sampler->context = context;
 	sampler->nvml_runs = context->shared != NULL;
-	sampler->search =
-		(struct gpu_search){ .root_fd = context->root_fd, .own_pids = !context->sysroot[0] };
-	sampler->search_state = check_search(sampler);
+	sampler->watched = context->watched;
 	recount(sampler);
 	if (sampler->count == 0)
 		return output_fail(context->out, STATE_ABSENT, NULL, "no GPU in /sys/class/drm%s",
 		                   sampler->nvml_runs ? ", NVIDIA's aside" : "");
 
-	read_cards(sampler, clock_now_ns(CLOCK_MONOTONIC), true);
+	baseline.now_ns = clock_now_ns(CLOCK_MONOTONIC);
+	search_if_worth_it(sampler, baseline.now_ns);
+	search_lane_collect(&sampler->search, baseline.now_ns + FIRST_SEARCH_WAIT_MS * NS_PER_MS);
+	baseline.now_ns = clock_now_ns(CLOCK_MONOTONIC);
+	read_cards(sampler, &baseline);
 	report_state(sampler);
 	*ret_state = TAKE(sampler);
 	return 0;
@@ -193,14 +246,17 @@ static int drm_sample(void *state, const struct tick *tick)
 {
 	struct drm_sampler *sampler = state;
 
-	if (!read_cards(sampler, tick->now_ns, tick->whole_second) || tick->now_ns >= sampler->recount_ns)
+	search_lane_collect(&sampler->search, 0);
+	if (!read_cards(sampler, tick) || tick->now_ns >= sampler->recount_ns)
 		recount(sampler);
 	if (sampler->count == 0)
 		return -ESTALE;
 	for (size_t i = 0; i < sampler->count; i++)
-		gpu_card_emit(sampler->cards[i], tick);
-	if (tick->whole_second)
+		gpu_reader_emit(&sampler->gpus[i]->reader, tick);
+	if (tick->whole_second) {
+		search_if_worth_it(sampler, tick->now_ns);
 		report_state(sampler);
+	}
 	return 0;
 }
 
@@ -210,7 +266,7 @@ static int drm_rescan(void *state)
 
 	recount(sampler);
 	for (size_t i = 0; i < sampler->count; i++)
-		gpu_card_explore_again(sampler->cards[i]);
+		sampler->gpus[i]->explore = true;
 	return sampler->count == 0 ? -ESTALE : 0;
 }
 
@@ -218,8 +274,7 @@ static void drm_steer(void *state)
 {
 	struct drm_sampler *sampler = state;
 
-	for (size_t i = 0; !sampler->context->watched && i < sampler->count; i++)
-		gpu_card_unwatch(sampler->cards[i]);
+	sampler->watched = sampler->context->watched;
 }
 
 static const struct sampler drm_sampler = {
@@ -227,6 +282,7 @@ static const struct sampler drm_sampler = {
 	.open = drm_open,
 	.sample = drm_sample,
 	.close = drm_close,
+	.spares_cpus = true,
 	.subsystems = (const char *const[]){ "drm", "hwmon", NULL },
 	.rescan = drm_rescan,
 	.steer = drm_steer,

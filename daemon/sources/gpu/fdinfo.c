@@ -1,5 +1,7 @@
 #include "sources/gpu/fdinfo.h"
 
+#include "base/pci.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <hwmond/cleanup.h>
@@ -48,7 +50,7 @@ struct subjects {
 
 struct parser {
 	struct subjects engines, regions;
-	uint64_t client_id;
+	uint64_t client_id, address;
 	bool has_client;
 };
 
@@ -114,6 +116,10 @@ static void parse_line(struct parser *parser, char *line)
 	const char *unit;
 	uint64_t value;
 
+	if (starts_with(line, "drm-pdev:")) {
+		pci_address_parse(line + strlen("drm-pdev:"), &parser->address);
+		return;
+	}
 	if (!colon || !parse_number(colon + 1, &value, &unit))
 		return;
 	*colon = '\0';
@@ -175,7 +181,7 @@ static void take_region(const struct subject *subject, struct fdinfo *info)
 
 int fdinfo_parse(const char *text, struct fdinfo *ret)
 {
-	struct parser parser = { 0 };
+	struct parser parser = { .address = FDINFO_NO_ADDRESS };
 
 	/* A last line without its newline was cut off, perhaps in the middle of a number. */
 	for (const char *end; (end = strchr(text, '\n')); text = end + 1) {
@@ -192,6 +198,7 @@ int fdinfo_parse(const char *text, struct fdinfo *ret)
 		return -ENODATA;
 
 	ret->client_id = parser.client_id;
+	ret->address = parser.address;
 	ret->engine_count = 0;
 	ret->memory_bytes = ret->local_memory_bytes = NAN;
 	for (size_t i = 0; i < parser.engines.count; i++)

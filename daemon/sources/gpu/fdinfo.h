@@ -7,6 +7,7 @@
 
 #define FDINFO_ENGINES_MAX 16
 #define FDINFO_NAME_MAX 32
+#define FDINFO_NO_ADDRESS UINT64_MAX
 
 /* Load is the growth of `busy` over that of `total`, or of the time in ns, divided by the capacity. */
 struct fdinfo_engine {
@@ -19,6 +20,7 @@ struct fdinfo_engine {
 
 struct fdinfo {
 	uint64_t client_id;
+	uint64_t address; /* of the GPU, as in base/pci.h; FDINFO_NO_ADDRESS if it is not on PCI */
 	size_t engine_count;
 	struct fdinfo_engine engines[FDINFO_ENGINES_MAX];
 	double memory_bytes;       /* resident in all regions, or NAN */

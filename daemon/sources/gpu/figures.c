@@ -1,15 +1,20 @@
 #include "sources/gpu/figures.h"
 
 #include "base/clock.h"
+#include "model/possible.h"
+#include "sources/gpu/sleep.h"
 
+#include <hwmond/cleanup.h>
 #include <string.h>
+
+#define ROUNDING_ERROR 1e-9
 
 static bool label_is(const char *label, const char *wanted)
 {
 	return strncmp(label, wanted ?: "", GPU_LABEL_MAX - 1) == 0;
 }
 
-struct gpu_figure *gpu_figures_find(struct gpu_figures *figures, struct gpu_figure_key key)
+static struct gpu_figure *find(struct gpu_figures *figures, struct gpu_figure_key key)
 {
 	for (struct gpu_figure *figure = figures->items; figure < figures->items + figures->count; figure++)
 		if (figure->metric == key.metric && label_is(figure->labels[0], key.first) &&
@@ -20,7 +25,7 @@ struct gpu_figure *gpu_figures_find(struct gpu_figures *figures, struct gpu_figu
 
 struct gpu_figure *gpu_figures_declare(struct gpu_figures *figures, struct gpu_figure_key key)
 {
-	struct gpu_figure *figure = gpu_figures_find(figures, key);
+	struct gpu_figure *figure = find(figures, key);
 
 	if (figure || figures->count == GPU_FIGURES_MAX)
 		return figure;
@@ -28,19 +33,21 @@ struct gpu_figure *gpu_figures_declare(struct gpu_figures *figures, struct gpu_f
 	*figure = (struct gpu_figure){ .metric = key.metric, .reason = STATE_PENDING };
 	snprintf(figure->labels[0], GPU_LABEL_MAX, "%s", key.first ?: "");
 	snprintf(figure->labels[1], GPU_LABEL_MAX, "%s", key.second ?: "");
-	figure->series = output_series(figures->out, &gpu_metrics[key.metric],
-	                               LABELS(figures->gpu, figure->labels[0], figure->labels[1]));
 	return figure;
 }
 
-static struct gpu_figure *store(struct gpu_figures *figures, struct gpu_figure_key key, double value)
+static struct gpu_figure *store(struct gpu_figures *figures, struct gpu_figure_key key, double value,
+                                bool rough)
 {
 	struct gpu_figure *figure = gpu_figures_declare(figures, key);
+	struct range range = possible_range(&gpu_metrics[key.metric]);
 
 	if (!figure)
 		return NULL;
-	figure->value = value > 1 && strcmp(gpu_metrics[key.metric].unit, "ratio") == 0 ? 1 : value;
-	figure->reason = isfinite(value) ? STATE_RUNNING : STATE_FAILED;
+	if (!rough)
+		range.slack = ROUNDING_ERROR;
+	figure->reason = possible_value(range, &value) ? STATE_RUNNING : STATE_IMPOSSIBLE;
+	figure->value = value;
 	figure->coverage = 1;
 	figure->read_ns = figures->now_ns;
 	return figure;
@@ -48,19 +55,22 @@ static struct gpu_figure *store(struct gpu_figures *figures, struct gpu_figure_k
 
 void gpu_figures_set(struct gpu_figures *figures, struct gpu_figure_key key, double value)
 {
-	store(figures, key, value);
+	store(figures, key, value, false);
+}
+
+void gpu_figures_set_roughly(struct gpu_figures *figures, struct gpu_figure_key key, double value)
+{
+	store(figures, key, value, true);
 }
 
 void gpu_figures_estimate(struct gpu_figures *figures, struct gpu_figure_key key, double value,
                           double coverage)
 {
-	struct gpu_figure *figure = store(figures, key, value);
+	struct gpu_figure *figure = store(figures, key, value, true);
 
 	if (!figure)
 		return;
 	figure->coverage = coverage;
-	if (!figure->estimate)
-		output_estimate(figures->out, figure->series);
 	figure->estimate = true;
 }
 
@@ -75,7 +85,7 @@ void gpu_figures_set_throttled(struct gpu_figures *figures, unsigned throttles, 
 
 void gpu_figures_miss(struct gpu_figures *figures, struct gpu_figure_key key, enum state reason)
 {
-	struct gpu_figure *figure = gpu_figures_find(figures, key);
+	struct gpu_figure *figure = find(figures, key);
 
 	if (figure)
 		figure->reason = reason;
@@ -94,29 +104,47 @@ void gpu_figures_miss_all(struct gpu_figures *figures, enum state reason)
 		figures->items[i].reason = reason;
 }
 
-static enum state reason_now(const struct gpu_figure *figure, int64_t now_ns)
+enum state gpu_figure_reason(const struct gpu_figure *figure, int64_t now_ns)
 {
 	bool stale = now_ns - figure->read_ns > GPU_FIGURE_LIFE_MS * NS_PER_MS;
 
 	return figure->reason == STATE_RUNNING && stale ? STATE_IDLE : figure->reason;
 }
 
+double gpu_figures_value(struct gpu_figures *figures, struct gpu_figure_key key)
+{
+	const struct gpu_figure *figure = find(figures, key);
+
+	return figure && gpu_figure_reason(figure, figures->now_ns) == STATE_RUNNING ? figure->value : NAN;
+}
+
+/* Whether an engine without a value for this reason may well be at work. */
+static bool may_hide_work(enum state reason)
+{
+	return reason == STATE_FAILED || reason == STATE_IMPOSSIBLE || reason == STATE_BUSY ||
+	       reason == STATE_RESET;
+}
+
 double gpu_figures_sum_up(struct gpu_figures *figures)
 {
-	const struct gpu_figure *busiest = NULL, *unknown = NULL;
+	const struct gpu_figure *busiest = NULL;
+	enum state unknown = STATE_RUNNING;
 
 	for (const struct gpu_figure *item = figures->items; item < figures->items + figures->count; item++) {
+		enum state reason = gpu_figure_reason(item, figures->now_ns);
+
 		if (item->metric != GPU_ENGINE_BUSY)
 			continue;
-		if (reason_now(item, figures->now_ns) != STATE_RUNNING)
-			unknown = unknown ?: item;
-		else if (!busiest || item->value > busiest->value)
+		if (reason == STATE_RUNNING && (!busiest || item->value > busiest->value))
 			busiest = item;
+		else if (unknown == STATE_RUNNING || (may_hide_work(reason) && !may_hide_work(unknown)))
+			unknown = reason;
 	}
 	/* Idle engines say nothing about the whole GPU while another cannot be read. */
-	if (unknown && (!busiest || (busiest->value == 0 && unknown->reason == STATE_FAILED))) {
+	if (busiest ? busiest->value < IDLE_BELOW_RATIO && may_hide_work(unknown)
+	            : unknown != STATE_RUNNING) {
 		gpu_figures_declare(figures, FIGURE(GPU_BUSY));
-		gpu_figures_miss(figures, FIGURE(GPU_BUSY), reason_now(unknown, figures->now_ns));
+		gpu_figures_miss(figures, FIGURE(GPU_BUSY), unknown);
 		return NAN;
 	}
 	if (!busiest)
@@ -128,25 +156,14 @@ double gpu_figures_sum_up(struct gpu_figures *figures)
 	return busiest->value;
 }
 
-void gpu_figures_emit(struct gpu_figures *figures, const struct tick *tick)
+void gpu_figures_check_memory(struct gpu_figures *figures)
 {
-	for (const struct gpu_figure *item = figures->items; item < figures->items + figures->count; item++) {
-		enum state reason = reason_now(item, tick->now_ns);
-		double seconds = (double)tick->elapsed_ns / NS_PER_S * item->coverage;
-
-		if (reason != STATE_RUNNING)
-			output_missing(figures->out, item->series, reason);
-		else if (gpu_metrics[item->metric].kind == METRIC_RATE)
-			output_rate(figures->out, item->series, item->value * seconds, seconds,
-			            item->coverage);
-		else
-			output_gauge(figures->out, item->series, item->value);
-	}
+	if (gpu_figures_value(figures, FIGURE(GPU_MEMORY_USED)) >
+	    gpu_figures_value(figures, FIGURE(GPU_MEMORY_TOTAL)))
+		gpu_figures_miss(figures, FIGURE(GPU_MEMORY_USED), STATE_IMPOSSIBLE);
 }
 
-void gpu_figures_retire(struct gpu_figures *figures)
+double gpu_possible_memory(double bytes)
 {
-	for (size_t i = 0; i < figures->count; i++)
-		output_retire(figures->out, figures->items[i].series);
-	figures->count = 0;
+	return possible_value(possible_range(&gpu_metrics[GPU_MEMORY_USED]), &bytes) ? bytes : NAN;
 }

@@ -1,11 +1,10 @@
 /*
- * The latest figures of one GPU. Readers fill them in at their own pace, and every tick emits them all, so a
+ * The latest figures of one GPU. Each is filled in at its own pace, and every tick emits them all, so a
  * figure that is read once a second, or not at all while an idle GPU rests, repeats its last reading.
  */
 #pragma once
 
 #include "sources/gpu/metrics.h"
-#include "sources/sampler.h"
 
 #define GPU_FIGURES_MAX 160
 #define GPU_LABEL_MAX 32
@@ -24,7 +23,6 @@ struct gpu_figure_key {
 struct gpu_figure {
 	enum gpu_metric metric;
 	char labels[2][GPU_LABEL_MAX];
-	int series;
 	enum state reason; /* STATE_RUNNING if there is a value */
 	double value;      /* for a rate, per second */
 	double coverage;
@@ -32,9 +30,8 @@ struct gpu_figure {
 	bool estimate;
 };
 
+/* A zeroed one is empty. A figure keeps its position for good. */
 struct gpu_figures {
-	struct output *out;
-	char gpu[GPU_ID_MAX];
 	int64_t now_ns; /* the caller sets it before each round of readings */
 	size_t count;
 	struct gpu_figure items[GPU_FIGURES_MAX];
@@ -48,14 +45,18 @@ enum gpu_throttle {
 	GPU_THROTTLE_ALL = (1 << 4) - 1,
 };
 
-/* NULL if the GPU has no such series. */
-struct gpu_figure *gpu_figures_find(struct gpu_figures *figures, struct gpu_figure_key key);
+/* NAN if the GPU has no such figure, or no value for it now. */
+double gpu_figures_value(struct gpu_figures *figures, struct gpu_figure_key key);
 
 /* Adds the series, `pending`, unless it exists. NULL if there is no room. */
 struct gpu_figure *gpu_figures_declare(struct gpu_figures *figures, struct gpu_figure_key key);
 
-/* Declare the series if need be. A ratio is cut to 1, since counters and clocks are not read together. */
+/*
+ * These declare the series if need be. A value that cannot be true makes it `impossible`. The last two take a
+ * ratio a little above 1 for 1, as befits a counter and a clock that are not read together.
+ */
 void gpu_figures_set(struct gpu_figures *figures, struct gpu_figure_key key, double value);
+void gpu_figures_set_roughly(struct gpu_figures *figures, struct gpu_figure_key key, double value);
 void gpu_figures_estimate(struct gpu_figures *figures, struct gpu_figure_key key, double value,
                           double coverage);
 
@@ -70,7 +71,11 @@ void gpu_figures_miss_all(struct gpu_figures *figures, enum state reason);
 /* Derives GPU_BUSY from the engines, if there are any, and returns it or NAN. */
 double gpu_figures_sum_up(struct gpu_figures *figures);
 
-void gpu_figures_emit(struct gpu_figures *figures, const struct tick *tick);
+/* No more of the card's memory can be used than there is. */
+void gpu_figures_check_memory(struct gpu_figures *figures);
 
-/* The GPU is gone. */
-void gpu_figures_retire(struct gpu_figures *figures);
+/* STATE_RUNNING if its value still holds at that time. */
+enum state gpu_figure_reason(const struct gpu_figure *figure, int64_t now_ns);
+
+/* A process's GPU memory, or NAN if that cannot be true. */
+double gpu_possible_memory(double bytes);

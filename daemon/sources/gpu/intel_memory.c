@@ -99,6 +99,7 @@ void intel_memory_read(int root_fd, const struct drm_card *card, struct gpu_figu
 	gpu_figures_set(figures, FIGURE(GPU_MEMORY_TOTAL), memory.total_bytes);
 	gpu_figures_set(figures, FIGURE(GPU_MEMORY_USED), memory.used_bytes);
 	/* The driver itself always uses some, and says 0 to a caller without the capability. */
-	if (memory.used_bytes <= 0)
+	if (memory.used_bytes == 0)
 		gpu_figures_miss(figures, FIGURE(GPU_MEMORY_USED), STATE_DENIED);
+	gpu_figures_check_memory(figures);
 }

@@ -16,6 +16,11 @@ const char *intel_engine_prefix(enum engine_class class)
 	return prefixes[class];
 }
 
+static int cpu_of(const struct pmu *sysfs)
+{
+	return sysfs->any_cpu ? 0 : cpuset_next(&sysfs->cpus, 0);
+}
+
 /* Events fill one group after another. */
 static int add_event(struct intel_pmu *pmu, const struct pmu *sysfs, const char *terms,
                      const struct intel_pmu_event *meaning)
@@ -28,8 +33,7 @@ static int add_event(struct intel_pmu *pmu, const struct pmu *sysfs, const char 
 	r = pmu_encode(sysfs, terms, &event);
 	if (r < 0)
 		return -ENOENT;
-	r = perf_group_add(&pmu->groups[pmu->count / PERF_GROUP_MAX], &event,
-	                   sysfs->any_cpu ? 0 : cpuset_next(&sysfs->cpus, 0));
+	r = perf_group_add(&pmu->groups[pmu->count / PERF_GROUP_MAX], &event, cpu_of(sysfs));
 	if (r < 0)
 		return r == -EPERM ? -EACCES : r;
 	pmu->events[pmu->count++] = *meaning;
@@ -142,13 +146,16 @@ static int find_pmu(int root_fd, const struct drm_card *card, struct pmu *ret)
 	return r;
 }
 
-int intel_pmu_open(struct intel_pmu *pmu, int root_fd, const struct drm_card *card)
+int intel_pmu_open(struct intel_pmu *pmu, int root_fd, const struct drm_card *card,
+                   const struct cpuset *excluded)
 {
 	AUTO_PMU struct pmu sysfs = PMU_CLOSED;
 	int r = find_pmu(root_fd, card, &sysfs);
 
 	if (r < 0)
 		return r;
+	if (cpuset_has(excluded, cpu_of(&sysfs)))
+		return -EXDEV;
 	pmu->xe = strcmp(card->driver, "xe") == 0;
 	r = pmu->xe ? add_xe_events(pmu, &sysfs) : add_i915_events(pmu, &sysfs);
 	if (r == 0 && pmu->count == 0)
@@ -181,9 +188,10 @@ static void take_i915(const struct intel_pmu *pmu, const struct perf_reading *re
 
 		gpu_figures_declare(figures, key);
 		if (valid && reading->running_ns > 0)
-			gpu_figures_set(figures, key,
-			                (double)reading->values[i % PERF_GROUP_MAX] * pmu->events[i].scale *
-			                        NS_PER_S / (double)reading->running_ns);
+			gpu_figures_set_roughly(figures, key,
+			                        (double)reading->values[i % PERF_GROUP_MAX] *
+			                                pmu->events[i].scale * NS_PER_S /
+			                                (double)reading->running_ns);
 		else
 			gpu_figures_miss(figures, key, STATE_PENDING);
 	}
@@ -202,7 +210,7 @@ static void take_xe(const struct intel_pmu *pmu, const struct perf_reading *read
 	}
 	for (enum engine_class class = 0; class < ENGINE_CLASS_COUNT; ++class)
 		if (ticks[class][1] > 0)
-			gpu_figures_set(
+			gpu_figures_set_roughly(
 				figures,
 				FIGURE(GPU_ENGINE_BUSY, intel_engine_prefix(class), engine_class_name(class)),
 				ticks[class][0] / ticks[class][1]);

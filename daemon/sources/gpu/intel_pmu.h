@@ -1,6 +1,7 @@
 /* The perf PMUs of i915 and xe, which count each engine's load whoever causes it. */
 #pragma once
 
+#include "base/cpuset.h"
 #include "sources/gpu/drm_card.h"
 #include "sources/gpu/figures.h"
 #include "sources/pmu/perf.h"
@@ -26,9 +27,11 @@ struct intel_pmu {
 
 /*
  * Opens the events, which count from then on. -ENOENT: this kernel has no PMU for the card. -EACCES: denied.
+ * -EXDEV: reading it would interrupt an excluded CPU.
  * i915's PMU leaves the GPU alone. While xe's is open, the GPU neither suspends nor enters RC6.
  */
-int intel_pmu_open(struct intel_pmu *pmu, int root_fd, const struct drm_card *card);
+int intel_pmu_open(struct intel_pmu *pmu, int root_fd, const struct drm_card *card,
+                   const struct cpuset *excluded);
 void intel_pmu_close(struct intel_pmu *pmu);
 
 static inline bool intel_pmu_is_open(const struct intel_pmu *pmu)

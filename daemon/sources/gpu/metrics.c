@@ -5,6 +5,10 @@
 
 #define OF_GPU .scope = "gpu", .visibility = VISIBILITY_NORMAL
 
+/* Several times what the largest GPUs have. */
+#define MEMORY_MAX_BYTES 0x1p46
+#define POWER_MAX_WATTS 10000
+
 #define FROM_CLIENTS                                                                                         \
 	"Where the driver has no counter for the whole engine, the load is the sum over its clients, which " \
 	"misses the last second of a client that exits."
@@ -57,6 +61,7 @@ const struct metric gpu_metrics[GPU_METRIC_COUNT] = {
 		.name = "gpu_frequency_limit_hertz", .unit = "hertz", OF_GPU, .labels = { "gpu" },
 		.help = "The highest graphics clock that the GPU is allowed.",
 		.capacity = true,
+		.possible = { 1e6, 20e9 },
 	},
 	[GPU_MEMORY_FREQUENCY] = {
 		.name = "gpu_memory_frequency_hertz", .unit = "hertz", OF_GPU, .labels = { "gpu" },
@@ -65,11 +70,13 @@ const struct metric gpu_metrics[GPU_METRIC_COUNT] = {
 	[GPU_MEMORY_USED] = {
 		.name = "gpu_memory_used_bytes", .unit = "bytes", OF_GPU, .labels = { "gpu" },
 		.help = "How much of the card's own memory is in use.",
+		.possible = { 0, MEMORY_MAX_BYTES },
 	},
 	[GPU_MEMORY_TOTAL] = {
 		.name = "gpu_memory_total_bytes", .unit = "bytes", OF_GPU, .labels = { "gpu" },
 		.help = "The size of the card's own memory.",
 		.capacity = true,
+		.possible = { 1, MEMORY_MAX_BYTES },
 	},
 	[GPU_SYSTEM_MEMORY_USED] = {
 		.name = "gpu_system_memory_used_bytes", .unit = "bytes", OF_GPU, .labels = { "gpu" },
@@ -83,11 +90,13 @@ const struct metric gpu_metrics[GPU_METRIC_COUNT] = {
 		.name = "gpu_power_watts", .unit = "watts", .scope = "gpu", .labels = { "gpu" },
 		.help = "Power that the card draws. On an AMD APU it is that of the whole package.",
 		.visibility = VISIBILITY_SENSITIVE,
+		.possible = { 0, POWER_MAX_WATTS },
 	},
 	[GPU_POWER_LIMIT] = {
 		.name = "gpu_power_limit_watts", .unit = "watts", OF_GPU, .labels = { "gpu" },
 		.help = "The sustained power that the card is allowed.",
 		.capacity = true,
+		.possible = { 1, POWER_MAX_WATTS },
 	},
 	[GPU_TEMPERATURE] = {
 		.name = "gpu_temperature_celsius", .unit = "celsius", OF_GPU, .labels = { "gpu", "sensor" },
@@ -116,6 +125,7 @@ const struct metric gpu_metrics[GPU_METRIC_COUNT] = {
 		.name = "gpu_pcie_link_lanes", .unit = "lanes", OF_GPU, .labels = { "gpu" },
 		.help = "The width of the card's PCIe link as it is now.",
 		.capacity = true,
+		.possible = { 1, 32 },
 	},
 	[GPU_PCIE_BYTES] = {
 		.name = "gpu_pcie_bytes_per_second", .unit = "bytes_per_second", OF_GPU,
@@ -124,7 +134,16 @@ const struct metric gpu_metrics[GPU_METRIC_COUNT] = {
 		        "(NVIDIA).",
 		.kind = METRIC_RATE,
 		.estimate = "The driver measures for 20 ms of each second.",
+		.possible = { 0, 1e12 },
 	},
+};
+
+#define FROM_PROCESSES "@(task*|gpu_busy_ratio|gpu_engine_busy_ratio)"
+
+const struct cap gpu_caps[GPU_CAP_COUNT] = {
+	[GPU_CAP_GPUS] = { "GPUs", .affects = "@(gpu_*|task*)" },
+	[GPU_CAP_CLIENTS] = { "GPU clients", .affects = FROM_PROCESSES },
+	[GPU_CAP_SEARCH] = { "processes still to be searched for GPU clients", .affects = FROM_PROCESSES },
 };
 
 static int check_library(const char *value, char *problem, size_t problem_size)
@@ -153,6 +172,9 @@ static const struct setting settings[] = {
 			"not installed, the NVML worker does not run.",
 		.check = check_library,
 	},
+	EXCLUDE_CPUS_SETTING(struct gpu_settings,
+	                     "If the kernel counts an Intel GPU's load on one of them, the load "
+	                     "comes from the GPU's clients instead."),
 };
 
 const struct source source_gpu = {
@@ -163,5 +185,7 @@ const struct source source_gpu = {
 	.metric_count = GPU_METRIC_COUNT,
 	.settings = settings,
 	.setting_count = ARRAY_SIZE(settings),
+	.caps = gpu_caps,
+	.cap_count = GPU_CAP_COUNT,
 	.topology_lists = (const char *const[]){ "gpus", NULL },
 };

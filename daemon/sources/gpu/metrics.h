@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/source.h"
+#include "sources/isolation.h"
 
 enum gpu_metric {
 	GPU_BUSY,
@@ -31,12 +32,21 @@ enum gpu_metric {
 	GPU_METRIC_COUNT,
 };
 
+enum gpu_cap {
+	GPU_CAP_GPUS,
+	GPU_CAP_CLIENTS,
+	GPU_CAP_SEARCH,
+	GPU_CAP_COUNT,
+};
+
 #define GPU_LIBRARY_PATH_MAX 1024
 
 struct gpu_settings {
 	bool processes;
 	char nvml_library[GPU_LIBRARY_PATH_MAX];
+	char exclude_cpus[EXCLUDE_CPUS_TEXT_MAX];
 };
 
 extern const struct metric gpu_metrics[GPU_METRIC_COUNT];
+extern const struct cap gpu_caps[GPU_CAP_COUNT];
 extern const struct source source_gpu;

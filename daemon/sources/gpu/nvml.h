@@ -9,6 +9,7 @@ enum nvml_result {
 	NVML_UNSUPPORTED = 3,
 	NVML_DENIED = 4,
 	NVML_NO_SUCH_THING = 6,
+	NVML_TOO_SMALL = 7,
 	NVML_NO_DRIVER = 9,
 	NVML_NO_FUNCTION = 13,
 	NVML_VERSION_MISMATCH = 18,
@@ -33,8 +34,6 @@ enum {
 	NVML_HARDWARE_THERMAL = 0x40,
 	NVML_POWER_BRAKE = 0x80,
 };
-
-#define NVML_UNKNOWN_BYTES UINT64_MAX
 
 struct nvml_device;
 
@@ -65,7 +64,7 @@ struct nvml_memory_v2 {
 
 struct nvml_process_v1 {
 	unsigned pid;
-	uint64_t memory_bytes;
+	uint64_t memory_bytes; /* all ones if unknown */
 };
 
 /* Also for version 3 of the calls. */

@@ -1,160 +1,95 @@
 #include "sources/gpu/nvml_card.h"
 
-#define MHZ 1e6
-#define PERCENT 0.01
-#define MILLI 0.001
-#define PCIE_COVERAGE 0.02 /* the call watches the link for 20 ms, and is made once a second */
+#include "base/file.h"
+#include "sources/gpu/nvml_figures.h"
+#include "sources/gpu/nvml_library.h"
 
-struct reader {
-	const struct nvml *nvml;
-	struct nvml_device *device;
-	struct gpu_figures *figures;
-};
+#include <fcntl.h>
+#include <string.h>
 
-static enum state reason_for(int result)
+/* The driver has an idle timer of its own, which sysfs does not show. */
+#define NVIDIA_SUSPEND_DELAY_MS 20000
+
+struct nvml_card *nvml_card_new(const struct sampler_context *context, const struct nvml *nvml,
+                                const char *id)
 {
-	return result == NVML_UNSUPPORTED || result == NVML_NO_FUNCTION ? STATE_UNSUPPORTED
-	       : result == NVML_DENIED                                  ? STATE_DENIED
-	                                                                : STATE_FAILED;
+	const struct gpu_settings *settings = context->settings;
+	struct nvml_card *card = calloc(1, sizeof(*card));
+
+	if (!card)
+		return NULL;
+	card->nvml = nvml;
+	snprintf(card->id, sizeof(card->id), "%s", id);
+	card->root_fd = context->root_fd;
+	card->device_fd =
+		file_open(card->root_fd, O_PATH | O_DIRECTORY, "%s/%s", NVIDIA_DRIVER_DIRECTORY, id);
+	card->wants_processes = settings->processes;
+	card->reading.uses = card->processes.uses;
+	gpu_figures_declare(&card->reading.figures, FIGURE(GPU_BUSY));
+	return card;
 }
 
-static void take(const struct reader *reader, struct gpu_figure_key key, int result, double value)
+static void release(void *data)
 {
-	if (result == NVML_OK)
-		gpu_figures_set(reader->figures, key, value);
-	else
-		gpu_figures_miss(reader->figures, key, reason_for(result));
+	struct nvml_card *card = data;
+
+	close_fd(&card->device_fd);
+	free(card);
 }
 
-static void read_plain(const struct reader *reader, nvml_get_fn *get, struct gpu_figure_key key, double scale)
+void nvml_card_check_sleep(struct nvml_card *card, int64_t now_ns)
 {
-	unsigned value = 0;
-	int result = NVML_CALL(get, reader->device, &value);
+	struct gpu_figures *figures = &card->reading.figures;
+	bool asleep = device_asleep(card->device_fd);
 
-	take(reader, key, result, value * scale);
-}
-
-static void read_selected(const struct reader *reader, nvml_select_fn *get, int which,
-                          struct gpu_figure_key key, double scale)
-{
-	unsigned value = 0;
-	int result = NVML_CALL(get, reader->device, which, &value);
-
-	take(reader, key, result, value * scale);
-}
-
-static void read_video_engine(const struct reader *reader, nvml_sampled_fn *get, const char *name)
-{
-	unsigned percent = 0, period_us;
-	int result = NVML_CALL(get, reader->device, &percent, &period_us);
-
-	take(reader, FIGURE(GPU_ENGINE_BUSY, name, "video"), result, percent * PERCENT);
-}
-
-/* NVML does not tell graphics from compute on the multiprocessors. */
-static void read_load(const struct reader *reader)
-{
-	struct gpu_figure_key key = { GPU_ENGINE_BUSY, "sm", "compute" };
-	struct nvml_utilization load = { 0 };
-	int result = NVML_CALL(reader->nvml->utilization, reader->device, &load);
-
-	gpu_figures_declare(reader->figures, key);
-	take(reader, key, result, load.gpu_percent * PERCENT);
-	take(reader, FIGURE(GPU_MEMORY_BUSY), result, load.memory_percent * PERCENT);
-}
-
-static void read_memory(const struct reader *reader)
-{
-	struct nvml_memory_v2 memory = { .version = NVML_MEMORY_V2 };
-	int result = NVML_CALL(reader->nvml->memory_v2, reader->device, &memory);
-
-	if (result != NVML_OK) {
-		struct nvml_memory_v1 old = { 0 };
-
-		result = NVML_CALL(reader->nvml->memory_v1, reader->device, &old);
-		memory.total = old.total;
-		memory.used = old.used;
+	if (asleep != card->asleep) {
+		gpu_figures_miss_all(figures, asleep ? STATE_ASLEEP : STATE_PENDING);
+		card->pace = (struct pace){ 0 };
+		card->reading.use_count = 0;
 	}
-	take(reader, FIGURE(GPU_MEMORY_TOTAL), result, (double)memory.total);
-	take(reader, FIGURE(GPU_MEMORY_USED), result, (double)memory.used);
+	card->asleep = asleep;
+	figures->now_ns = now_ns;
+	if (card->device_fd >= 0)
+		gpu_figures_set(figures, FIGURE(GPU_SUSPENDED), asleep);
 }
 
-static void read_memory_temperature(const struct reader *reader)
+/* Distributions allow every NVIDIA GPU to suspend, but the driver does so only on some machines. */
+static bool may_suspend(const struct nvml_card *card)
 {
-	struct nvml_field field = { .id = NVML_FIELD_MEMORY_CELSIUS };
-	int result = NVML_CALL(reader->nvml->fields, reader->device, 1, &field) ?: field.result;
+	char power[128];
 
-	/* Cards without the sensor answer 0. */
-	if (result == NVML_OK && (field.type != NVML_VALUE_UNSIGNED || field.value.as_unsigned == 0))
-		result = NVML_UNSUPPORTED;
-	take(reader, FIGURE(GPU_TEMPERATURE, "memory"), result, field.value.as_unsigned);
+	if (!device_may_suspend(card->device_fd) || device_drives_display(card->device_fd))
+		return false;
+	if (file_read_text(card->root_fd, power, sizeof(power), "proc/driver/nvidia/gpus/%s/power",
+	                   card->id) < 0)
+		return true;
+	power[strcspn(power, "\n")] = '\0'; /* "Runtime D3 status:   Enabled (fine-grained)" */
+	return !strstr(power, "Disabled") && !strstr(power, "Not supported");
 }
 
-static void read_throttles(const struct reader *reader)
+static void run(void *data)
 {
-	uint64_t reasons = 0;
-	int result = NVML_CALL(reader->nvml->throttles, reader->device, &reasons);
-	unsigned throttles = 0;
+	struct nvml_card *card = data;
+	const struct nvml_round *round = &card->round;
+	struct gpu_figures *figures = &card->reading.figures;
+	double load = NAN;
 
-	if (result != NVML_OK) {
-		gpu_figures_miss_metric(reader->figures, GPU_THROTTLED, reason_for(result));
-		return;
+	if (round->handle) {
+		nvml_figures_read(card->nvml, round->handle, round->whole_second, figures);
+		load = gpu_figures_sum_up(figures);
+	} else {
+		gpu_figures_miss(figures, FIGURE(GPU_BUSY), round->reason);
 	}
-	if (reasons & (NVML_HARDWARE_THERMAL | NVML_POWER_BRAKE))
-		reasons &= ~(uint64_t)NVML_HARDWARE_SLOWDOWN;
-	if (reasons & (NVML_POWER_CAP | NVML_POWER_BRAKE))
-		throttles |= GPU_THROTTLE_POWER;
-	if (reasons & (NVML_SOFTWARE_THERMAL | NVML_HARDWARE_THERMAL))
-		throttles |= GPU_THROTTLE_THERMAL;
-	if (reasons & (NVML_HARDWARE_SLOWDOWN | NVML_SYNC_BOOST))
-		throttles |= GPU_THROTTLE_OTHER;
-	gpu_figures_set_throttled(reader->figures, throttles, GPU_THROTTLE_ALL & ~GPU_THROTTLE_CURRENT);
-}
-
-static void read_link(const struct reader *reader)
-{
-	static const double hertz[] = { NAN, 2.5e9, 5e9, 8e9, 16e9, 32e9, 64e9, 128e9 };
-	unsigned generation = 0;
-	int result = NVML_CALL(reader->nvml->link_generation, reader->device, &generation);
-
-	take(reader, FIGURE(GPU_PCIE_SPEED), result, hertz[generation < ARRAY_SIZE(hertz) ? generation : 0]);
-	read_plain(reader, reader->nvml->link_width, FIGURE(GPU_PCIE_LANES), 1);
-}
-
-static void read_traffic(const struct reader *reader, int which, const char *direction)
-{
-	unsigned kb_per_second = 0;
-	int result = NVML_CALL(reader->nvml->pcie_kb_per_second, reader->device, which, &kb_per_second);
-
-	if (result == NVML_OK)
-		gpu_figures_estimate(reader->figures, FIGURE(GPU_PCIE_BYTES, direction),
-		                     kb_per_second * 1024.0, PCIE_COVERAGE);
-	else
-		gpu_figures_miss(reader->figures, FIGURE(GPU_PCIE_BYTES, direction), reason_for(result));
-}
-
-void nvml_card_read(struct nvml_card *card, const struct nvml *nvml, bool everything)
-{
-	const struct reader *reader = &(struct reader){ nvml, card->handle, &card->figures };
-
-	read_load(reader);
-	read_selected(reader, nvml->clock_mhz, NVML_GRAPHICS_CLOCK, FIGURE(GPU_FREQUENCY), MHZ);
-	read_plain(reader, nvml->power_mw, FIGURE(GPU_POWER), MILLI);
-	if (!everything)
+	/* A GPU that NVML refuses rests too, or it would keep NVML running for ever. */
+	if (!round->whole_second || (!round->handle && round->reason != STATE_FAILED))
 		return;
-
-	read_video_engine(reader, nvml->encoder_percent, "enc");
-	read_video_engine(reader, nvml->decoder_percent, "dec");
-	read_video_engine(reader, nvml->jpeg_percent, "jpeg");
-	read_selected(reader, nvml->clock_limit_mhz, NVML_GRAPHICS_CLOCK, FIGURE(GPU_FREQUENCY_LIMIT), MHZ);
-	read_selected(reader, nvml->clock_mhz, NVML_MEMORY_CLOCK, FIGURE(GPU_MEMORY_FREQUENCY), MHZ);
-	read_selected(reader, nvml->celsius, NVML_DIE_SENSOR, FIGURE(GPU_TEMPERATURE, "gpu"), 1);
-	read_plain(reader, nvml->power_limit_mw, FIGURE(GPU_POWER_LIMIT), MILLI);
-	read_plain(reader, nvml->fan_percent, FIGURE(GPU_FAN_DUTY, "0"), PERCENT);
-	read_memory(reader);
-	read_memory_temperature(reader);
-	read_throttles(reader);
-	read_link(reader);
-	read_traffic(reader, NVML_PCIE_RECEIVED, "rx");
-	read_traffic(reader, NVML_PCIE_SENT, "tx");
+	if (round->handle && card->wants_processes) {
+		nvml_processes_read(&card->processes, card->nvml, round->handle, card->root_fd);
+		card->reading.use_count = card->processes.count;
+		card->reading.clients_left_out = card->processes.left_out;
+	}
+	pace_note_reading(&card->pace, figures->now_ns, load,
+	                  may_suspend(card) ? NVIDIA_SUSPEND_DELAY_MS : -1);
 }
+
+const struct lane_job nvml_card_job = { run, release };

@@ -1,29 +1,41 @@
-/* One NVIDIA GPU, and the calls that read it. Each of them wakes it. */
+/* One NVIDIA GPU: decides what may be read now, and reads it. Each call of NVML wakes it. */
 #pragma once
 
-#include "sources/gpu/figures.h"
-#include "sources/gpu/listing.h"
-#include "sources/gpu/nvml.h"
+#include "sources/gpu/nvml_processes.h"
+#include "sources/gpu/reader.h"
 #include "sources/gpu/sleep.h"
 
-#define NVML_PROCESSES_MAX 1024 /* for each GPU */
-
-struct nvml_card {
-	struct drm_card identity;
-	char name[GPU_NAME_MAX];
-	int device_fd;              /* its directory in sysfs, or negative where there is none */
-	struct nvml_device *handle; /* NULL while NVML is shut down, or if it does not offer this GPU */
-	bool asleep;
-	struct pace pace;
-	struct gpu_figures figures;
-
-	uint64_t samples_until_us;
-	size_t use_count;
-	struct task_gpu uses[NVML_PROCESSES_MAX];
+/* What the next reading may draw on. */
+struct nvml_round {
+	bool whole_second;
+	struct nvml_device *handle;
+	enum state reason; /* why there is no handle */
 };
 
-/* Reads load, clock and power, and with `everything` the rest, which blocks for 40 ms. */
-void nvml_card_read(struct nvml_card *card, const struct nvml *nvml, bool everything);
+struct nvml_card {
+	const struct nvml *nvml;
+	char id[GPU_ID_MAX];
+	int root_fd;
+	int device_fd; /* its directory in sysfs, or negative where there is none */
+	bool wants_processes;
 
-/* Fills in `uses`. Call it once a second. */
-void nvml_card_read_processes(struct nvml_card *card, const struct nvml *nvml, int root_fd);
+	struct nvml_round round;
+	bool asleep;
+	struct pace pace;
+	struct nvml_processes processes;
+	struct gpu_reading reading;
+};
+
+/* Takes a `struct nvml_card`. A whole second's reading blocks for 40 ms at least. */
+extern const struct lane_job nvml_card_job;
+
+struct nvml_card *nvml_card_new(const struct sampler_context *context, const struct nvml *nvml,
+                                const char *id);
+
+/* Updates `asleep` without touching the GPU. Call it on every tick that finds the job idle. */
+void nvml_card_check_sleep(struct nvml_card *card, int64_t now_ns);
+
+static inline bool nvml_card_is_due(const struct nvml_card *card, int64_t now_ns)
+{
+	return !card->asleep && pace_allows(&card->pace, now_ns);
+}

@@ -18,7 +18,7 @@
 		}                                                                                            \
 	}
 
-/* Each with its names from the newest to the oldest. */
+/* Each with its names, the preferred one first. */
 static const struct {
 	size_t offset;
 	const char *names[3];
@@ -51,10 +51,10 @@ static const struct {
 	SYMBOL(jpeg_percent, "nvmlDeviceGetJpgUtilization"),
 	SYMBOL(compute_v1, "nvmlDeviceGetComputeRunningProcesses"),
 	SYMBOL(graphics_v1, "nvmlDeviceGetGraphicsRunningProcesses"),
-	SYMBOL(compute_v2, "nvmlDeviceGetComputeRunningProcesses_v3",
-	       "nvmlDeviceGetComputeRunningProcesses_v2"),
-	SYMBOL(graphics_v2, "nvmlDeviceGetGraphicsRunningProcesses_v3",
-	       "nvmlDeviceGetGraphicsRunningProcesses_v2"),
+	SYMBOL(compute_v2, "nvmlDeviceGetComputeRunningProcesses_v2",
+	       "nvmlDeviceGetComputeRunningProcesses_v3"),
+	SYMBOL(graphics_v2, "nvmlDeviceGetGraphicsRunningProcesses_v2",
+	       "nvmlDeviceGetGraphicsRunningProcesses_v3"),
 };
 
 void nvml_library_load(const char *name, struct nvml_library *library)

@@ -1,104 +1,160 @@
-/* Joins NVML's two lists of processes, which give memory, with its samples of their load. */
-#include "sources/gpu/nvml_card.h"
-#include "sources/gpu/search.h"
+#include "sources/gpu/nvml_processes.h"
 
+#include "base/clock.h"
+#include "sources/gpu/descriptors.h"
+#include "sources/gpu/figures.h"
+
+#include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define SAMPLES_MAX 2048
 
-/* Some releases of driver 535 write entries of this size, through the same symbol. */
-#define PROCESS_SIZE_MAX 32
+/* Drivers 535.43 to 535.86 write entries of this size through a symbol that otherwise writes 24 bytes. */
+#define WIDE_ENTRY_SIZE 32
+#define UNWRITTEN 0xa5
 
 struct tally {
 	enum engine_class class; /* to which its time on the multiprocessors goes */
-	unsigned samples;
+	unsigned samples, impossible_samples;
 	double sm_percent, encoder_percent, decoder_percent;
 };
 
-static int find_use(const struct nvml_card *card, unsigned pid)
+struct join {
+	struct nvml_processes *processes;
+	struct nvml_device *device;
+	int root_fd;
+	struct tally tallies[NVML_PROCESSES_MAX];
+};
+
+static struct tally *find_tally(struct join *join, unsigned pid)
 {
-	for (size_t i = 0; i < card->use_count; i++)
-		if ((unsigned)card->uses[i].pid == pid)
-			return (int)i;
-	return -1;
+	for (size_t i = 0; i < join->processes->count; i++)
+		if ((unsigned)join->processes->uses[i].pid == pid)
+			return &join->tallies[i];
+	return NULL;
 }
 
 /* A process in both lists has the same memory in each. */
-static void add_process(struct nvml_card *card, const struct nvml_process_v1 *process, int root_fd,
-                        enum engine_class class, struct tally *tallies)
+static void add_process(struct join *join, const struct nvml_process_v1 *process, enum engine_class class)
 {
+	struct nvml_processes *processes = join->processes;
 	struct task_gpu use = { .pid = (int32_t)process->pid };
+	struct process_stat stat;
 
-	if (card->use_count == NVML_PROCESSES_MAX || find_use(card, process->pid) >= 0 ||
-	    gpu_process_start_ticks(root_fd, use.pid, &use.start_ticks) < 0)
+	if (find_tally(join, process->pid) || process_stat_read(join->root_fd, use.pid, &stat) < 0)
 		return;
-	use.memory_bytes = process->memory_bytes == NVML_UNKNOWN_BYTES ? NAN : (double)process->memory_bytes;
+	if (processes->count == NVML_PROCESSES_MAX) {
+		processes->left_out++;
+		return;
+	}
+	use.start_ticks = stat.start_ticks;
+	use.memory_bytes = gpu_possible_memory((double)process->memory_bytes);
 	for (size_t i = 0; i < ENGINE_CLASS_COUNT; i++)
 		use.busy_ratio[i] = NAN;
-	memcpy(use.gpu, card->identity.id, sizeof(use.gpu));
-	tallies[card->use_count] = (struct tally){ .class = class };
-	card->uses[card->use_count++] = use;
+	join->tallies[processes->count] = (struct tally){ .class = class };
+	processes->uses[processes->count++] = use;
 }
 
-static void add_list(struct nvml_card *card, nvml_processes_fn *v2, nvml_processes_fn *v1, int root_fd,
-                     enum engine_class class, struct tally *tallies)
+/* No version tells the size of an entry for sure, but how far the library wrote does. */
+static size_t entry_size(const uint8_t *entries, size_t count, size_t declared)
 {
-	uint64_t entries[NVML_PROCESSES_MAX * PROCESS_SIZE_MAX / sizeof(uint64_t)];
-	size_t stride = v2 ? sizeof(struct nvml_process_v2) : sizeof(struct nvml_process_v1);
+	size_t written = (count + 1) * WIDE_ENTRY_SIZE;
+
+	while (written > 0 && entries[written - 1] == UNWRITTEN)
+		written--;
+	return written > count * declared && written <= count * WIDE_ENTRY_SIZE ? WIDE_ENTRY_SIZE : declared;
+}
+
+static void add_list(struct join *join, nvml_processes_fn *v2, nvml_processes_fn *v1, enum engine_class class)
+{
+	_Alignas(uint64_t) uint8_t entries[(NVML_PROCESSES_MAX + 1) * WIDE_ENTRY_SIZE];
 	nvml_processes_fn *list = v2 ?: v1;
 	unsigned count = NVML_PROCESSES_MAX;
+	size_t size;
+	int result;
 
-	if (NVML_CALL(list, card->handle, &count, entries) != NVML_OK)
+	memset(entries, UNWRITTEN, sizeof(entries));
+	result = NVML_CALL(list, join->device, &count, entries);
+	if (result == NVML_TOO_SMALL)
+		join->processes->left_out += count;
+	if (result != NVML_OK || count > NVML_PROCESSES_MAX)
 		return;
-	for (size_t i = 0; i < count && i < NVML_PROCESSES_MAX; i++) {
+	size = v2 ? entry_size(entries, count, sizeof(struct nvml_process_v2))
+	          : sizeof(struct nvml_process_v1);
+	for (size_t i = 0; i < count; i++) {
 		struct nvml_process_v1 process;
 
-		memcpy(&process, (const char *)entries + i * stride, sizeof(process));
-		add_process(card, &process, root_fd, class, tallies);
+		memcpy(&process, entries + i * size, sizeof(process));
+		add_process(join, &process, class);
 	}
 }
 
-/* Returns whether the load is known. A process that did nothing has no sample. */
-static bool add_samples(struct nvml_card *card, const struct nvml *nvml, struct tally *tallies)
+static void add_sample(struct join *join, const struct nvml_process_sample *sample, uint64_t since_us,
+                       uint64_t now_us)
 {
-	struct nvml_process_sample samples[SAMPLES_MAX];
-	unsigned count = SAMPLES_MAX;
-	int result = NVML_CALL(nvml->process_samples, card->handle, samples, &count, card->samples_until_us);
+	struct tally *tally = find_tally(join, sample->pid);
 
-	for (size_t i = 0; result == NVML_OK && i < count && i < SAMPLES_MAX; i++) {
-		int position = find_use(card, samples[i].pid);
-
-		if (samples[i].time_us > card->samples_until_us)
-			card->samples_until_us = samples[i].time_us;
-		if (position < 0)
-			continue;
-		tallies[position].samples++;
-		tallies[position].sm_percent += samples[i].sm_percent;
-		tallies[position].encoder_percent += samples[i].encoder_percent;
-		tallies[position].decoder_percent += samples[i].decoder_percent;
+	if (!tally || sample->time_us <= since_us)
+		return;
+	if (sample->time_us > now_us || sample->sm_percent > 100 || sample->encoder_percent > 100 ||
+	    sample->decoder_percent > 100) {
+		tally->impossible_samples++;
+		return;
 	}
+	tally->samples++;
+	tally->sm_percent += sample->sm_percent;
+	tally->encoder_percent += sample->encoder_percent;
+	tally->decoder_percent += sample->decoder_percent;
+	join->processes->sampled_until_us = MAX(join->processes->sampled_until_us, sample->time_us);
+}
+
+static uint64_t wall_us(void)
+{
+	return (uint64_t)(clock_now_ns(CLOCK_REALTIME) / NS_PER_US);
+}
+
+/* Returns whether the load is known. Drivers count more samples than they fill in, and fill some with
+ * garbage. */
+static bool add_samples(struct join *join, const struct nvml *nvml)
+{
+	struct nvml_process_sample samples[SAMPLES_MAX] = { 0 };
+	unsigned count = SAMPLES_MAX;
+	uint64_t since_us, now_us;
+	int result;
+
+	/* The clock was set back. */
+	if (join->processes->sampled_until_us > wall_us())
+		join->processes->sampled_until_us = 0;
+	since_us = join->processes->sampled_until_us;
+	result = NVML_CALL(nvml->process_samples, join->device, samples, &count, since_us);
+	now_us = wall_us();
+	for (size_t i = 0; result == NVML_OK && i < count && i < SAMPLES_MAX; i++)
+		add_sample(join, &samples[i], since_us, now_us);
 	return result == NVML_OK || result == NVML_NO_SUCH_THING;
 }
 
-static float mean_ratio(double percent, unsigned samples)
+/* A process that did nothing has no sample. */
+static float mean_ratio(double percent, const struct tally *tally)
 {
-	return samples ? (float)fmin(percent / samples / 100, 1) : 0;
+	return tally->samples ? (float)(percent / tally->samples / 100) : tally->impossible_samples ? NAN : 0;
 }
 
-void nvml_card_read_processes(struct nvml_card *card, const struct nvml *nvml, int root_fd)
+void nvml_processes_read(struct nvml_processes *processes, const struct nvml *nvml,
+                         struct nvml_device *device, int root_fd)
 {
-	struct tally tallies[NVML_PROCESSES_MAX] = { 0 };
+	struct join join = { processes, device, root_fd };
 
-	card->use_count = 0;
-	add_list(card, nvml->compute_v2, nvml->compute_v1, root_fd, ENGINE_COMPUTE, tallies);
-	add_list(card, nvml->graphics_v2, nvml->graphics_v1, root_fd, ENGINE_RENDER, tallies);
-	if (card->use_count == 0 || !add_samples(card, nvml, tallies))
+	processes->count = processes->left_out = 0;
+	add_list(&join, nvml->compute_v2, nvml->compute_v1, ENGINE_COMPUTE);
+	add_list(&join, nvml->graphics_v2, nvml->graphics_v1, ENGINE_RENDER);
+	if (processes->count == 0 || !add_samples(&join, nvml))
 		return;
-	for (size_t i = 0; i < card->use_count; i++) {
-		const struct tally *tally = &tallies[i];
+	for (size_t i = 0; i < processes->count; i++) {
+		const struct tally *tally = &join.tallies[i];
 
-		card->uses[i].busy_ratio[tally->class] = mean_ratio(tally->sm_percent, tally->samples);
-		card->uses[i].busy_ratio[ENGINE_VIDEO] =
-			mean_ratio(fmax(tally->encoder_percent, tally->decoder_percent), tally->samples);
+		processes->uses[i].busy_ratio[tally->class] = mean_ratio(tally->sm_percent, tally);
+		processes->uses[i].busy_ratio[ENGINE_VIDEO] =
+			mean_ratio(fmax(tally->encoder_percent, tally->decoder_percent), tally);
 	}
 }

@@ -1,28 +1,40 @@
 /*
- * The worker for NVIDIA's GPUs. It is a process of its own because NVML is foreign code whose calls can hang.
- * Starting NVML wakes every NVIDIA GPU, and while it runs it holds them open. So it is started only when none
- * sleeps, and shut down whenever all of them sleep or rest.
+ * The worker for NVIDIA's GPUs. It is a process of its own because NVML is foreign code. Starting NVML wakes
+ * every NVIDIA GPU, and while it runs it holds them open. So it is started only when none sleeps, and shut
+ * down whenever all of them sleep or rest.
  */
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/pci.h"
 #include "sources/gpu/nvml_card.h"
 #include "sources/gpu/nvml_library.h"
+#include "sources/gpu/nvml_probe.h"
 
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <string.h>
+#include <sys/param.h>
 
-/* The driver has an idle timer of its own, which sysfs does not show. */
-#define NVIDIA_SUSPEND_DELAY_MS 20000
+#define PROBES_WAIT_MS 100
+#define CLOSE_WAIT_MS 500
+
+struct nvml_gpu {
+	struct drm_card identity;
+	char name[GPU_NAME_MAX];
+	struct nvml_device *handle; /* NULL while NVML is shut down, or if it has not offered this GPU */
+	struct nvml_card *card;     /* the reader's */
+	struct gpu_reader reader;
+};
 
 struct nvml_sampler {
 	const struct sampler_context *context;
 	const struct nvml *nvml;
 	bool started;
+	struct nvml_probes probes;
 	size_t bound_count; /* GPUs in sysfs. WSL and some sandboxes have none there, and NVML still works */
+	unsigned offered_count;
 	size_t count;
-	struct nvml_card *cards[GPUS_MAX];
+	struct nvml_gpu *gpus[GPUS_MAX];
 };
 
 static void stop_nvml(struct nvml_sampler *sampler)
@@ -31,61 +43,73 @@ static void stop_nvml(struct nvml_sampler *sampler)
 		sampler->nvml->shutdown();
 	sampler->started = false;
 	for (size_t i = 0; i < sampler->count; i++)
-		sampler->cards[i]->handle = NULL;
+		sampler->gpus[i]->handle = NULL;
 }
 
 static void nvml_close(void *state)
 {
 	struct nvml_sampler *sampler = state;
+	int64_t deadline_ns = clock_now_ns(CLOCK_MONOTONIC) + CLOSE_WAIT_MS * NS_PER_MS;
+	struct nvml_probe unused;
+	bool in_call = false;
 
-	stop_nvml(sampler);
+	while (nvml_probes_take(&sampler->probes, deadline_ns, &unused))
+		;
+	for (size_t i = 0; i < sampler->count; i++)
+		in_call |= !lane_wait(sampler->gpus[i]->reader.lane, deadline_ns);
+	/* Shutting down would free what a hung call still uses. NVML counts its starts, so it may start
+	 * again. */
+	if (!in_call && sampler->probes.count == 0)
+		stop_nvml(sampler);
+	nvml_probes_clear(&sampler->probes);
 	for (size_t i = 0; i < sampler->count; i++) {
-		close_fd(&sampler->cards[i]->device_fd);
-		free(sampler->cards[i]);
+		gpu_reader_close(&sampler->gpus[i]->reader);
+		free(sampler->gpus[i]);
 	}
 	free(sampler);
 }
 
 DEFINE_CLEANUP(struct nvml_sampler *, nvml_close)
 
-static struct nvml_card *find_or_add_card(struct nvml_sampler *sampler, uint64_t address)
+static struct nvml_gpu *find_or_add_gpu(struct nvml_sampler *sampler, uint64_t address)
 {
-	struct nvml_card *card;
+	AUTO_FREE struct nvml_gpu *gpu = NULL;
 	uint64_t vendor_id = 0, device_id = 0;
 
 	for (size_t i = 0; i < sampler->count; i++)
-		if (sampler->cards[i]->identity.address == address)
-			return sampler->cards[i];
-	card = sampler->count < GPUS_MAX ? calloc(1, sizeof(*card)) : NULL;
-	if (!card)
+		if (sampler->gpus[i]->identity.address == address)
+			return sampler->gpus[i];
+	gpu = sampler->count < GPUS_MAX ? calloc(1, sizeof(*gpu)) : NULL;
+	if (!gpu)
 		return NULL;
 
-	card->identity = (struct drm_card){ .driver = "nvidia", .pci = true, .address = address };
-	pci_address_format(address, card->identity.id);
-	card->device_fd = file_open(sampler->context->root_fd, O_PATH | O_DIRECTORY, "%s/%s",
-	                            NVIDIA_DRIVER_DIRECTORY, card->identity.id);
-	file_read_u64(card->device_fd, &vendor_id, "vendor");
-	file_read_u64(card->device_fd, &device_id, "device");
-	card->identity.vendor_id = (uint16_t)vendor_id;
-	card->identity.device_id = (uint16_t)device_id;
-	gpu_name_look_up(&card->identity, card->name);
-
-	card->figures.out = sampler->context->out;
-	memcpy(card->figures.gpu, card->identity.id, sizeof(card->figures.gpu));
-	gpu_figures_declare(&card->figures, FIGURE(GPU_BUSY));
-	return sampler->cards[sampler->count++] = card;
+	gpu->identity = (struct drm_card){ .driver = "nvidia", .pci = true, .address = address };
+	pci_address_format(address, gpu->identity.id);
+	gpu->card = nvml_card_new(sampler->context, sampler->nvml, gpu->identity.id);
+	if (!gpu->card || gpu_reader_open(&gpu->reader, sampler->context->out, gpu->identity.id,
+	                                  &nvml_card_job, gpu->card, &gpu->card->reading) < 0)
+		return NULL;
+	file_read_u64(gpu->card->device_fd, &vendor_id, "vendor");
+	file_read_u64(gpu->card->device_fd, &device_id, "device");
+	gpu->identity.vendor_id = (uint16_t)vendor_id;
+	gpu->identity.device_id = (uint16_t)device_id;
+	gpu_name_look_up(&gpu->identity, gpu->name);
+	return sampler->gpus[sampler->count++] = TAKE(gpu);
 }
 
 /* Returns how many GPUs the driver has, and adds those that are new. */
-static size_t add_bound_cards(struct nvml_sampler *sampler)
+static size_t add_bound_gpus(struct nvml_sampler *sampler)
 {
 	AUTO(closedir) DIR *dir = file_list(sampler->context->root_fd, NVIDIA_DRIVER_DIRECTORY);
 	uint64_t address;
 	size_t count = 0;
 
-	FOREACH_DIRENT(entry, dir)
-		if (pci_address_parse(entry->d_name, &address) == 0 && find_or_add_card(sampler, address))
-			count++;
+	FOREACH_DIRENT(entry, dir) {
+		if (pci_address_parse(entry->d_name, &address) < 0)
+			continue;
+		find_or_add_gpu(sampler, address);
+		count++;
+	}
 	return count;
 }
 
@@ -97,35 +121,38 @@ static void publish_topology(const struct nvml_sampler *sampler)
 
 	drm_cards_find(sampler->context->root_fd, NULL, &drm);
 	for (size_t i = 0; i < sampler->count; i++) {
-		const struct drm_card *identity = &sampler->cards[i]->identity;
+		const struct drm_card *identity = &sampler->gpus[i]->identity;
 
 		for (size_t k = 0; k < drm.count; k++)
 			if (strcmp(drm.items[k].id, identity->id) == 0)
 				identity = &drm.items[k];
-		gpu_listing_add(listing, identity, sampler->cards[i]->name, false);
+		gpu_listing_add(listing, identity, sampler->gpus[i]->name, false);
 	}
 	if (listing)
 		output_topology(sampler->context->out, listing);
 }
 
-static void attach(struct nvml_sampler *sampler, unsigned index)
+static void attach_probed(struct nvml_sampler *sampler, int64_t deadline_ns)
 {
-	const struct nvml *nvml = sampler->nvml;
-	struct nvml_device *handle;
-	struct nvml_pci pci = { 0 };
-	struct nvml_card *card;
-	char name[GPU_NAME_MAX] = "";
+	struct nvml_probe probe;
+	bool changed = false;
 
-	if (nvml->handle(index, &handle) != NVML_OK || nvml->pci(handle, &pci) != NVML_OK)
-		return;
-	card = find_or_add_card(sampler, (uint64_t)pci.domain << 16 | pci.bus << 8 | pci.device << 3);
-	if (!card)
-		return;
-	card->handle = handle;
-	card->identity.vendor_id = (uint16_t)pci.ids;
-	card->identity.device_id = (uint16_t)(pci.ids >> 16);
-	if (NVML_CALL(nvml->name, handle, name, sizeof(name) - 1) == NVML_OK)
-		memcpy(card->name, name, sizeof(name));
+	while (nvml_probes_take(&sampler->probes, deadline_ns, &probe)) {
+		const struct nvml_pci *pci = &probe.pci;
+		struct nvml_gpu *gpu = find_or_add_gpu(sampler, (uint64_t)pci->domain << 16 | pci->bus << 8 |
+		                                                        pci->device << 3);
+
+		if (!gpu)
+			continue;
+		gpu->handle = probe.handle;
+		gpu->identity.vendor_id = (uint16_t)pci->ids;
+		gpu->identity.device_id = (uint16_t)(pci->ids >> 16);
+		if (probe.name[0])
+			memcpy(gpu->name, probe.name, sizeof(probe.name));
+		changed = true;
+	}
+	if (changed)
+		publish_topology(sampler);
 }
 
 static int explain_failure(const struct nvml_sampler *sampler, int result)
@@ -144,117 +171,118 @@ static int explain_failure(const struct nvml_sampler *sampler, int result)
 
 static int start_nvml(struct nvml_sampler *sampler)
 {
-	unsigned count = 0;
 	int result = sampler->nvml->init();
 
 	sampler->started = result == NVML_OK;
 	if (sampler->started)
-		result = sampler->nvml->count(&count);
+		result = sampler->nvml->count(&sampler->offered_count);
 	if (result != NVML_OK)
 		return explain_failure(sampler, result);
-	for (unsigned i = 0; i < count && i < GPUS_MAX; i++)
-		attach(sampler, i);
-	publish_topology(sampler);
+	nvml_probes_start(&sampler->probes, sampler->nvml, sampler->offered_count);
+	attach_probed(sampler, clock_now_ns(CLOCK_MONOTONIC) + PROBES_WAIT_MS * NS_PER_MS);
 	return 0;
 }
 
-static void check_sleep(struct nvml_card *card, int64_t now_ns)
+struct survey {
+	size_t asleep, stalled;
+	bool needs_nvml;
+	uint32_t clients_left_out;
+};
+
+static struct survey survey(const struct nvml_sampler *sampler, int64_t now_ns)
 {
-	bool asleep = device_asleep(card->device_fd);
+	struct survey survey = { .stalled = nvml_probes_stalled(&sampler->probes),
+		                 .needs_nvml = sampler->probes.count > 0 };
 
-	if (asleep != card->asleep) {
-		gpu_figures_miss_all(&card->figures, asleep ? STATE_ASLEEP : STATE_PENDING);
-		card->pace = (struct pace){ 0 };
-		card->use_count = 0;
-	}
-	card->asleep = asleep;
-	card->figures.now_ns = now_ns;
-	if (card->device_fd >= 0)
-		gpu_figures_set(&card->figures, FIGURE(GPU_SUSPENDED), asleep);
-}
-
-/* Distributions allow every NVIDIA GPU to suspend, but the driver does so only on some machines. */
-static bool may_suspend(const struct nvml_card *card, int root_fd)
-{
-	char power[128];
-
-	if (!device_may_suspend(card->device_fd) || device_drives_display(card->device_fd))
-		return false;
-	if (file_read_text(root_fd, power, sizeof(power), "proc/driver/nvidia/gpus/%s/power",
-	                   card->identity.id) < 0)
-		return true;
-	power[strcspn(power, "\n")] = '\0'; /* "Runtime D3 status:   Enabled (fine-grained)" */
-	return !strstr(power, "Disabled") && !strstr(power, "Not supported");
-}
-
-static bool is_due(const struct nvml_card *card, int64_t now_ns)
-{
-	return !card->asleep && pace_allows(&card->pace, now_ns);
-}
-
-static void read_card(struct nvml_sampler *sampler, struct nvml_card *card, const struct tick *tick)
-{
-	const struct gpu_settings *settings = sampler->context->settings;
-	int root_fd = sampler->context->root_fd;
-	double load = NAN;
-
-	if (card->handle) {
-		nvml_card_read(card, sampler->nvml, tick->whole_second);
-		load = gpu_figures_sum_up(&card->figures);
-	} else {
-		gpu_figures_miss(&card->figures, FIGURE(GPU_BUSY),
-		                 sampler->started ? STATE_FAILED : STATE_IDLE);
-	}
-	if (!tick->whole_second || !sampler->started)
-		return;
-	if (card->handle && settings->processes)
-		nvml_card_read_processes(card, sampler->nvml, root_fd);
-	pace_note_reading(&card->pace, tick->now_ns, load,
-	                  may_suspend(card, root_fd) ? NVIDIA_SUSPEND_DELAY_MS : -1);
-}
-
-/* Returns whether any card is due, and sets *ret_asleep to how many sleep. */
-static bool survey(struct nvml_sampler *sampler, int64_t now_ns, size_t *ret_asleep)
-{
-	bool any_due = false;
-
-	*ret_asleep = 0;
 	for (size_t i = 0; i < sampler->count; i++) {
-		check_sleep(sampler->cards[i], now_ns);
-		*ret_asleep += sampler->cards[i]->asleep;
-		any_due |= is_due(sampler->cards[i], now_ns);
+		const struct nvml_gpu *gpu = sampler->gpus[i];
+		bool idle = gpu_reader_idle(&gpu->reader);
+
+		survey.asleep += idle && gpu->card->asleep;
+		survey.stalled += gpu_reader_stalled(&gpu->reader);
+		survey.needs_nvml |= !idle || nvml_card_is_due(gpu->card, now_ns);
+		survey.clients_left_out += gpu->reader.latest.clients_left_out;
 	}
-	return any_due;
+	return survey;
 }
 
-static void report_state(const struct nvml_sampler *sampler, size_t asleep, bool held_back)
+/* Starts NVML if a GPU is due and none would be woken. */
+static int prepare_readings(struct nvml_sampler *sampler, int64_t now_ns)
 {
-	output_state(sampler->context->out, asleep == sampler->count ? STATE_ASLEEP : STATE_RUNNING, NULL,
-	             "%zu NVIDIA GPU%s through NVML%s", sampler->count, sampler->count == 1 ? "" : "s",
-	             held_back ? ", which is not started because that would wake one of them" : "");
+	struct survey found;
+
+	attach_probed(sampler, 0);
+	for (size_t i = 0; i < sampler->count; i++)
+		if (gpu_reader_idle(&sampler->gpus[i]->reader))
+			nvml_card_check_sleep(sampler->gpus[i]->card, now_ns);
+	found = survey(sampler, now_ns);
+	if (!sampler->started && found.asleep == 0 && (found.needs_nvml || sampler->count == 0) &&
+	    start_nvml(sampler) < 0)
+		return -ENODEV;
+	if (sampler->count == 0 && sampler->probes.count == 0)
+		return output_fail(sampler->context->out, STATE_ABSENT, NULL, "NVML finds no GPU");
+	return 0;
+}
+
+static enum state why_no_handle(const struct nvml_sampler *sampler)
+{
+	if (!sampler->started)
+		return STATE_IDLE;
+	if (sampler->probes.count == 0)
+		return STATE_FAILED;
+	return nvml_probes_stalled(&sampler->probes) > 0 ? STATE_STALLED : STATE_PENDING;
+}
+
+static void start_reading(const struct nvml_sampler *sampler, struct nvml_gpu *gpu, const struct tick *tick)
+{
+	if (!gpu_reader_begin_tick(&gpu->reader, tick))
+		return;
+	/* It may have been attached, or its job may have ended, since the last look. */
+	if (gpu->card->reading.figures.now_ns != tick->now_ns)
+		nvml_card_check_sleep(gpu->card, tick->now_ns);
+	if (!nvml_card_is_due(gpu->card, tick->now_ns))
+		return;
+	gpu->card->round = (struct nvml_round){
+		.whole_second = gpu->reader.second_owed,
+		.handle = gpu->handle,
+		.reason = why_no_handle(sampler),
+	};
+	gpu_reader_start(&gpu->reader, tick);
+}
+
+static void report_state(const struct nvml_sampler *sampler, const struct survey *found)
+{
+	struct output *out = sampler->context->out;
+	size_t known = MAX(sampler->bound_count, sampler->offered_count);
+	bool held_back = found->needs_nvml && !sampler->started;
+
+	output_state(out, gpu_worker_state(sampler->count, found->asleep, found->stalled),
+	             found->stalled ? GPU_STALLED_REMEDY : NULL, "%zu NVIDIA GPU%s through NVML%s%s",
+	             sampler->count, sampler->count == 1 ? "" : "s",
+	             held_back ? ", which is not started because that would wake one of them" : "",
+	             found->stalled ? GPU_STALLED_DETAIL : "");
+	output_left_out(out, &gpu_caps[GPU_CAP_GPUS], known - MIN(known, GPUS_MAX));
+	output_left_out(out, &gpu_caps[GPU_CAP_CLIENTS], found->clients_left_out);
 }
 
 static int nvml_sample(void *state, const struct tick *tick)
 {
 	struct nvml_sampler *sampler = state;
-	size_t asleep;
-	bool any_due = survey(sampler, tick->now_ns, &asleep), still_due = false;
+	int r = prepare_readings(sampler, tick->now_ns);
+	struct survey found;
 
-	if (any_due && !sampler->started && asleep == 0 && start_nvml(sampler) < 0)
-		return -EIO;
+	if (r < 0)
+		return r;
+	for (size_t i = 0; i < sampler->count; i++)
+		start_reading(sampler, sampler->gpus[i], tick);
 	for (size_t i = 0; i < sampler->count; i++) {
-		struct nvml_card *card = sampler->cards[i];
-
-		if (is_due(card, tick->now_ns))
-			read_card(sampler, card, tick);
-		still_due |= is_due(card, tick->now_ns);
-		gpu_figures_emit(&card->figures, tick);
-		for (size_t k = 0; tick->whole_second && k < card->use_count; k++)
-			output_task_gpu(sampler->context->out, &card->uses[k]);
+		gpu_reader_wait(&sampler->gpus[i]->reader, tick);
+		gpu_reader_emit(&sampler->gpus[i]->reader, tick);
 	}
+	found = survey(sampler, tick->now_ns);
 	if (tick->whole_second)
-		report_state(sampler, asleep, still_due && !sampler->started);
-	if (!still_due)
+		report_state(sampler, &found);
+	if (!found.needs_nvml)
 		stop_nvml(sampler);
 	return 0;
 }
@@ -263,7 +291,9 @@ static int nvml_open(const struct sampler_context *context, void **ret_state)
 {
 	const struct nvml_library *library = context->shared;
 	AUTO(nvml_close) struct nvml_sampler *sampler = calloc(1, sizeof(*sampler));
-	size_t asleep;
+	int64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
+	struct survey found;
+	int r;
 
 	if (!sampler)
 		return output_fail(context->out, STATE_FAILED, NULL, "out of memory");
@@ -272,14 +302,13 @@ static int nvml_open(const struct sampler_context *context, void **ret_state)
 		                   "cannot load NVML: %s", library->problem);
 	sampler->context = context;
 	sampler->nvml = &library->calls;
-	sampler->bound_count = add_bound_cards(sampler);
+	sampler->bound_count = add_bound_gpus(sampler);
 	publish_topology(sampler);
-	survey(sampler, clock_now_ns(CLOCK_MONOTONIC), &asleep);
-	if (asleep == 0 && start_nvml(sampler) < 0)
-		return -ENODEV;
-	if (sampler->count == 0)
-		return output_fail(context->out, STATE_ABSENT, NULL, "NVML finds no GPU");
-	report_state(sampler, asleep, false);
+	r = prepare_readings(sampler, now_ns);
+	if (r < 0)
+		return r;
+	found = survey(sampler, now_ns);
+	report_state(sampler, &found);
 	*ret_state = TAKE(sampler);
 	return 0;
 }
@@ -289,12 +318,12 @@ static int nvml_rescan(void *state)
 	struct nvml_sampler *sampler = state;
 	size_t before = sampler->count;
 
-	if (add_bound_cards(sampler) == sampler->bound_count && sampler->count == before) {
+	if (add_bound_gpus(sampler) == sampler->bound_count && sampler->count == before) {
 		publish_topology(sampler);
 		return 0;
 	}
 	for (size_t i = 0; i < sampler->count; i++)
-		gpu_figures_retire(&sampler->cards[i]->figures);
+		gpu_reader_retire(&sampler->gpus[i]->reader);
 	return -ESTALE;
 }
 
@@ -303,7 +332,7 @@ static const struct sampler nvml_sampler = {
 	.open = nvml_open,
 	.sample = nvml_sample,
 	.close = nvml_close,
-	.subsystems = (const char *const[]){ "pci", "drm", NULL },
+	.subsystems = (const char *const[]){ "pci", "drm", "module", NULL },
 	.rescan = nvml_rescan,
 };
 
@@ -331,7 +360,10 @@ static void *nvml_prepare(const struct role_context *context, struct privileges 
 	return &library;
 }
 
-/* NVML loads libcuda, which starts a thread. The worker still cannot run a program. */
+/*
+ * What NVML and the libcuda that it loads call beyond threads. Where a device node is missing they try to
+ * fork nvidia-modprobe. That fails here: its child could neither run the program nor be reaped.
+ */
 static const char *const nvml_syscalls[] = {
 	"eventfd2", "pipe2", "prlimit64", "get_mempolicy", "sched_get_priority_min", "sched_get_priority_max",
 	NULL,

@@ -2,160 +2,150 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "model/task.h"
 
-#include <fcntl.h>
 #include <limits.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
-
-#define DRM_MAJOR 226
-#define STAT_TEXT_MAX 1024
-#define STAT_FLAGS 9
-#define STAT_START_TICKS 22
-#define PF_KTHREAD 0x00200000
+#include <sys/param.h>
 
 /*
  * A process that keeps running is walked every other second, and less often if it has very many descriptors.
- * The halves keep the end of a wait clear of the whole seconds on which searches run.
+ * The halves keep the end of a pause clear of the whole seconds on which searches run.
  */
 #define WALK_PAUSE_MS 1500
 #define WALK_PAUSE_MAX_MS 29500
-#define WALKED_PER_MS 2
+#define WALKED_PER_PAUSE_MS 2
 
-static int read_stat(int root_fd, int32_t pid, char ret[static STAT_TEXT_MAX])
+#define VISITS_PER_CLOCK_READING 64
+
+void gpu_search_init(struct gpu_search *search, int root_fd, bool own_pids)
 {
-	return file_read_text(root_fd, ret, STAT_TEXT_MAX, "proc/%d/stat", pid);
+	*search = (struct gpu_search){ .root_fd = root_fd, .own_pids = own_pids };
+	TAILQ_INIT(&search->unbegun);
+	TAILQ_INIT(&search->unfinished);
 }
 
-/* The name, field 2, can hold anything, so fields are counted from its closing bracket. */
-static int stat_field(const char *stat, unsigned number, uint64_t *ret)
+/* To the end of that queue, or with NULL out of both. */
+static void move_to(struct gpu_search *search, struct gpu_process *process, struct gpu_queue *queue)
 {
-	const char *at = strrchr(stat, ')');
-
-	for (unsigned i = 2; at && i < number; i++)
-		at = strchr(at + 1, ' ');
-	if (!at)
-		return -EINVAL;
-	*ret = strtoull(at, NULL, 10);
-	return 0;
-}
-
-int gpu_process_start_ticks(int root_fd, int32_t pid, uint64_t *ret)
-{
-	char stat[STAT_TEXT_MAX];
-	int r = read_stat(root_fd, pid, stat);
-
-	return r < 0 ? r : stat_field(stat, STAT_START_TICKS, ret);
+	if (process->queue) {
+		TAILQ_REMOVE(process->queue, process, link);
+		search->waiting--;
+	}
+	process->queue = queue;
+	if (queue) {
+		TAILQ_INSERT_TAIL(queue, process, link);
+		search->waiting++;
+	}
 }
 
 /* The CPU clock of all its threads costs one system call, where /proc costs three and is coarser. */
 static uint64_t read_activity(const struct gpu_search *search, int32_t pid)
 {
-	char stat[STAT_TEXT_MAX];
-	int length;
+	struct process_stat stat;
 
 	/* What clock_getcpuclockid() gives, without its system call: MAKE_PROCESS_CPUCLOCK in the kernel. */
 	if (search->own_pids)
 		return (uint64_t)clock_now_ns((clockid_t)(~(uint32_t)pid << 3 | 2));
-	length = read_stat(search->root_fd, pid, stat);
-	return length < 0 ? 0 : map_hash(stat, (size_t)length);
+	return process_stat_read(search->root_fd, pid, &stat) < 0 ? 0 : stat.digest;
 }
 
-/*
- * Returns the minor of the DRM node behind a link in proc/PID/fd, or -1. The link's text is checked first,
- * and the lookup never asks a file server, because either could hang on a dead mount.
- */
-static int drm_minor(int dir_fd, const char *link)
+static void resolve_alias(const struct gpu_search *search, struct gpu_handle *handle)
 {
-	char target[PATH_MAX];
-	ssize_t length = readlinkat(dir_fd, link, target, sizeof(target) - 1);
-	struct statx node;
-	const char *name;
-	int minor;
+	struct fdinfo info;
 
-	if (length < 0)
-		return -1;
-	target[length] = '\0';
-	name = strstr(target, "/dri/");
-	if (!name)
-		return -1;
-	/* A container can have a node under another's name, so the number decides. */
-	if (statx(dir_fd, link, AT_STATX_DONT_SYNC, STATX_TYPE, &node) == 0)
-		return S_ISCHR(node.stx_mode) && node.stx_rdev_major == DRM_MAJOR ? (int)node.stx_rdev_minor
-		                                                                  : -1;
-	/* A captured machine has the links without the nodes. */
-	if (errno != ENOENT)
-		return -1;
-	name += strlen("/dri/");
-	minor = parse_numbered_name(name, "renderD");
-	return minor >= 0 ? minor : parse_numbered_name(name, "card");
+	for (size_t i = 0; i < search->aliases.count && handle->address == FDINFO_NO_ADDRESS; i++)
+		if (search->aliases.minors[i] == handle->minor &&
+		    gpu_handle_read(search->root_fd, handle, &info) == 0)
+			handle->address = info.address;
 }
 
-static bool had_handle(const struct gpu_process *process, const struct gpu_handle *handle)
+static struct gpu_handle *find_or_add_handle(struct gpu_search *search, struct gpu_process *process, int fd,
+                                             int minor)
 {
-	for (size_t i = 0; i < process->handle_count; i++)
-		if (process->handles[i].fd == handle->fd && process->handles[i].minor == handle->minor)
-			return true;
-	return false;
+	struct gpu_handles *handles = &process->handles;
+	struct gpu_handle added = { process->pid,
+		                    fd,
+		                    minor,
+		                    .start_ticks = process->start_ticks,
+		                    .serial = search->last_serial + 1,
+		                    .address = FDINFO_NO_ADDRESS };
+
+	for (size_t i = 0; i < handles->count; i++)
+		if (handles->items[i].fd == fd && handles->items[i].minor == minor)
+			return &handles->items[i];
+	if (handles->count == GPU_HANDLES_MAX ||
+	    map_put(&search->holders, (uint64_t)process->pid, process) < 0 ||
+	    gpu_handles_add(handles, &added) < 0)
+		return NULL;
+	search->last_serial++;
+	return &handles->items[handles->count - 1];
 }
 
-static void set_handles(struct gpu_search *search, struct gpu_process *process,
-                        const struct gpu_handle *handles, size_t count)
+/* Returns whether the process can have descriptors. */
+static bool begin_walk(struct gpu_search *search, struct gpu_process *process)
 {
-	free(process->handles);
-	process->handles = count ? calloc(count, sizeof(*handles)) : NULL;
-	process->handle_count = process->handles ? count : 0;
-	if (process->handles) {
-		memcpy(process->handles, handles, count * sizeof(*handles));
-		map_put(&search->holders, (uint64_t)process->pid, process);
-	} else {
+	struct process_stat stat;
+
+	process->activity = read_activity(search, process->pid);
+	process->walk++;
+	process->position = process->walked = process->handles_left_out = 0;
+	if (process_stat_read(search->root_fd, process->pid, &stat) < 0)
+		return false;
+	if (stat.start_ticks != process->start_ticks)
+		process->handles.count = 0;
+	process->start_ticks = stat.start_ticks;
+	if (stat.kernel_thread)
+		process->walked = INT64_MAX;
+	return !stat.kernel_thread;
+}
+
+static void end_walk(struct gpu_search *search, struct gpu_process *process, int64_t now_ns)
+{
+	int64_t pause_ms = MIN(MAX(process->walked / WALKED_PER_PAUSE_MS, WALK_PAUSE_MS), WALK_PAUSE_MAX_MS);
+	struct gpu_handles *handles = &process->handles;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < handles->count; i++)
+		if (handles->items[i].walk == process->walk)
+			handles->items[kept++] = handles->items[i];
+	handles->count = kept;
+	if (kept == 0)
 		map_remove(&search->holders, (uint64_t)process->pid);
-	}
-}
-
-/* Returns how many descriptors it looked at. */
-static int64_t walk_descriptors(struct gpu_search *search, struct gpu_process *process)
-{
-	AUTO(closedir) DIR *dir = file_list(search->root_fd, "proc/%d/fd", process->pid);
-	struct gpu_handle handles[GPU_HANDLES_MAX];
-	size_t count = 0;
-	int64_t walked = 0;
-
-	FOREACH_DIRENT(entry, dir) {
-		int minor = drm_minor(dirfd(dir), entry->d_name);
-
-		walked++;
-		if (minor < 0 || count == GPU_HANDLES_MAX)
-			continue;
-		handles[count] =
-			(struct gpu_handle){ parse_numbered_name(entry->d_name, ""), (unsigned)minor };
-		handles[count].fresh = !had_handle(process, &handles[count]);
-		count++;
-	}
-	set_handles(search, process, handles, count);
-	return walked;
-}
-
-static void walk(struct gpu_search *search, struct gpu_process *process, int64_t now_ns)
-{
-	char stat[STAT_TEXT_MAX];
-	int64_t pause_ms = WALK_PAUSE_MAX_MS;
-	uint64_t flags;
-
-	if (read_stat(search->root_fd, process->pid, stat) < 0 || stat_field(stat, STAT_FLAGS, &flags) < 0 ||
-	    stat_field(stat, STAT_START_TICKS, &process->start_ticks) < 0) {
-		set_handles(search, process, NULL, 0);
-		return;
-	}
-	if (!(flags & PF_KTHREAD))
-		pause_ms = walk_descriptors(search, process) / WALKED_PER_MS;
-	if (pause_ms < WALK_PAUSE_MS)
-		pause_ms = WALK_PAUSE_MS;
-	if (pause_ms > WALK_PAUSE_MAX_MS)
-		pause_ms = WALK_PAUSE_MAX_MS;
 	process->next_walk_ns = now_ns + pause_ms * NS_PER_MS;
+	move_to(search, process, NULL);
+}
+
+/* Returns whether more remains. */
+static bool walk_slice(struct gpu_search *search, struct gpu_process *process)
+{
+	struct descriptor_slice slice;
+
+	descriptors_walk(search->root_fd, process->pid, process->position, &slice);
+	for (unsigned i = 0; i < slice.found_count; i++) {
+		struct gpu_handle *handle =
+			find_or_add_handle(search, process, slice.found[i].fd, slice.found[i].minor);
+
+		if (!handle) {
+			process->handles_left_out++;
+			continue;
+		}
+		handle->walk = process->walk;
+		resolve_alias(search, handle);
+	}
+	process->position = slice.next_position;
+	process->walked += slice.walked;
+	return !slice.last;
+}
+
+static void serve_first(struct gpu_search *search, struct gpu_queue *queue, int64_t now_ns)
+{
+	struct gpu_process *process = TAILQ_FIRST(queue);
+
+	if (!process)
+		return;
+	if ((queue == &search->unfinished || begin_walk(search, process)) && walk_slice(search, process))
+		move_to(search, process, &search->unfinished);
+	else
+		end_walk(search, process, now_ns);
 }
 
 static struct gpu_process *add_process(struct gpu_search *search, int32_t pid)
@@ -169,64 +159,115 @@ static struct gpu_process *add_process(struct gpu_search *search, int32_t pid)
 	return TAKE(process);
 }
 
-/* Returns whether the process is in the table. */
-static bool visit(struct gpu_search *search, int32_t pid, int64_t now_ns)
+static void visit(struct gpu_search *search, int32_t pid, int64_t now_ns)
 {
 	struct gpu_process *process = map_get(&search->processes, (uint64_t)pid) ?: add_process(search, pid);
-	uint64_t activity;
 
 	if (!process)
-		return false;
-	process->round = search->round;
-	for (size_t i = 0; i < process->handle_count; i++)
-		process->handles[i].fresh = false;
-	if (now_ns < process->next_walk_ns)
-		return true;
-	activity = read_activity(search, pid);
-	if (activity != process->activity || process->next_walk_ns == 0) {
-		process->activity = activity;
-		walk(search, process, now_ns);
-	}
-	return true;
+		return;
+	search->swept += process->sweep != search->sweep;
+	process->sweep = search->sweep;
+	if (!process->queue && now_ns >= process->next_walk_ns &&
+	    (process->walk == 0 || read_activity(search, pid) != process->activity))
+		move_to(search, process, &search->unbegun);
 }
 
 static void free_process(void *pointer)
 {
 	struct gpu_process *process = pointer;
 
-	free(process->handles);
+	free(process->handles.items);
 	free(process);
 }
 
 static void drop_exited(struct gpu_search *search, size_t count)
 {
-	AUTO_FREE uint64_t *pids = calloc(count, sizeof(*pids));
+	AUTO_FREE struct gpu_process **exited = calloc(count, sizeof(*exited));
 	struct gpu_process *process;
 	size_t found = 0;
 
-	for (size_t cursor = 0; pids && found < count && (process = map_next(&search->processes, &cursor));)
-		if (process->round != search->round)
-			pids[found++] = (uint64_t)process->pid;
+	for (size_t cursor = 0; exited && found < count && (process = map_next(&search->processes, &cursor));)
+		if (process->sweep != search->sweep)
+			exited[found++] = process;
 	for (size_t i = 0; i < found; i++) {
-		map_remove(&search->holders, pids[i]);
-		free_process(map_remove(&search->processes, pids[i]));
+		move_to(search, exited[i], NULL);
+		map_remove(&search->holders, (uint64_t)exited[i]->pid);
+		map_remove(&search->processes, (uint64_t)exited[i]->pid);
+		free_process(exited[i]);
 	}
 }
 
-void gpu_search_run(struct gpu_search *search, int64_t now_ns)
+static bool cpu_time_is_past(int64_t deadline_ns)
 {
-	AUTO(closedir) DIR *proc = file_list(search->root_fd, "proc");
-	size_t alive = 0;
+	return clock_now_ns(CLOCK_THREAD_CPUTIME_ID) >= deadline_ns;
+}
 
-	search->round++;
-	FOREACH_DIRENT(entry, proc) {
+static void sweep(struct gpu_search *search, int64_t now_ns, int64_t deadline_ns)
+{
+	unsigned visits = 0;
+
+	if (!search->proc) {
+		search->proc = file_list(search->root_fd, "proc");
+		search->sweep++;
+		search->swept = 0;
+	}
+	FOREACH_DIRENT(entry, search->proc) {
 		int pid = parse_numbered_name(entry->d_name, "");
 
-		if (pid > 0)
-			alive += visit(search, pid, now_ns);
+		if (pid <= 0)
+			continue;
+		visit(search, pid, now_ns);
+		if (++visits % VISITS_PER_CLOCK_READING == 0 && cpu_time_is_past(deadline_ns))
+			return;
 	}
-	if (search->processes.count > alive)
-		drop_exited(search, search->processes.count - alive);
+	if (search->proc)
+		closedir(TAKE(search->proc));
+	if (search->processes.count > search->swept)
+		drop_exited(search, search->processes.count - search->swept);
+}
+
+void gpu_search_run(struct gpu_search *search, int64_t now_ns, int64_t budget_ns)
+{
+	int64_t start_ns = clock_now_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	sweep(search, now_ns, start_ns + budget_ns / 2);
+	/* In turns, so that long walks, however many, leave half of the time to processes that have just run.
+	 */
+	do {
+		serve_first(search, &search->unbegun, now_ns);
+		serve_first(search, &search->unfinished, now_ns);
+	} while (search->waiting > 0 && !cpu_time_is_past(start_ns + budget_ns));
+}
+
+static int compare_ages(const void *a, const void *b)
+{
+	const struct gpu_process *left = *(struct gpu_process *const *)a,
+				 *right = *(struct gpu_process *const *)b;
+
+	return (left->start_ticks > right->start_ticks) - (left->start_ticks < right->start_ticks)
+	               ?: left->pid - right->pid;
+}
+
+uint32_t gpu_search_list(const struct gpu_search *search, struct gpu_handles *ret)
+{
+	AUTO_FREE struct gpu_process **holders = calloc(search->holders.count + 1, sizeof(*holders));
+	size_t count = 0, total = 0, most = 0;
+	struct gpu_process *process;
+
+	ret->count = 0;
+	if (!holders)
+		return search->holders.count;
+	for (size_t cursor = 0; (process = map_next(&search->holders, &cursor));) {
+		holders[count++] = process;
+		total += process->handles.count + process->handles_left_out;
+		most = MAX(most, process->handles.count);
+	}
+	qsort(holders, count, sizeof(*holders), compare_ages);
+	for (size_t rank = 0; rank < most; rank++)
+		for (size_t i = 0; i < count && ret->count < GPU_HANDLES_LISTED_MAX; i++)
+			if (rank < holders[i]->handles.count)
+				gpu_handles_add(ret, &holders[i]->handles.items[rank]);
+	return MIN(total - ret->count, INT32_MAX);
 }
 
 int gpu_search_check(const struct gpu_search *search)
@@ -242,28 +283,11 @@ int gpu_search_check(const struct gpu_search *search)
 	return 0;
 }
 
-int gpu_search_read(const struct gpu_search *search, const struct gpu_process *process,
-                    const struct gpu_handle *handle, char *ret, size_t size)
-{
-	AUTO_CLOSE int fd = -1;
-	char link[48];
-	ssize_t length;
-
-	snprintf(link, sizeof(link), "proc/%d/fd/%d", process->pid, handle->fd);
-	if (drm_minor(search->root_fd, link) != (int)handle->minor)
-		return -ESTALE;
-	fd = file_open(search->root_fd, O_RDONLY, "proc/%d/fdinfo/%d", process->pid, handle->fd);
-	if (fd < 0)
-		return fd;
-	length = read(fd, ret, size - 1);
-	if (length < 0)
-		return -errno;
-	ret[length] = '\0';
-	return 0;
-}
-
 void gpu_search_clear(struct gpu_search *search)
 {
+	if (search->proc)
+		closedir(search->proc);
 	map_clear(&search->holders, NULL);
 	map_clear(&search->processes, free_process);
+	gpu_search_init(search, search->root_fd, search->own_pids);
 }

@@ -1,6 +1,7 @@
 /* A card's figures in sysfs. Reading them, though not finding them, can wake the card. */
 #pragma once
 
+#include "model/task.h"
 #include "sources/gpu/amd_metrics.h"
 #include "sources/gpu/figures.h"
 
@@ -14,7 +15,8 @@ struct gpu_sensor {
 	char labels[2][GPU_LABEL_MAX];
 	double scale;
 	bool cumulative; /* the figure is its growth per second */
-	int64_t last, last_ns;
+	uint64_t last;
+	int64_t last_ns;
 };
 
 /* The directories and files that a card turned out to have. An empty path means none. */
@@ -24,6 +26,7 @@ struct gpu_sensors {
 	const char *link_directory;
 	const char *throttle_status, *throttle_prefix;
 	bool has_amd_metrics;
+	double hotspot_limit_celsius; /* 0 if unknown */
 	struct amd_metrics last_amd_metrics;
 };
 

@@ -2,6 +2,7 @@
 #include "sources/gpu/sensors.h"
 
 #include "base/file.h"
+#include "sources/output.h"
 
 #include <stdarg.h>
 #include <string.h>
@@ -142,6 +143,7 @@ static void find_in_hwmon(struct finder *finder, int number)
 {
 	bool amd = driver_is(finder, "amdgpu") || driver_is(finder, "radeon");
 	char hwmon[40], name[32];
+	int64_t millidegrees;
 
 	snprintf(hwmon, sizeof(hwmon), "device/hwmon/hwmon%d", number);
 	/* i915 adds a device for each tile, which would pass a part off as the whole. */
@@ -156,6 +158,8 @@ static void find_in_hwmon(struct finder *finder, int number)
 		      i + 1);
 	if (!amd)
 		return;
+	if (file_read_i64(finder->search->card_fd, &millidegrees, "%s/temp2_crit", hwmon) == 0)
+		finder->sensors->hotspot_limit_celsius = (double)millidegrees * 1e-3;
 	offer(finder, FIGURE(GPU_FAN_DUTY, "0"), 1 / 255.0, false, "%s/pwm1", hwmon);
 	offer(finder, FIGURE(GPU_FREQUENCY), 1, false, "%s/freq1_input", hwmon);
 	offer(finder, FIGURE(GPU_MEMORY_FREQUENCY), 1, false, "%s/freq2_input", hwmon);

@@ -2,7 +2,9 @@
 #include "sources/gpu/sensors.h"
 
 #include "base/clock.h"
+#include "base/counter.h"
 #include "base/file.h"
+#include "model/possible.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -33,70 +35,79 @@ static bool changes_fast(enum gpu_metric metric)
 	       metric == GPU_FREQUENCY || metric == GPU_REQUESTED_FREQUENCY || metric == GPU_POWER;
 }
 
-static enum state decode_growth(struct gpu_sensor *sensor, int64_t raw, double *ret)
+/* The drivers widen their counters to 64 bits, so one that falls was reset. */
+static enum state decode_growth(struct gpu_sensor *sensor, uint64_t raw, double *ret)
 {
-	int64_t now_ns = clock_now_ns(CLOCK_MONOTONIC), before = sensor->last, before_ns = sensor->last_ns;
+	int64_t now_ns = clock_now_ns(CLOCK_MONOTONIC), before_ns = sensor->last_ns;
+	double seconds = (double)(now_ns - before_ns) / NS_PER_S;
+	uint64_t before = sensor->last, step;
 
 	sensor->last = raw;
 	sensor->last_ns = now_ns;
 	if (before_ns == 0 || now_ns == before_ns)
 		return STATE_PENDING;
-	if (raw < before)
+	if (!counter_step(before, raw, COUNTER_NEVER_WRAPS, UINT64_MAX, &step))
 		return STATE_RESET;
-	*ret = (double)(raw - before) * sensor->scale * NS_PER_S / (double)(now_ns - before_ns);
+	/* A card that has no energy meter can still have the file. */
+	if (raw == 0 && sensor->metric == GPU_POWER)
+		return STATE_IMPOSSIBLE;
+	*ret = (double)step * sensor->scale / seconds;
 	return STATE_RUNNING;
 }
 
-static enum state decode(struct gpu_sensor *sensor, int64_t raw, double *ret)
+static void take_number(struct gpu_sensor *sensor, struct gpu_figure_key key, int64_t raw,
+                        struct gpu_figures *figures)
 {
-	if (raw < 0 && sensor->metric != GPU_TEMPERATURE)
-		return STATE_FAILED;
-	if (sensor->cumulative)
-		return decode_growth(sensor, raw, ret);
+	double rate = NAN;
+	enum state state = sensor->cumulative ? decode_growth(sensor, (uint64_t)raw, &rate) : STATE_RUNNING;
+
 	if (raw == 0 && sensor->metric == GPU_POWER_LIMIT)
-		return STATE_DISABLED;
-	*ret = (double)raw * sensor->scale;
-	return *ret > 1.001 && strcmp(gpu_metrics[sensor->metric].unit, "ratio") == 0 ? STATE_FAILED
-	                                                                              : STATE_RUNNING;
+		state = STATE_DISABLED;
+	if (state != STATE_RUNNING)
+		gpu_figures_miss(figures, key, state);
+	else if (sensor->cumulative)
+		gpu_figures_set_roughly(figures, key, rate);
+	else
+		gpu_figures_set(figures, key, (double)raw * sensor->scale);
 }
 
 static int read_sensor(struct gpu_sensor *sensor, int card_fd, struct gpu_figures *figures)
 {
 	struct gpu_figure_key key = { sensor->metric, sensor->labels[0], sensor->labels[1] };
-	double value = NAN;
-	enum state state;
 	int64_t raw;
 	int r = file_read_i64(card_fd, &raw, "%s", sensor->path);
 
-	state = r < 0 ? reason_for(r) : decode(sensor, raw, &value);
-	if (state == STATE_RUNNING)
-		gpu_figures_set(figures, key, value);
-	else
-		gpu_figures_miss(figures, key, state);
-	if (r < 0)
+	if (r < 0) {
+		gpu_figures_miss(figures, key, reason_for(r));
 		sensor->last_ns = 0;
+	} else {
+		take_number(sensor, key, raw, figures);
+	}
 	return r;
 }
 
-/* An integrated GPU has these files too, and they say "Unknown" and 0. */
+/*
+ * An integrated GPU has these files too, and they say "Unknown" and 0 or 255. So does a card that has fallen
+ * off the bus, with 63 lanes. A series therefore begins only with a value that can be true.
+ */
+static void take_link(struct gpu_figures *figures, enum gpu_metric metric, int error, double value)
+{
+	if (error >= 0 && possible_value(possible_range(&gpu_metrics[metric]), &value))
+		gpu_figures_set(figures, FIGURE(metric), value);
+	else
+		gpu_figures_miss(figures, FIGURE(metric), error < 0 ? reason_for(error) : STATE_IMPOSSIBLE);
+}
+
 static void read_link(const char *directory, int card_fd, struct gpu_figures *figures)
 {
-	char text[32], *unit = text;
-	double speed = 0;
-	uint64_t lanes;
+	char text[32] = "", *unit = text;
+	int r = file_read_text(card_fd, text, sizeof(text), "%s/current_link_speed", directory);
+	double speed = r < 0 ? NAN : strtod(text, &unit);
+	uint64_t lanes = 0;
 
-	if (file_read_text(card_fd, text, sizeof(text), "%s/current_link_speed", directory) > 0)
-		speed = strtod(text, &unit);
-	if (speed > 0 && strncmp(unit, " GT/s", 5) == 0)
-		gpu_figures_set(figures, FIGURE(GPU_PCIE_SPEED), speed * 1e9);
-	else
-		gpu_figures_miss(figures, FIGURE(GPU_PCIE_SPEED), STATE_FAILED);
-
-	if (file_read_u64(card_fd, &lanes, "%s/current_link_width", directory) == 0 && lanes > 0 &&
-	    lanes <= 32)
-		gpu_figures_set(figures, FIGURE(GPU_PCIE_LANES), (double)lanes);
-	else
-		gpu_figures_miss(figures, FIGURE(GPU_PCIE_LANES), STATE_FAILED);
+	take_link(figures, GPU_PCIE_SPEED, r, strncmp(unit, " GT/s", 5) == 0 ? speed * 1e9 : NAN);
+	r = file_read_u64(card_fd, &lanes, "%s/current_link_width", directory);
+	take_link(figures, GPU_PCIE_LANES, r, (double)lanes);
 }
 
 static void read_intel_throttles(const struct gpu_sensors *sensors, int card_fd, struct gpu_figures *figures)
@@ -126,7 +137,7 @@ static void read_intel_throttles(const struct gpu_sensors *sensors, int card_fd,
 	                          GPU_THROTTLE_ALL);
 }
 
-static int load_amd_metrics(int card_fd, struct amd_metrics *ret)
+static int load_amd_metrics(int card_fd, double hotspot_limit_celsius, struct amd_metrics *ret)
 {
 	AUTO_CLOSE int fd = file_open(card_fd, O_RDONLY, "device/gpu_metrics");
 	uint8_t table[AMD_METRICS_SIZE_MAX];
@@ -135,7 +146,17 @@ static int load_amd_metrics(int card_fd, struct amd_metrics *ret)
 	if (fd < 0)
 		return fd;
 	size = read(fd, table, sizeof(table));
-	return size < 0 ? -errno : amd_metrics_decode(table, (size_t)size, ret);
+	return size < 0 ? -errno : amd_metrics_decode(table, (size_t)size, hotspot_limit_celsius, ret);
+}
+
+static void take_throttle_count(struct gpu_figures *figures, const char *cause, uint32_t before, uint32_t now)
+{
+	uint64_t step;
+
+	if (counter_step(before, now, COUNTER_BITS(32), COUNTER_BITS(30), &step))
+		gpu_figures_set(figures, FIGURE(GPU_THROTTLED, cause), step > 0);
+	else
+		gpu_figures_miss(figures, FIGURE(GPU_THROTTLED, cause), STATE_RESET);
 }
 
 static void take_amd_throttles(const struct amd_metrics *now, const struct amd_metrics *before,
@@ -144,10 +165,10 @@ static void take_amd_throttles(const struct amd_metrics *now, const struct amd_m
 	if (now->has_throttles) {
 		gpu_figures_set_throttled(figures, now->throttles, GPU_THROTTLE_ALL);
 	} else if (now->has_throttle_counts && before->has_throttle_counts) {
-		gpu_figures_set(figures, FIGURE(GPU_THROTTLED, "power"),
-		                now->power_throttle_count != before->power_throttle_count);
-		gpu_figures_set(figures, FIGURE(GPU_THROTTLED, "thermal"),
-		                now->thermal_throttle_count != before->thermal_throttle_count);
+		take_throttle_count(figures, "power", before->power_throttle_count,
+		                    now->power_throttle_count);
+		take_throttle_count(figures, "thermal", before->thermal_throttle_count,
+		                    now->thermal_throttle_count);
 	}
 }
 
@@ -165,7 +186,7 @@ static void read_amd_metrics(struct gpu_sensors *sensors, int card_fd, struct gp
 		[AMD_MEMORY_CELSIUS] = { GPU_TEMPERATURE, "memory" },
 	};
 	struct amd_metrics metrics = { 0 };
-	int r = load_amd_metrics(card_fd, &metrics);
+	int r = load_amd_metrics(card_fd, sensors->hotspot_limit_celsius, &metrics);
 
 	for (enum amd_value which = 0; which < AMD_VALUE_COUNT; which++) {
 		if (gpu_sensors_have(sensors, keys[which].metric, keys[which].first))
@@ -190,6 +211,7 @@ unsigned gpu_sensors_read(struct gpu_sensors *sensors, int card_fd, bool everyth
 			failures += read_sensor(item, card_fd, figures) < 0;
 	if (!everything)
 		return failures;
+	gpu_figures_check_memory(figures);
 	if (sensors->link_directory)
 		read_link(sensors->link_directory, card_fd, figures);
 	if (sensors->throttle_status)
