@@ -6,7 +6,7 @@ import time
 
 import pytest
 from boards import make
-from gpu_machine import values
+from gpu_machine import left_out, values
 from harness import BUILD, ROOT, wait_for
 
 GPU = "0000:00:05.0"
@@ -166,6 +166,30 @@ def test_xe_is_measured_under_load_and_left_to_sleep_when_idle(guest, daemon, pl
 
 
 @pytest.mark.slow
+def test_long_job_on_xe_is_unknown_until_it_ends(daemon, plug):
+    card = plug("xe", counts_late=1)
+    with card.client("alice", 100) as client, daemon.public("alice") as alice:
+        wait_value(daemon, "gpu_busy_ratio", "busy")
+        row = wait_for(lambda: gpu_users(alice).get(client.client_pid))
+        assert row.get("gpu_busy_ratio") is None and row["gpu_memory_bytes"] > 0
+        client.write("0\n")
+        wait_value(daemon, "gpu_busy_ratio", 0)
+
+
+@pytest.mark.slow
+def test_process_with_a_million_descriptors_hides_no_other_client(guest, daemon, plug):
+    card = plug("fake_gpu")
+    guest.program("hoard_descriptors")
+    with guest.spawn("prlimit --nofile=1000000 setpriv --reuid=bob hoard_descriptors") as hoarder:
+        assert int(hoarder.read_line()) == 1000000
+        wait_for(lambda: left_out(daemon.state("gpu")), "the search to fall behind")
+        with card.client("alice", 40) as client, daemon.public("alice") as alice:
+            wait_for(lambda: gpu_users(alice).get(client.client_pid, {}).get("gpu_busy_ratio") == near(0.4))
+            wait_value(daemon, "gpu_busy_ratio", near(0.4))
+        assert left_out(daemon.state("gpu")) and daemon.state("gpu")["state"] == "running"
+
+
+@pytest.mark.slow
 def test_card_that_sleeps_at_the_start_is_never_touched(daemon, plug):
     card = plug("i915", pmu={}, autosuspend_ms=300)
     with card.client("alice", 0):
@@ -178,19 +202,22 @@ def test_card_that_sleeps_at_the_start_is_never_touched(daemon, plug):
 
 
 @pytest.mark.slow
-def test_unit_lets_nvml_load_and_open_its_device(guest, daemon):
+def test_nvidias_driver_is_picked_up_when_it_loads_after_the_service(guest, daemon):
     library = BUILD / "tests/nvml/current/libnvidia-ml.so.1"
     make(f"B={BUILD.relative_to(ROOT)}", str(library.relative_to(ROOT)))
     steering = "/run/hwmond/nvml"
-    guest.load("fake_nvidia")
-    guest.run(f"""set -e; mknod -m 666 /dev/nvidiactl c 195 255; cp {guest.put(library)} /usr/lib
+    guest.run(f"""set -e; cp {guest.put(library)} /usr/lib
         mkdir -p {steering}; echo 1 >{steering}/needs_device; install -m 666 /dev/null {steering}/calls
         systemctl set-environment NVML_STAND_IN={steering}""")
     try:
         daemon.restart(["gpu"])
-        assert [entry["value"] for entry in daemon.wait_values("gpu_power_watts")] == [250.5, 90]
+        daemon.wait_state("gpu", "absent")
+        guest.load("fake_nvidia")
+        assert "/dev/nvidia" in daemon.wait_state("gpu", "failed")["remedy"]
+        guest.run("mknod -m 666 /dev/nvidiactl c 195 255")
+        wait_for(lambda: [entry["value"] for entry in daemon.wait_values("gpu_power_watts")] == [250.5, 90])
     finally:
         daemon.stop()
-        guest.run(f"rm -r {steering} /dev/nvidiactl /usr/lib/{library.name}")
+        guest.run(f"rm -rf {steering} /dev/nvidiactl /usr/lib/{library.name}")
         guest.run("systemctl unset-environment NVML_STAND_IN")
         guest.unload("fake_nvidia")

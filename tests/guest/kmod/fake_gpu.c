@@ -34,6 +34,11 @@ module_param(autosuspend_ms, int, 0444);
 static unsigned int sensor_delay_ms;
 module_param(sensor_delay_ms, uint, 0644);
 
+/* As xe before Linux 6.15: a job's cycles show only when it ends, and meanwhile the idle residency stands
+ * still. */
+static bool counts_late;
+module_param(counts_late, bool, 0444);
+
 static atomic_t accesses, accesses_asleep, sensor_readers;
 module_param_named(accesses, accesses.counter, int, 0444);
 module_param_named(accesses_asleep, accesses_asleep.counter, int, 0444);
@@ -42,11 +47,21 @@ module_param_named(sensor_readers, sensor_readers.counter, int, 0444);
 struct client {
 	int id;
 	unsigned int percent;
-	u64 busy_ns, since_ns;
+	u64 busy_ns, since_ns, saved_ns;
 };
 
 static DEFINE_MUTEX(clients_lock);
+static unsigned int running_jobs;
+static u64 idle_ns, idle_until_ns;
 static struct device *hwmon;
+static struct kobject *idle_folders[3];
+
+static void count_idle_time(u64 now_ns)
+{
+	if (running_jobs == 0)
+		idle_ns += now_ns - idle_until_ns;
+	idle_until_ns = now_ns;
+}
 
 static void release_device(struct device *device)
 {
@@ -79,12 +94,20 @@ static u64 run_client(struct drm_file *file, int percent)
 	now_ns = ktime_get_ns();
 	busy_ns = client->busy_ns += (now_ns - client->since_ns) * client->percent / 100;
 	client->since_ns = now_ns;
-	if (percent > 0 && client->percent == 0)
+	count_idle_time(now_ns);
+	if (percent > 0 && client->percent == 0) {
 		pm_runtime_get_sync(device_of(file));
-	if (percent == 0 && client->percent > 0)
+		running_jobs++;
+	}
+	if (percent == 0 && client->percent > 0) {
 		release_device(device_of(file));
+		running_jobs--;
+		client->saved_ns = busy_ns;
+	}
 	if (percent >= 0)
 		client->percent = percent;
+	if (counts_late)
+		busy_ns = client->saved_ns;
 	mutex_unlock(&clients_lock);
 	return busy_ns;
 }
@@ -253,6 +276,27 @@ static DEVICE_ATTR_RO(energy1_input);
 static struct attribute *sensor_attrs[] = { &dev_attr_temp1_input.attr, &dev_attr_energy1_input.attr, NULL };
 ATTRIBUTE_GROUPS(sensor);
 
+static ssize_t idle_residency_ms_show(struct kobject *folder, struct kobj_attribute *attribute, char *buffer)
+{
+	u64 idle_ms;
+
+	mutex_lock(&clients_lock);
+	count_idle_time(ktime_get_ns());
+	idle_ms = idle_ns / NSEC_PER_MSEC;
+	mutex_unlock(&clients_lock);
+	return sysfs_emit(buffer, "%llu\n", idle_ms);
+}
+
+static int add_idle_residency(struct kobject *parent)
+{
+	static const char *const names[] = { "tile0", "gt0", "gtidle" };
+	static struct kobj_attribute residency = __ATTR_RO(idle_residency_ms);
+
+	for (size_t i = 0; parent && i < ARRAY_SIZE(names); i++)
+		parent = idle_folders[i] = kobject_create_and_add(names[i], parent);
+	return parent ? sysfs_create_file(parent, &residency.attr) : -ENOMEM;
+}
+
 /* sysfs and uevents show these cached ids, while the configuration space keeps QEMU's. */
 static void set_identity(struct pci_dev *pdev, u16 vendor, u16 device, u32 class)
 {
@@ -279,6 +323,7 @@ static int probe(struct pci_dev *pdev, const struct pci_device_id *id)
 		return err;
 	}
 	pci_set_drvdata(pdev, drm);
+	WARN_ON(counts_late && add_idle_residency(&pdev->dev.kobj));
 	hwmon = hwmon_device_register_with_groups(&pdev->dev, driver, NULL, sensor_groups);
 
 	pm_runtime_set_autosuspend_delay(&pdev->dev, autosuspend_ms);
@@ -297,6 +342,8 @@ static void remove(struct pci_dev *pdev)
 	pm_runtime_dont_use_autosuspend(&pdev->dev);
 	if (!IS_ERR(hwmon))
 		hwmon_device_unregister(hwmon);
+	for (size_t i = ARRAY_SIZE(idle_folders); i-- > 0;)
+		kobject_put(xchg(&idle_folders[i], NULL));
 	drm_dev_unplug(drm);
 	drm_dev_put(drm);
 	set_identity(pdev, PCI_VENDOR_ID_REDHAT, 5, PCI_CLASS_OTHERS);
