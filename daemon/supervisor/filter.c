@@ -111,6 +111,9 @@ int filter_install(const struct privileges *privileges, bool opens_files)
 	AUTO(seccomp_release) scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
 	int r = filter ? allow_common(filter) : -ENOMEM;
 
+	/* A library that a role has loaded may have started threads already. */
+	if (r == 0)
+		r = seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1);
 	if (r == 0)
 		r = allow(filter, privileges->syscalls);
 	if (r == 0)

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <pthread.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <stdio.h>
@@ -76,7 +77,9 @@ static const struct {
 	CALL(unshare),
 };
 
-static void try_calls(const char *process, const char *when)
+static char process[16];
+
+static void try_calls(const char *when)
 {
 	char line[2048], *end = line;
 
@@ -92,15 +95,31 @@ static void try_calls(const char *process, const char *when)
 		_exit(1);
 }
 
+/* Stands for a thread that a library starts while it is loaded, before there is a filter. */
+static void *try_in_thread(void *barrier)
+{
+	pthread_barrier_wait(barrier);
+	pthread_barrier_wait(barrier);
+	try_calls("thread");
+	return NULL;
+}
+
 int seccomp_load(scmp_filter_ctx filter)
 {
 	int (*real)(scmp_filter_ctx) = dlsym(RTLD_NEXT, "seccomp_load");
-	char process[16] = "";
+	pthread_barrier_t barrier;
+	pthread_t thread;
 	int r;
 
 	prctl(PR_GET_NAME, process);
-	try_calls(process, "before");
+	try_calls("before");
+	pthread_barrier_init(&barrier, NULL, 2);
+	if (pthread_create(&thread, NULL, try_in_thread, &barrier) != 0)
+		_exit(1);
+	pthread_barrier_wait(&barrier);
 	r = real(filter);
-	try_calls(process, "after");
+	pthread_barrier_wait(&barrier);
+	pthread_join(thread, NULL);
+	try_calls("after");
 	return r;
 }

@@ -5,6 +5,8 @@ import pytest
 from gpu_machine import put
 from harness import BUILD, ROOT, wait_for
 
+pytestmark = pytest.mark.release  # Sanitizers and coverage may open files for their reports.
+
 EVERYONE = {"sendto:connected"}
 READS = {"openat:read"}
 WRITES = READS | {"openat:write", "openat:create", "openat:truncate"}
@@ -20,8 +22,6 @@ ALLOWED = {
     "nvml": WRITES | {"clone:thread", "ioctl:nvidia-control"},
     "oa": READS | {"clone:thread", "ioctl:i915-query", "ioctl:i915-perf-open"},
 }
-# Sanitizers and coverage open files for their reports.
-INSTRUMENTED = WRITES if BUILD.name in ("asan", "coverage") else set()
 
 
 @pytest.fixture(scope="module")
@@ -50,4 +50,8 @@ def test_filter_refuses_all_but_what_the_process_needs(daemon, name):
     unfiltered = reached_kernel(daemon, name, "before")
     assert unfiltered >= {"execve", "socket", "connect", "sendmsg", "sendto:address", "clone:process",
                           "ioctl:terminal-input"}
-    assert reached_kernel(daemon, name, "after") == (EVERYONE | ALLOWED[name] | INSTRUMENTED) & unfiltered
+    assert reached_kernel(daemon, name, "after") == (EVERYONE | ALLOWED[name]) & unfiltered
+
+
+def test_filter_holds_for_a_thread_that_a_library_started_before_it(daemon):
+    assert reached_kernel(daemon, "nvml", "thread") == reached_kernel(daemon, "nvml", "after")
