@@ -6,6 +6,8 @@
 LIBDIR ?= $(PREFIX)/lib
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 SYSUSERSDIR ?= $(PREFIX)/lib/sysusers.d
+# Debian's zsh looks in site-functions only below /usr/local.
+ZSHDIR ?= $(or $(wildcard $(PREFIX)/share/zsh/vendor-completions),$(PREFIX)/share/zsh/site-functions)
 
 libexecdir = $(PREFIX)/libexec/hwmond
 datadir = $(PREFIX)/share/hwmond
@@ -25,7 +27,8 @@ INSTALLED = \
 	$(call into,644,$(UNITDIR),$(wildcard systemd/*.service systemd/*.service.in systemd/*.socket)) \
 	644:systemd/hwmond.sysusers:$(SYSUSERSDIR)/hwmond.conf \
 	$(foreach page,$(MAN_PAGES),$(call into,644,$(PREFIX)/share/man/man$(subst .,,$(suffix $(page))),$(page))) \
-	644:systemd/hwmonctl.bash:$(PREFIX)/share/bash-completion/completions/hwmonctl \
+	644:completions/hwmonctl.bash:$(PREFIX)/share/bash-completion/completions/hwmonctl \
+	644:completions/hwmonctl.zsh:$(ZSHDIR)/_hwmonctl \
 	$(call into,644,$(docdir),$(wildcard README.md)) \
 	$(call into,644,$(docdir)/docs,$(wildcard docs/*.md)) \
 	$(call into,644,$(docdir)/examples/prometheus,$(wildcard conf/prometheus/*)) \

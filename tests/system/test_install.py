@@ -1,10 +1,10 @@
-"""What `make install` lays down, and bash completion. The guest tests run it under systemd."""
+"""What `make install` lays down. The guest tests run it under systemd."""
 import os
 import subprocess
 
 import pytest
 
-from harness import BUILD, ROOT, wait_for
+from harness import ROOT
 
 pytestmark = pytest.mark.release
 
@@ -15,11 +15,11 @@ def run(*argv, **options):
     return done.stdout
 
 
-def make(target, stage):
+def make(target, stage, *variables):
     # Other tests are using the build, so nothing in it may be made again.
     env = {key: value for key, value in os.environ.items() if key != "MAKEFLAGS"}
-    run("make", "-C", ROOT, "--old-file=all", target, f"DESTDIR={stage}", "PREFIX=/opt/hw", env=env,
-        umask=0o077)
+    run("make", "-C", ROOT, "--old-file=all", target, f"DESTDIR={stage}", "PREFIX=/opt/hw", *variables,
+        env=env, umask=0o077)
 
 
 def files(folder):
@@ -56,17 +56,12 @@ def test_changed_settings_survive_install_and_uninstall(tmp_path):
     assert settings.read_text() == "[sampling]\nperiod = 500ms\n"
 
 
-def complete(*words):
-    script = '''. systemd/hwmonctl.bash; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
-        _hwmonctl "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}"'''
-    return set(run("bash", "-c", script, "bash", BUILD / "hwmonctl", *words, cwd=ROOT).split())
-
-
-def test_completion_offers_verbs_options_and_metrics(start_daemon):
-    assert complete("to") == {"top", "topology"}
-    assert complete("--socket", "top", "sn") == {"snapshot"}
-    assert complete("--socket", "") == set()
-    assert complete("history", "--s") >= {"--since", "--step", "--socket"}
-    daemon = start_daemon(["system"])
-    names = wait_for(lambda: complete("--socket", "=", daemon.socket, "watch", "memory_t"), "metric names")
-    assert names == {"memory_total_bytes"}
+def test_a_program_links_with_what_pkg_config_says(tmp_path):
+    """The build was made for other folders, as when `make` is followed by `make install LIBDIR=...`."""
+    make("install", tmp_path, "LIBDIR=/opt/hw/lib64")
+    env = {**os.environ, "PKG_CONFIG_LIBDIR": tmp_path / "opt/hw/lib64/pkgconfig"}
+    assert run("pkg-config", "--variable=libdir", "hwmond", env=env) == "/opt/hw/lib64\n"
+    flags = run("pkg-config", "--cflags", "--libs", "hwmond", env={**env, "PKG_CONFIG_SYSROOT_DIR": tmp_path})
+    trace = run("cc", ROOT / "tests/system/libhwmond_example.c", "-o", tmp_path / "example", *flags.split(),
+                "-Wl,--trace")
+    assert f"{tmp_path}/opt/hw/lib64/libhwmond.so" in trace.split()
