@@ -7,6 +7,7 @@ import sys
 import pytest
 from client_support import ctl, of_type, output, read_recording, result, results
 from harness import BUILD, NOBODY, PATIENCE, ROOT, Daemon, find, needs_root, parse_strictly, wait_for
+from sched_support import needs_tracing
 
 FAST = {"sampling.period": "100ms"}
 
@@ -39,6 +40,7 @@ def count_samples(path):
     return len(done.stdout.splitlines())
 
 
+@pytest.mark.quick
 def test_each_verb_prints_a_table_and_json(daemon):
     def table(*args):
         return output(daemon.ctl(*args)).split()
@@ -206,13 +208,11 @@ for pid in [player(True, back[0], there[1]), player(False, there[0], back[1])]:
 """
 
 
-@needs_root
+@needs_tracing
 @pytest.mark.alone
 def test_a_ping_pong_appears_with_exactly_its_switches(start_daemon, tmp_path):
     daemon = start_daemon(("sched",), {**FAST, "sched.overhead_budget": "off"})
-    state = wait_for(lambda: (now := daemon.state("sched"))["state"] != "pending" and now, "sched")
-    if state["state"] != "running":
-        pytest.skip(state["detail"])
+    daemon.wait_state("sched")
     daemon.wait_values("sched_switches_per_second")
     done = daemon.ctl("trace", tmp_path / "trace.json", "--", sys.executable, "-c", PING_PONG)
     counted = dict(map(int, line.split()) for line in output(done).splitlines())
