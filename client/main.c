@@ -8,6 +8,7 @@ static const struct verb verbs[] = {
 	{ "tasks", "list processes or threads", verb_tasks },
 	{ "topology", "show sockets, nodes, links, PCIe devices and GPUs", verb_topology },
 	{ "describe", "explain the metrics", verb_describe },
+	{ "status", "show the sources, the caps that bite and the reach of history", verb_status },
 	{ "doctor", "say what works, what does not and what to do", verb_doctor },
 	{ "stat", "sum up a command's run or a past window", verb_stat },
 	{ "pause", "lend the counters to a profiler", verb_pause },

@@ -6,9 +6,14 @@
 #include <locale.h>
 
 #include "base/when.h"
+#include "base/words.h"
+#include "common/nearest.h"
+#include "common/typed/quotes.h"
 #include "config.h"
 
 #define OPTIONS_MAX 40
+/* A stray word that differs from an option in more letters was not meant to be one. */
+#define SLIP_MAX 2
 
 /* Beyond the values that verbs give their own options. */
 enum {
@@ -29,8 +34,34 @@ static const char common_usage[] =
 	"\nOptions of every verb:\n"
 	"  --socket PATH   the daemon's socket (default: $HWMOND_SOCKET or " HWMOND_DEFAULT_SOCKET ")\n"
 	"  --replay FILE   read a recording in place of the daemon\n"
-	"  --at TIME       start from this moment of the recording\n"
+	"  --at TIME       look from this moment of the recording or of the daemon's history\n"
 	"  --help          show the options\n";
+
+void verb_refuse_typography(const char *word)
+{
+	bool dash = strncmp(word, "\u2013", 3) == 0 || strncmp(word, "\u2014", 3) == 0;
+
+	if ((dash || quotes_are_curly(word)) && access(word, F_OK) < 0)
+		exit(report(EXIT_USAGE, "%s %s", word,
+		            dash ? "starts with a long dash; type - or --" : QUOTES_ADVICE));
+}
+
+/* Sees to `optarg`, which getopt has just set for the option called `name`. */
+static void complete_value(struct invocation *invocation, const char *name)
+{
+	struct words_value value = words_join(name, optarg, invocation->argv + optind);
+	struct json_object *kept;
+
+	/* A filter is matched against names, which may hold any character. */
+	if (strcmp(name, "filter") != 0)
+		verb_refuse_typography(optarg);
+	if (value.taken == 0)
+		return;
+	optind += value.taken;
+	invocation->joined = field_append_string(invocation->joined, "values", value.text);
+	kept = field_array(invocation->joined, "values");
+	optarg = (char *)json_object_get_string(field_at(kept, field_count(kept) - 1));
+}
 
 /* Returns the next option that is not about the origin. */
 static int next_option(struct invocation *invocation, const char *letters, const struct option *options)
@@ -38,6 +69,7 @@ static int next_option(struct invocation *invocation, const char *letters, const
 	struct option all[OPTIONS_MAX + ARRAY_SIZE(common_options) + 1] = { 0 };
 	size_t count = 0;
 
+	invocation->options = options;
 	for (; options && options[count].name; count++) {
 		assert(count < OPTIONS_MAX);
 		all[count] = options[count];
@@ -45,7 +77,12 @@ static int next_option(struct invocation *invocation, const char *letters, const
 	memcpy(all + count, common_options, sizeof(common_options));
 	for (;;) {
 		int option = getopt_long(invocation->argc, invocation->argv, letters, all, NULL);
+		const struct option *known = all;
 
+		while (known->name && known->val != option)
+			known++;
+		if (known->name && known->has_arg == required_argument && optarg)
+			complete_value(invocation, known->name);
 		if (option == OPTION_SOCKET)
 			invocation->origin.socket = optarg;
 		else if (option == OPTION_REPLAY)
@@ -57,18 +94,31 @@ static int next_option(struct invocation *invocation, const char *letters, const
 	}
 }
 
+static struct nearest nearest_option(const struct invocation *invocation, const char *word)
+{
+	struct nearest nearest = { .word = word };
+
+	for (const struct option *option = invocation->options; option && option->name; option++)
+		nearest_offer(&nearest, option->name);
+	for (size_t i = 0; i < ARRAY_SIZE(common_options); i++)
+		nearest_offer(&nearest, common_options[i].name);
+	return nearest;
+}
+
 static int report_wrong_option(const struct invocation *invocation, const char *letters)
 {
-	const char *word = invocation->argv[optind - 1];
+	const char *word = invocation->argv[optind - 1], *program = invocation->argv[0];
+	char name[64];
 
-	if (optopt > ' ' && optopt < 0x7f && strncmp(word, "--", 2) != 0)
+	if (optopt < 0x100 && optopt != 0 && strncmp(word, "--", 2) != 0)
 		return report(EXIT_USAGE, "option -%c %s; see %s --help", optopt,
-		              strchr(letters, optopt) ? "needs a value" : "is unknown", invocation->argv[0]);
-	return report(EXIT_USAGE, "option %s %s; see %s --help", word,
-	              optopt == 0         ? "is unknown"
-	              : strchr(word, '=') ? "takes no value"
-	                                  : "needs a value",
-	              invocation->argv[0]);
+		              strchr(letters, optopt) ? "needs a value" : "is unknown", program);
+	if (optopt != 0)
+		return report(EXIT_USAGE, "option %s %s; see %s --help", word,
+		              strchr(word, '=') ? "takes no value" : "needs a value", program);
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(word + 2, "="), word + 2);
+	return report(EXIT_USAGE, "option %s is unknown; did you mean --%s? See %s --help", word,
+	              nearest_option(invocation, name).best, program);
 }
 
 int verb_option(struct invocation *invocation, const char *letters, const struct option *options,
@@ -87,9 +137,17 @@ int verb_option(struct invocation *invocation, const char *letters, const struct
 
 void verb_refuse_operands(const struct invocation *invocation)
 {
-	if (optind < invocation->argc)
-		exit(report(EXIT_USAGE, "'%s' is one argument too many; see %s --help",
-		            invocation->argv[optind], invocation->argv[0]));
+	const char *word = invocation->argv[optind];
+	struct nearest nearest;
+
+	if (optind >= invocation->argc)
+		return;
+	verb_refuse_typography(word);
+	nearest = nearest_option(invocation, word[strspn(word, "0123456789")] ? word : "pid");
+	if (nearest.distance <= SLIP_MAX)
+		exit(report(EXIT_USAGE, "'%s' is one argument too many; did you mean --%s? See %s --help",
+		            word, nearest.best, invocation->argv[0]));
+	exit(report(EXIT_USAGE, "'%s' is one argument too many; see %s --help", word, invocation->argv[0]));
 }
 
 double verb_duration(const char *option, const char *text)
@@ -144,9 +202,11 @@ static int print_verbs(FILE *out, const struct verb *verbs, size_t count)
 
 static int run(const struct verb *verbs, size_t count, const char *name, struct invocation *invocation)
 {
+	struct nearest nearest = { .word = name };
 	char title[64];
 
 	for (size_t i = 0; i < count; i++) {
+		nearest_offer(&nearest, verbs[i].name);
 		if (strcmp(verbs[i].name, name) != 0)
 			continue;
 		if (verbs[i].helper)
@@ -156,7 +216,17 @@ static int run(const struct verb *verbs, size_t count, const char *name, struct 
 		optind = 0;
 		return verbs[i].run(invocation);
 	}
-	return report(EXIT_USAGE, "there is no verb '%s'; see hwmonctl --help", name);
+	verb_refuse_typography(name);
+	return report(EXIT_USAGE, "there is no verb '%s'; did you mean '%s'? See hwmonctl --help", name,
+	              nearest.best);
+}
+
+/* `hwmonctl help VERB` */
+static int help_with(const struct verb *verbs, size_t count, char *name)
+{
+	char *words[] = { name, "--help", NULL }, *whole[] = { "hwmonctl", name, "--help", NULL };
+
+	return run(verbs, count, name, &(struct invocation){ .argc = 2, .argv = words, .whole_argv = whole });
 }
 
 static int dispatch(const struct verb *verbs, size_t count, struct invocation *invocation)
@@ -172,6 +242,8 @@ static int dispatch(const struct verb *verbs, size_t count, struct invocation *i
 		return report_wrong_option(invocation, "");
 	if (option == 'V')
 		return puts("hwmonctl " HWMOND_VERSION) < 0;
+	if (option == -1 && optind + 1 < invocation->argc && strcmp(invocation->argv[optind], "help") == 0)
+		return help_with(verbs, count, invocation->argv[optind + 1]);
 	if (option == OPTION_HELP ||
 	    (optind < invocation->argc && strcmp(invocation->argv[optind], "help") == 0))
 		return print_verbs(stdout, verbs, count);
@@ -195,6 +267,7 @@ int verb_main(const struct verb *verbs, size_t count, int argc, char **argv)
 	opterr = 0;
 	setlocale(LC_CTYPE, "");
 	status = dispatch(verbs, count, &invocation);
+	json_object_put(invocation.joined);
 	if (fflush(stdout) != 0 || ferror(stdout))
 		return report(status ? status : EXIT_FAILURE, "cannot write the output: %s", strerror(errno));
 	return status;

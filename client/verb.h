@@ -11,7 +11,9 @@ struct invocation {
 	struct origin origin; /* For session_open(), once the options are parsed. */
 	int argc;             /* The verb's own arguments; argv[0] names the verb. */
 	char **argv;
-	char **whole_argv; /* As typed, for verb_exec_helper(). */
+	char **whole_argv;            /* As typed, for verb_exec_helper(). */
+	const struct option *options; /* The verb's own, for advice about a stray word. */
+	struct json_object *joined;   /* Owns the values that were typed as several words. */
 };
 
 struct verb {
@@ -28,12 +30,17 @@ int verb_main(const struct verb *verbs, size_t count, int argc, char **argv);
  * getopt_long() on the verb's arguments; operands follow from argv[optind]. It deals with --socket, --replay,
  * --at and --help itself, and exits after --help or a wrong option. Start `letters` with '+' if a command
  * follows. `usage` begins "Usage: hwmonctl VERB". `options` may be NULL.
+ *
+ * The value of an option such as --since or --duration takes in the words after it that belong to it.
  */
 int verb_option(struct invocation *invocation, const char *letters, const struct option *options,
                 const char *usage);
 
 /* Exits with EXIT_USAGE if operands are left. */
 void verb_refuse_operands(const struct invocation *invocation);
+
+/* Exits with EXIT_USAGE if the word has the curly quotes or the long dash of pasted text, and is no file. */
+void verb_refuse_typography(const char *word);
 
 /* These parse an option's value, or exit with EXIT_USAGE. Pass session_now() as `now`. */
 double verb_duration(const char *option, const char *text);
@@ -53,6 +60,7 @@ int verb_prometheus(struct invocation *invocation);
 int verb_record(struct invocation *invocation);
 int verb_snapshot(struct invocation *invocation);
 int verb_stat(struct invocation *invocation);
+int verb_status(struct invocation *invocation);
 int verb_tasks(struct invocation *invocation);
 int verb_topology(struct invocation *invocation);
 int verb_trace(struct invocation *invocation);

@@ -3,17 +3,20 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/csv.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "doctor/check.h"
-#include "verb.h"
+#include "verbs/output.h"
+#include "verbs/status.h"
 
 static const char usage[] =
 	"Usage: hwmonctl doctor [OPTION...]\n"
 	"Say what works, what does not, why, and what mends it.\n\n"
 	"  -t, --self-test    as root: check each Intel GPU's OA counters against known ratios\n"
 	"  -r, --sysroot DIR  look at DIR/proc and DIR/sys, as hwmond --sysroot does\n"
-	"  -j, --json         print JSON\n";
+	"  -j, --json         print JSON\n"
+	"  --csv              print a row for each check\n";
 
 static enum grade grade_of_state(const char *state, bool has_remedy)
 {
@@ -33,6 +36,18 @@ static enum grade grade_of_state(const char *state, bool has_remedy)
 	return GRADE_WARN;
 }
 
+static void check_caps(struct json_object *checks, const char *name, struct json_object *left_out)
+{
+	for (size_t i = 0; i < field_count(left_out); i++) {
+		const char *setting = field_string(field_at(left_out, i), "setting", NULL);
+		char remedy[128];
+
+		snprintf(remedy, sizeof(remedy), "raise %s in hwmond.conf", setting ?: "");
+		check_add(checks, GRADE_WARN, name, "capped", setting ? remedy : NULL, "%s",
+		          field_string(field_at(left_out, i), "message", ""));
+	}
+}
+
 static void check_source(struct json_object *checks, const char *name, struct json_object *source)
 {
 	const char *state = field_string(source, "state", "pending"),
@@ -40,6 +55,7 @@ static void check_source(struct json_object *checks, const char *name, struct js
 
 	check_add(checks, grade_of_state(state, remedy), name, state, remedy, "%s",
 	          field_string(source, "detail", ""));
+	check_caps(checks, name, field_array(source, "left_out"));
 	for (struct member lost = { 0 }; field_next(field_object(source, "lost"), &lost);)
 		if (field_as_number(lost.value) > 0)
 			check_add(checks, GRADE_WARN, name, "losses",
@@ -58,18 +74,18 @@ static void check_daemon(struct json_object *checks, struct json_object *hello, 
 		{ "refused_series", "series refused" },
 		{ "refused_connections", "connections refused" },
 	};
+	struct json_object *history = field_object(daemon, "history");
 
-	check_add(checks, GRADE_OK, "daemon", "running", NULL, "hwmond %s on %s: %s series for %s of a CPU",
-	          field_string(hello, "version", "?"), field_string(hello, "host", "?"),
-	          units_format(field_number(daemon, "series"), UNITS_COUNT).text,
-	          units_format(field_number(daemon, "cpu_seconds_per_second"), UNITS_RATIO).text);
+	check_add(checks, GRADE_OK, "daemon", "running", NULL, "%s", status_headline(hello, daemon).text);
 	for (size_t i = 0; i < ARRAY_SIZE(troubles); i++)
 		if (field_number(daemon, troubles[i][0]) > 0)
 			check_add(checks, GRADE_INFO, "daemon", "losses", "journalctl -u hwmond",
 			          "%s since the start: %s", troubles[i][1],
 			          units_format(field_number(daemon, troubles[i][0]), UNITS_COUNT).text);
-	if (field_object(daemon, "history"))
-		check_source(checks, "history", field_object(daemon, "history"));
+	if (history)
+		check_source(checks, "history", history);
+	if (field_array(history, "levels"))
+		check_add(checks, GRADE_OK, "history", "reach", NULL, "%s", status_reach(history).text);
 }
 
 static bool is_there(const char *root, const char *path)
@@ -120,7 +136,8 @@ static int examine(struct session *session, const char *socket, const char *root
 	sources = field_object(status, "sources");
 	for (struct member source = { 0 }; field_next(sources, &source);)
 		check_source(checks, source.key, source.value);
-	if (session_playback(session))
+	output_note_present(session, "state");
+	if (session_playback(session) && !session_playback(session)->from_daemon)
 		return r;
 	if (r < 0)
 		host_check_sources(checks, root);
@@ -138,34 +155,40 @@ int verb_doctor(struct invocation *invocation)
 		{ "self-test", no_argument, NULL, 't' },
 		{ "sysroot", required_argument, NULL, 'r' },
 		{ "json", no_argument, NULL, 'j' },
+		{ "csv", no_argument, NULL, 'c' },
 		{ 0 },
 	};
 	AUTO(session_free) struct session *session = NULL;
 	AUTO_JSON struct json_object *result = field_set(NULL, "checks", must(json_object_new_array()));
 	struct json_object *checks = field_array(result, "checks");
-	bool json = false, self_test = false;
+	bool self_test = false;
 	const char *root = "";
-	int r;
+	int format = 0, r;
 
 	while ((r = verb_option(invocation, "tr:j", options, usage)) != -1)
 		if (r == 'r')
 			root = optarg;
+		else if (r == 't')
+			self_test = true;
 		else
-			*(r == 't' ? &self_test : &json) = true;
-	if (optind < invocation->argc)
-		return report(EXIT_USAGE, "doctor takes no operand, but got '%s'", invocation->argv[optind]);
+			format = r;
+	verb_refuse_operands(invocation);
 	if (*root && access(root, X_OK) < 0)
 		return report(EXIT_USAGE, "--sysroot: %s: %s", root, strerror(errno));
-	if (self_test && invocation->origin.replay)
-		return report(EXIT_USAGE, "--self-test needs a real GPU, not --replay");
+	if (self_test && (invocation->origin.replay || invocation->origin.at))
+		return report(EXIT_USAGE, "--self-test needs a real GPU, not --replay or --at");
+	if (self_test && format == 'c')
+		return report(EXIT_USAGE, "--self-test prints a report or --json, not --csv");
 	if ((r = session_open(&invocation->origin, &session)) != 0)
 		return r;
 	if (self_test)
-		return self_test_run(session, json);
+		return self_test_run(session, format == 'j');
 	r = examine(session, invocation->origin.socket ? invocation->origin.socket : getenv("HWMOND_SOCKET"),
 	            root, checks);
-	if (json)
+	if (format == 'j')
 		text_print_json(stdout, field_encode(result));
+	else if (format == 'c')
+		csv_print_table(stdout, checks, "name,verdict,state,detail,remedy");
 	else
 		check_print(stdout, checks);
 	return r == -EACCES ? EXIT_DENIED : r == -ENOTCONN ? EXIT_UNREACHABLE : check_any_failed(checks);

@@ -1,5 +1,5 @@
 /* `hwmonctl describe --events`: the names that libpfm4 knows on this machine. It needs no daemon. */
-#include "base/field.h"
+#include "base/csv.h"
 #include "base/text.h"
 #include "verb.h"
 
@@ -10,7 +10,7 @@
 #define EVENT_NAME_MAX 256
 
 static const char usage[] =
-	"Usage: hwmonctl describe --events [--json] [PATTERN...]\n"
+	"Usage: hwmonctl describe --events [--json | --csv] [PATTERN...]\n"
 	"Lists the events that the settings core.events and uncore.events can name on this machine.\n"
 	"An event is shown if its name or description holds every PATTERN, in any case; * and ? are "
 	"wildcards.\n";
@@ -104,14 +104,14 @@ static int describe_events(struct invocation *invocation)
 {
 	static const struct option options[] = { { "events", no_argument, NULL, 'e' },
 		                                 { "json", no_argument, NULL, 'j' },
+		                                 { "csv", no_argument, NULL, 'c' },
 		                                 { 0 } };
 	AUTO_JSON struct json_object *result = NULL;
 	struct search search = { 0 };
-	bool json = false;
-	int option, r;
+	int option, format = 0, r;
 
 	while ((option = verb_option(invocation, "ej", options, usage)) != -1)
-		json |= option == 'j';
+		format = option == 'e' ? format : option;
 	r = pfm_initialize();
 	if (r != PFM_SUCCESS)
 		return report(EXIT_FAILURE, "libpfm4 cannot start: %s", pfm_strerror(r));
@@ -121,8 +121,10 @@ static int describe_events(struct invocation *invocation)
 	result = field_set(NULL, "events", search.events);
 	search_pmus(&search);
 	pfm_terminate();
-	if (json)
+	if (format == 'j')
 		text_print_json(stdout, field_encode(result));
+	else if (format == 'c')
+		csv_print_table(stdout, search.events, "name,setting,help,detail");
 	else
 		print_events(search.events);
 	if (field_count(search.events) == 0)

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 
 #include "prometheus/scrape.h"
+#include "session/explain.h"
+#include "verbs/output.h"
 
 static int fill(int fd, const char *text)
 {
@@ -34,6 +36,19 @@ static int write_textfile(const char *path, const char *text)
 	return r < 0 ? report(EXIT_FAILURE, "cannot write %s: %s", path, strerror(-r)) : 0;
 }
 
+/* A daemon that is down is for the scrape to report. */
+static int check_patterns(struct session *session, const struct scrape *scrape,
+                          const struct invocation *invocation)
+{
+	AUTO_JSON struct json_object *params = output_add_patterns(NULL, invocation);
+
+	if (scrape->tasks > 0 && scrape->pattern_count == 1 && strcmp(*scrape->patterns, "none") == 0)
+		return 0;
+	if (!params || session_call(session, "hello", NULL, NULL) < 0)
+		return 0;
+	return explain_patterns_now(session, field_array(params, "metrics"));
+}
+
 int verb_prometheus(struct invocation *invocation)
 {
 	AUTO(session_free) struct session *session = NULL;
@@ -42,11 +57,14 @@ int verb_prometheus(struct invocation *invocation)
 	int r, status;
 
 	scrape_parse_options(invocation, &scrape);
-	if (scrape.listen)
+	/* A recording may be a pipe, which the helper must be the first to read. */
+	if (scrape.listen && invocation->origin.replay)
 		return verb_exec_helper(invocation, "http");
 	status = session_open(&invocation->origin, &session);
-	if (status != 0)
+	if (status != 0 || (status = check_patterns(session, &scrape, invocation)) != 0)
 		return status;
+	if (scrape.listen)
+		return verb_exec_helper(invocation, "http");
 	r = scrape_run(&scrape, session, &text);
 	/* After a failure the file says `hwmond_up 0`; left alone, its old values would pass for new ones. */
 	if (scrape.textfile)

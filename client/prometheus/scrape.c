@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "prometheus/exposition.h"
+#include "verbs/output.h"
 
 static const char usage[] =
 	"Usage: hwmonctl prometheus [OPTION...] [PATTERN...]\n"
@@ -11,7 +12,8 @@ static const char usage[] =
 	"  --textfile FILE       replace FILE atomically, for node_exporter's textfile collector\n"
 	"  --listen [HOST:]PORT  serve /metrics. HOST is a numeric address, by default 127.0.0.1\n"
 	"  --window DURATION     give gauges as means over this time; use the scrape interval\n"
-	"  --tasks COUNT         add this many of the busiest processes, with pid and name as labels\n";
+	"  --tasks COUNT         add this many of the busiest processes, with pid and name as labels;\n"
+	"                        the pattern 'none' then leaves all metrics out\n";
 
 void scrape_parse_options(struct invocation *invocation, struct scrape *ret)
 {
@@ -44,7 +46,7 @@ void scrape_parse_options(struct invocation *invocation, struct scrape *ret)
 static struct json_object *with_patterns(const struct scrape *scrape, struct json_object *params)
 {
 	for (int i = 0; i < scrape->pattern_count; i++)
-		field_append_string(params, "metrics", scrape->patterns[i]);
+		output_add_list(params, "metrics", scrape->patterns[i]);
 	return params;
 }
 

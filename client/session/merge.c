@@ -140,7 +140,7 @@ void merge_set_order(struct merge *merge, const char *snapshot)
 			find(merge, metric, entry);
 }
 
-static void add_run(struct runs *runs, double from, double until, struct span what)
+static void add_run(struct merge *merge, struct runs *runs, double from, double until, struct span what)
 {
 	struct run *last = runs->count > 0 ? &runs->all[runs->count - 1] : NULL;
 
@@ -153,6 +153,8 @@ static void add_run(struct runs *runs, double from, double until, struct span wh
 	}
 	from = last ? fmax(from, last->until) : from;
 	runs->all = must(reallocarray(runs->all, runs->count + 1, sizeof(*runs->all)));
+	/* Once here, and about as much again as text. */
+	merge->bytes += 2 * sizeof(*runs->all);
 	runs->all[runs->count] = (struct run){ from, until };
 	memcpy(runs->all[runs->count++].what, what.text, what.size);
 }
@@ -172,7 +174,7 @@ static void pad(struct merge *merge, struct merged *series, double until)
 		for (size_t i = 0; i < LISTS; i++)
 			if (series->has[i])
 				append(merge, &series->lists[i], span_of("null"));
-	add_run(&series->runs[GAPS], from, series_axis_time(&series->axis, series->axis.count),
+	add_run(merge, &series->runs[GAPS], from, series_axis_time(&series->axis, series->axis.count),
 	        span_of("\"absent\""));
 }
 
@@ -244,7 +246,7 @@ static void add_entry(struct merge *merge, struct merged *series, struct span en
 	add_steps(merge, series, lists, &page);
 	for (size_t i = 0; i < RUN_LISTS; i++)
 		for (struct scan scan = scan_array(runs[i]); scan_element(&scan, &value);)
-			add_run(&series->runs[i], scan_number(scan_find(value, "from")),
+			add_run(merge, &series->runs[i], scan_number(scan_find(value, "from")),
 			        scan_number(scan_find(value, "until")), scan_find(value, run_keys[i][1]));
 }
 

@@ -17,7 +17,7 @@ DEFINE_CLEANUP(struct merge *, merge_free)
 void merge_set_order(struct merge *merge, const char *snapshot);
 
 /* Each series' pages come in order of time, and may overlap. Returns 0, or -EFBIG beyond MERGE_BYTES_MAX. */
-#define MERGE_BYTES_MAX (1u << 30)
+#define MERGE_BYTES_MAX (128u << 20)
 int merge_add(struct merge *merge, const char *page);
 
 /* Ends the merge. The caller frees the text. */

@@ -11,6 +11,7 @@
 
 struct past {
 	struct asker asker;
+	struct remarks *remarks;
 	struct playback playback;
 	double now;
 	struct json_object *answer;
@@ -27,7 +28,7 @@ double past_oldest(struct json_object *status)
 	return field_number(field_object(field_object(status, "daemon"), "history"), "oldest");
 }
 
-int past_open(struct asker asker, struct past **ret)
+int past_open(struct asker asker, struct remarks *remarks, struct past **ret)
 {
 	AUTO_JSON struct json_object *nothing = field_set_string(NULL, "metrics", "-");
 	AUTO_JSON struct json_object *hello = NULL, *status = NULL, *latest = NULL;
@@ -42,7 +43,7 @@ int past_open(struct asker asker, struct past **ret)
 	playback.start = fmin(fmin(past_oldest(status), field_number(hello, "started")), playback.end);
 	playback.step = fmax(field_number(hello, "step"), 1);
 	*ret = must(calloc(1, sizeof(**ret)));
-	**ret = (struct past){ asker, playback, .now = playback.end };
+	**ret = (struct past){ asker, remarks, playback, .now = playback.end };
 	return 0;
 }
 
@@ -124,17 +125,21 @@ int past_call(struct past *past, const char *method, const char *params, const c
 {
 	AUTO_JSON struct json_object *parsed = json_tokener_parse(params ? params : "{}");
 	bool history = strcmp(method, "history") == 0;
+	bool windowed = field_get(parsed, "since") || field_get(parsed, "until");
 
 	if (!json_object_is_type(parsed, json_type_object))
 		return past->asker.ask(past->asker.context, method, params, ret);
+	if (field_is_true(parsed, "totals"))
+		remarks_add_once(past->remarks,
+		                 "running totals are left out: the daemon keeps none for the past");
 	if (strcmp(method, "snapshot") == 0)
 		return answer_snapshot(past, parsed, ret);
 	if (strcmp(method, "subscribe") == 0)
 		return answer_subscribe(past, parsed, ret);
-	if (strcmp(method, "tasks") == 0)
+	if (strcmp(method, "tasks") == 0 && !windowed)
 		anchor(past, parsed, "time", 0);
-	if (history || (strcmp(method, "events") == 0 && !field_get(parsed, "cursor"))) {
-		anchor(past, parsed, "since", history ? -60 : -10);
+	if (history || windowed || (strcmp(method, "events") == 0 && !field_get(parsed, "cursor"))) {
+		anchor(past, parsed, "since", strcmp(method, "events") == 0 ? -10 : -60);
 		anchor(past, parsed, "until", 0);
 	}
 	return asker_ask(past->asker, method, parsed, ret);

@@ -3,10 +3,11 @@
 
 #include "session/asker.h"
 #include "session/playback.h"
+#include "session/remarks.h"
 
 struct past;
 
-int past_open(struct asker asker, struct past **ret);
+int past_open(struct asker asker, struct remarks *remarks, struct past **ret);
 void past_free(struct past *past);
 
 /* The start of the oldest step that a `status` result says is held, or NAN. */

@@ -3,6 +3,7 @@
 #include <hwmond/hwmond.h>
 #include <math.h>
 #include <poll.h>
+#include <stdarg.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
@@ -12,10 +13,13 @@
 #include "common/json/check.h"
 #include "session/paging.h"
 #include "session/past.h"
+#include "session/remarks.h"
 #include "session/replay.h"
 
 #define RETRY_SECONDS 1.0
-#define REMARK_MAX 512
+/* json-c takes 800 bytes for a container and 100 for a number, so a tree stays below about 300 MiB. */
+#define TREE_CONTAINERS_MAX 200000
+#define TREE_VALUES_MAX 3000000
 /* Any moment in the past. A timer set to 0 would be switched off. */
 #define AT_ONCE 1e-6
 
@@ -24,8 +28,8 @@ struct session {
 	struct hwmond *daemon;
 	struct past *past; /* With --at, in front of the daemon. */
 	char *paged;       /* The last history that came in pages. */
-	struct json_object *remarks;
-	bool quiet;
+	bool unpaged;      /* During session_call_unpaged(). */
+	struct remarks remarks;
 	const char *socket;
 	unsigned generation;
 
@@ -98,7 +102,7 @@ void session_free(struct session *session)
 	past_free(session->past);
 	hwmond_free(session->daemon);
 	free(session->paged);
-	json_object_put(session->remarks);
+	remarks_finish(&session->remarks);
 	json_object_put(session->subscribed);
 	close_fd(&session->epoll_fd);
 	close_fd(&session->timer_fd);
@@ -227,19 +231,24 @@ static int call_paging(void *context, const char *method, const char *params, co
 	int r = call_once(session, method, params, ret);
 
 	free(TAKE(session->paged));
-	if (r != -E2BIG || strcmp(method, "history") != 0)
+	if (r != -E2BIG || session->unpaged || strcmp(method, "history") != 0)
 		return r;
-	r = paging_fetch((struct asker){ call_once, session }, params, !session->quiet, &session->paged);
+	r = paging_fetch((struct asker){ call_once, session }, params, !session->remarks.quiet,
+	                 &session->paged);
 	if (r == -EFBIG)
-		return fail(session, -E2BIG, "that history would have more than 500,000 steps or 1 GiB",
-		            "; ask for fewer metrics, a shorter window or a longer step");
+		return fail(
+			session, -E2BIG,
+			"as one answer, that history would have more than 500,000 steps or 128 MiB",
+			"; ask for fewer metrics, a shorter window or a longer step, or use 'history --csv'");
 	*ret = session->paged;
 	return r;
 }
 
 static int set_clock(struct session *session, const char *text)
 {
-	int r = session->replay ? 0 : past_open((struct asker){ call_paging, session }, &session->past);
+	int r = session->replay ? 0
+	                        : past_open((struct asker){ call_paging, session }, &session->remarks,
+	                                    &session->past);
 	const struct playback *playback = session_playback(session);
 	struct parse_error error;
 	double now, at;
@@ -274,35 +283,34 @@ int session_open(const struct origin *origin, struct session **ret)
 
 void session_keep_quiet(struct session *session)
 {
-	session->quiet = true;
+	session->remarks.quiet = true;
+}
+
+void session_hold_remarks(struct session *session)
+{
+	/* The reader of a pipe may end this program before it has made them. */
+	session->remarks.holding = isatty(STDOUT_FILENO);
 }
 
 void session_remark(struct session *session, const char *message)
 {
-	char key[REMARK_MAX] = "";
-
-	for (size_t from = 0, to = 0; message[from] && to + 1 < sizeof(key); from++)
-		if (!strchr("0123456789", message[from]))
-			key[to++] = message[from];
-	if (session->quiet || !*key || field_get(session->remarks, key))
-		return;
-	session->remarks = field_set_bool(session->remarks, key, true);
-	report(0, "%s", message);
+	remarks_add_once(&session->remarks, message);
 }
 
-static void remark_on_left_out(struct session *session, const char *answer)
+void session_remark_on_left_out(struct session *session, const char *answer)
 {
-	struct span item;
+	remarks_add_left_out(&session->remarks, answer);
+}
 
-	if (!strstr(answer, "\"left_out\""))
-		return;
-	for (struct scan scan = scan_array(scan_find(span_of(answer), "left_out"));
-	     scan_element(&scan, &item);) {
-		char message[REMARK_MAX];
+void session_say(struct session *session, const char *format, ...)
+{
+	char message[1024];
+	va_list arguments;
 
-		scan_copy_printable(scan_find(item, "message"), message, sizeof(message));
-		session_remark(session, message);
-	}
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	remarks_add(&session->remarks, message);
 }
 
 int session_call_text(struct session *session, const char *method, const char *params, const char **ret)
@@ -314,7 +322,9 @@ int session_call_text(struct session *session, const char *method, const char *p
 	set_timer(session);
 	if (r < 0)
 		return r;
-	remark_on_left_out(session, result);
+	/* Verbs fetch the description of all metrics, whichever of them they show. */
+	if (strcmp(method, "describe") != 0)
+		session_remark_on_left_out(session, result);
 	if (ret)
 		*ret = result;
 	return 0;
@@ -333,10 +343,18 @@ int session_call_copy(struct session *session, const char *method, struct json_o
 	return 0;
 }
 
-static int parse(struct session *session, const char *text, struct json_object **ret)
+int session_parse(struct session *session, const char *text, struct json_object **ret)
 {
-	AUTO_JSON struct json_object *object = json_tokener_parse(text);
+	static const struct json_limits limits = { JSON_DEPTH_MAX, TREE_CONTAINERS_MAX, TREE_VALUES_MAX };
+	AUTO_JSON struct json_object *object = NULL;
+	struct span whole = span_of(text);
+	const char *problem;
 
+	/* Each container takes two characters. */
+	if (whole.size > 2 * TREE_CONTAINERS_MAX && json_check(&whole, &limits, &problem) == -E2BIG)
+		return fail(session, -E2BIG, "the answer has more than 200,000 objects or 3,000,000 values",
+		            "; ask for less, or for --json");
+	object = json_tokener_parse(text);
 	if (!json_object_is_type(object, json_type_object))
 		return fail(session, -EPROTO, "the answer is not a JSON object", "");
 	*ret = TAKE(object);
@@ -350,7 +368,18 @@ int session_call(struct session *session, const char *method, struct json_object
 	const char *text = NULL;
 	int r = session_call_text(session, method, params ? field_encode(params) : NULL, &text);
 
-	return r < 0 || !ret ? r : parse(session, text, ret);
+	return r < 0 || !ret ? r : session_parse(session, text, ret);
+}
+
+int session_call_unpaged(struct session *session, const char *method, struct json_object *params,
+                         struct json_object **ret)
+{
+	int r;
+
+	session->unpaged = true;
+	r = session_call(session, method, params, ret);
+	session->unpaged = false;
+	return r;
 }
 
 static int subscribe(struct session *session, double *ret_interval)
@@ -440,7 +469,7 @@ int session_next_text(struct session *session, int timeout_ms, const char **ret)
 
 		set_timer(session);
 		if (r > 0)
-			remark_on_left_out(session, *ret);
+			session_remark_on_left_out(session, *ret);
 		if (r != 0 || (timeout_ms >= 0 && left_ms <= 0))
 			return r;
 		if (poll(&polled, 1, timeout_ms < 0 ? -1 : (int)left_ms) <= 0)
@@ -455,7 +484,7 @@ int session_next(struct session *session, int timeout_ms, struct json_object **r
 
 	if (r <= 0)
 		return r;
-	r = parse(session, text, ret);
+	r = session_parse(session, text, ret);
 	return r < 0 ? r : 1;
 }
 

@@ -43,8 +43,13 @@ int session_fail(const struct session *session, int error);
 int session_call(struct session *session, const char *method, struct json_object *params,
                  struct json_object **ret);
 int session_call_text(struct session *session, const char *method, const char *params, const char **ret);
+/* For a caller that asks for less after -E2BIG. */
+int session_call_unpaged(struct session *session, const char *method, struct json_object *params,
+                         struct json_object **ret);
 /* Borrows `params`, and gives a text that the caller frees. */
 int session_call_copy(struct session *session, const char *method, struct json_object *params, char **ret);
+/* Makes a tree of such a text. One that would take too much memory fails with -E2BIG. */
+int session_parse(struct session *session, const char *text, struct json_object **ret);
 
 /*
  * The session tells standard error what its answers say is left out, and shows progress on a terminal. A
@@ -53,6 +58,13 @@ int session_call_copy(struct session *session, const char *method, struct json_o
 void session_keep_quiet(struct session *session);
 /* Prints the message, unless the session is quiet or has printed one that differs only in its numbers. */
 void session_remark(struct session *session, const char *message);
+/* The session does this by itself for every answer but a description. */
+void session_remark_on_left_out(struct session *session, const char *answer);
+/* Prints the message in any case. */
+PRINTF_LIKE(2, 3) void session_say(struct session *session, const char *format, ...);
+/* On a terminal, keeps all these messages until the session is freed, so that they stand below a long table.
+ */
+void session_hold_remarks(struct session *session);
 
 /* Starts the session's one subscription, in place of any earlier one. Consumes `params`. */
 int session_subscribe(struct session *session, struct json_object *params, double *ret_interval);

@@ -11,6 +11,7 @@
 #define PIECE_STEPS_MAX 120
 /* Bounds the memory that a piece takes as a tree. */
 #define PIECE_POINTS_MAX 150000
+#define STEPS_MAX 10000000
 #define AWAIT_SECONDS 5
 /* Times are whole milliseconds. */
 #define TIME_SLACK 1e-4
@@ -52,7 +53,7 @@ static double finest_step(struct session *session)
 	return fmax(field_number(hello, "period"), field_number(hello, "step"));
 }
 
-void window_remark_on_coarser(struct session *session, struct json_object *coarser)
+static void remark_on_coarser(struct session *session, struct json_object *coarser)
 {
 	size_t count = field_count(coarser);
 	double step = 0;
@@ -71,13 +72,44 @@ void window_remark_on_coarser(struct session *session, struct json_object *coars
 	session_remark(session, message);
 }
 
+/* A question about no metric costs nothing, and shows the step and how much of the window is kept. */
+static int fetch_outline(struct session *session, struct window window, double step, struct json_object **ret,
+                         struct series_axis *ret_axis)
+{
+	struct json_object *question = window_add_to(field_append_string(NULL, "metrics", "-"), window);
+	int r = session_call(session, "history",
+	                     isnan(step) ? question : field_set_number(question, "step", step), ret);
+
+	if (r < 0)
+		return session_fail(session, r);
+	if (!series_axis_of(*ret, ret_axis)) {
+		*ret_axis = (struct series_axis){ window.since, fmax(field_number(*ret, "step"), 1) };
+		return 0;
+	}
+	if (field_number(*ret, "count") > STEPS_MAX)
+		return report(
+			EXIT_FAILURE,
+			"that window has more than 10,000,000 steps; ask for a shorter one or a longer step");
+	ret_axis->count = (size_t)field_number(*ret, "count");
+	remark_on_coarser(session, field_array(*ret, "coarser"));
+	return 0;
+}
+
+int window_find_steps(struct session *session, struct window window, double step, struct series_axis *ret)
+{
+	AUTO_JSON struct json_object *outline = NULL;
+
+	return fetch_outline(session, window, step, &outline, ret);
+}
+
 struct walk {
 	struct session *session;
 	struct json_object *params;
 	window_history_visitor *visit;
 	void *context;
-	double visited;     /* The end of the last step handed out. */
-	size_t piece_steps; /* Follows from the number of series, which the first piece shows. */
+	size_t piece_steps; /* After the first piece, it follows from the number of series. */
+	size_t piece_steps_max;
+	double visited; /* The end of the last step handed out. */
 };
 
 /* `part` starts and ends at multiples of `step`, unless it is empty. */
@@ -88,17 +120,24 @@ static int walk_part(struct walk *walk, struct window part, double step)
 
 	field_set_number(walk->params, "step", step);
 	for (size_t done = 0; done < whole.count;) {
-		size_t end = MIN(done + walk->piece_steps, whole.count), first = 0;
-		struct window piece = { series_axis_time(&whole, done), series_axis_time(&whole, end) };
+		size_t steps = MIN(walk->piece_steps, whole.count - done), first = 0;
+		struct window piece = { series_axis_time(&whole, done),
+			                series_axis_time(&whole, done + steps) };
 		AUTO_JSON struct json_object *history = NULL;
 		struct series_axis axis;
-		int r = session_call(walk->session, "history",
-		                     json_object_get(window_add_to(walk->params, piece)), &history);
+		int r = (steps > 1 ? session_call_unpaged : session_call)(
+			walk->session, "history", json_object_get(window_add_to(walk->params, piece)),
+			&history);
 
+		if (r == -E2BIG && steps > 1) {
+			walk->piece_steps = walk->piece_steps_max = steps / 2;
+			continue;
+		}
 		if (r < 0)
 			return r;
-		done = end;
-		walk->piece_steps = MIN(PIECE_POINTS_MAX / (series_count(history) + 1) + 1, PIECE_STEPS_MAX);
+		done += steps;
+		walk->piece_steps =
+			MIN(PIECE_POINTS_MAX / (series_count(history) + 1) + 1, walk->piece_steps_max);
 		if (!series_axis_of(history, &axis))
 			continue;
 		/* The step grows, and pieces overlap, if the start of the window has just left a fine tier.
@@ -118,20 +157,14 @@ static int walk_part(struct walk *walk, struct window part, double step)
  */
 static int walk_window(struct walk *walk, struct window window, double step, bool refine, double coarse)
 {
-	/* A question about no metric costs nothing, and shows the step and how much of the window is kept. */
-	struct json_object *question = window_add_to(field_append_string(NULL, "metrics", "-"), window),
-			   *finer;
 	AUTO_JSON struct json_object *outline = NULL;
-	struct series_axis axis;
+	struct json_object *finer;
+	struct series_axis axis = { 0 };
 	double at, end;
-	int r = session_call(walk->session, "history",
-	                     isnan(step) ? question : field_set_number(question, "step", step), &outline);
+	int r = fetch_outline(walk->session, window, step, &outline, &axis);
 
-	if (r < 0)
+	if (r != 0)
 		return r;
-	if (!series_axis_of(outline, &axis))
-		axis = (struct series_axis){ window.since, fmax(field_number(outline, "step"), 1) };
-	window_remark_on_coarser(walk->session, field_array(outline, "coarser"));
 	finer = refine && axis.step < coarse ? field_array(outline, "finer") : NULL;
 	at = axis.start;
 	end = series_axis_time(&axis, axis.count);
@@ -155,11 +188,21 @@ static int walk_window(struct walk *walk, struct window window, double step, boo
 int window_walk_history(struct session *session, struct window window, struct json_object *params,
                         window_history_visitor *visit, void *context)
 {
-	struct walk walk = { session, params, visit, context, .piece_steps = 1 };
+	struct walk walk = { session, params, visit, context, 1, PIECE_STEPS_MAX };
 
 	if (field_get(params, "step"))
 		return walk_window(&walk, window, field_number(params, "step"), false, INFINITY);
 	return walk_window(&walk, window, finest_step(session), true, INFINITY);
+}
+
+int window_walk_steps(struct session *session, const struct series_axis *steps, struct json_object *params,
+                      window_history_visitor *visit, void *context)
+{
+	size_t most = MIN(steps->count, PIECE_POINTS_MAX);
+	struct walk walk = { session, params, visit, context, most, most };
+
+	return walk_part(&walk, (struct window){ steps->start, series_axis_time(steps, steps->count) },
+	                 steps->step);
 }
 
 int window_walk_events(struct session *session, struct window window, window_events_visitor *visit,

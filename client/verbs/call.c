@@ -1,14 +1,17 @@
 #include <string.h>
 
 #include "base/aligned.h"
+#include "base/csv.h"
 #include "base/text.h"
 #include "common/json/check.h"
+#include "session/explain.h"
 #include "verbs/output.h"
 
 static const char usage[] = "Usage: hwmonctl call [OPTION...] METHOD [JSON | NAME=VALUE...]\n"
 			    "Calls a method of hwmond-protocol(7). A VALUE that is not JSON is a string.\n\n"
 			    "  --json          print the result unchanged; the default without a terminal\n"
-			    "  --table         print one row for each value\n";
+			    "  --table         print one row for each value\n"
+			    "  --csv           print the same rows as CSV\n";
 
 static struct json_object *add_parameter(struct json_object *params, const char *word)
 {
@@ -16,6 +19,7 @@ static struct json_object *add_parameter(struct json_object *params, const char 
 	AUTO_FREE char *name = NULL;
 	struct span value;
 
+	verb_refuse_typography(word);
 	if (!equals || equals == word)
 		exit(report(EXIT_USAGE, "'%s' is neither NAME=VALUE nor a JSON object on its own", word));
 	name = must(strndup(word, (size_t)(equals - word)));
@@ -33,7 +37,7 @@ static bool is_flat_list(struct json_object *value)
 	return true;
 }
 
-/* Rows are named by their path, as jq would write it. */
+/* Rows are named by their path, as jq would write it. Without a table they are printed as CSV. */
 static void add_rows(struct aligned *table, const char *path, struct json_object *value)
 {
 	char longer[256];
@@ -48,6 +52,10 @@ static void add_rows(struct aligned *table, const char *path, struct json_object
 			snprintf(longer, sizeof(longer), "%s[%zu]", path, i);
 			add_rows(table, longer, field_at(value, i));
 		}
+	} else if (!table) {
+		AUTO_JSON struct json_object *row = field_set(NULL, "value", json_object_get(value));
+
+		csv_print_row(stdout, field_set_string(row, "path", path), "path,value");
 	} else {
 		aligned_add(table, path);
 		aligned_add(table, json_object_is_type(value, json_type_string)
@@ -56,45 +64,70 @@ static void add_rows(struct aligned *table, const char *path, struct json_object
 	}
 }
 
-static void print_table(const char *text)
+static void print_rows(struct json_object *result, bool csv)
 {
-	AUTO_JSON struct json_object *result = json_tokener_parse(text);
-	AUTO(aligned_free) struct aligned *table = aligned_new("ll");
+	AUTO(aligned_free) struct aligned *table = csv ? NULL : aligned_new("ll");
 
+	if (csv)
+		puts("path,value");
 	add_rows(table, "", result);
-	aligned_print(table, stdout);
+	if (table)
+		aligned_print(table, stdout);
+}
+
+/* The protocol takes a name that no metric has, so here that is worth a message but no failure. */
+static void explain(struct session *session, const char *params, const char *answer)
+{
+	AUTO_JSON struct json_object *parsed = params ? json_tokener_parse(params) : NULL;
+	const char *lone = field_string(parsed, "metrics", NULL);
+	AUTO_JSON struct json_object *listed = lone ? field_append_string(NULL, "metrics", lone) : NULL;
+
+	explain_patterns(session, field_array(listed ?: parsed, "metrics"), answer);
+}
+
+static int call(struct session *session, const char *method, const char *params, int format)
+{
+	AUTO_JSON struct json_object *result = NULL;
+	AUTO_FREE char *answer = NULL;
+	const char *text = NULL;
+	int r = session_call_text(session, method, params, &text);
+
+	if (r < 0)
+		return session_fail(session, r == -EOPNOTSUPP && !session_playback(session) ? -EINVAL : r);
+	answer = must(strdup(text));
+	if (format == 'j' || *answer != '{')
+		text_print_json(stdout, answer);
+	else if ((r = session_parse(session, answer, &result)) < 0)
+		return session_fail(session, r);
+	else
+		print_rows(result, format == 'c');
+	explain(session, params, answer);
+	return 0;
 }
 
 int verb_call(struct invocation *invocation)
 {
 	static const struct option options[] = { { "json", no_argument, NULL, 'j' },
 		                                 { "table", no_argument, NULL, 't' },
+		                                 { "csv", no_argument, NULL, 'c' },
 		                                 { 0 } };
 	AUTO(session_free) struct session *session = NULL;
 	AUTO_JSON struct json_object *params = NULL;
 	const char *method, *text = NULL;
-	bool json = !isatty(STDOUT_FILENO);
-	int r;
+	int format = isatty(STDOUT_FILENO) ? 't' : 'j', r;
 
 	while ((r = verb_option(invocation, "j", options, usage)) != -1)
-		json = r == 'j';
+		format = r;
 	if (optind == invocation->argc)
 		return report(EXIT_USAGE, "name a method, such as hello; hwmond-protocol(7) lists them");
 	method = invocation->argv[optind++];
 	if (optind + 1 == invocation->argc &&
 	    invocation->argv[optind][strspn(invocation->argv[optind], " \t\n")] == '{')
 		text = invocation->argv[optind++];
+	if (text && !json_is_valid(&(struct span){ text, strlen(text) }))
+		verb_refuse_typography(text);
 	while (optind < invocation->argc)
 		params = add_parameter(params, invocation->argv[optind++]);
 	r = session_open(&invocation->origin, &session);
-	if (r != 0)
-		return r;
-	r = session_call_text(session, method, params ? field_encode(params) : text, &text);
-	if (r < 0)
-		return session_fail(session, r);
-	if (json)
-		text_print_json(stdout, text);
-	else
-		print_table(text);
-	return 0;
+	return r != 0 ? r : call(session, method, params ? field_encode(params) : text, format);
 }

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/aligned.h"
+#include "base/csv.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "verbs/output.h"
@@ -9,9 +10,10 @@
 #define INDENT 4
 
 static const char usage[] = "Usage: hwmonctl describe [OPTION...] [PATTERN...]\n"
-			    "Lists the metrics, or explains those that match a glob pattern.\n\n"
+			    "Lists the metrics, or explains those that match a pattern.\n\n"
 			    "  --events        list the hardware events that the settings can name\n"
-			    "  --json          print the daemon's answer\n";
+			    "  --json          print the daemon's answer\n"
+			    "  --csv           print a row for each metric\n";
 
 static struct short_text join_labels(struct json_object *description)
 {
@@ -89,24 +91,36 @@ static void print_details(struct json_object *result)
 	}
 }
 
+static void print_csv(struct json_object *result)
+{
+	static const char columns[] = "metric,source,kind,unit,scope,series,labels,sensitive,estimate,help";
+
+	puts(columns);
+	for (struct member metric = { 0 }; field_next(field_object(result, "metrics"), &metric);)
+		if (json_object_is_type(metric.value, json_type_object))
+			csv_print_row(stdout, field_set_string(metric.value, "metric", metric.key), columns);
+}
+
 int verb_describe(struct invocation *invocation)
 {
 	static const struct option options[] = { { "json", no_argument, NULL, 'j' },
+		                                 { "csv", no_argument, NULL, 'c' },
 		                                 { "events", no_argument, NULL, 'e' },
 		                                 { 0 } };
 	AUTO(session_free) struct session *session = NULL;
 	AUTO_JSON struct json_object *params = NULL;
-	bool json = false;
+	output_printer *print = print_list;
 	int r;
 
 	while ((r = verb_option(invocation, "j", options, usage)) != -1) {
 		if (r == 'e')
 			return verb_exec_helper(invocation, "events");
-		json = true;
+		print = r == 'c' ? print_csv : NULL;
 	}
 	params = output_add_patterns(NULL, invocation);
 	r = session_open(&invocation->origin, &session);
 	if (r != 0)
 		return r;
-	return output_call(session, "describe", params, json ? NULL : params ? print_details : print_list);
+	return output_call(session, "describe", params,
+	                   print == print_list && params ? print_details : print);
 }

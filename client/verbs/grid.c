@@ -57,6 +57,13 @@ static char *join(const char *text, const char *suffix)
 	return joined;
 }
 
+int64_t grid_find_column(const struct grid *grid, const struct series_walk *walk, const char *suffix)
+{
+	AUTO_FREE char *name = join(series_name(walk).text, suffix);
+
+	return field_integer(grid->index, name, -1);
+}
+
 size_t grid_column(struct grid *grid, const struct series_walk *walk, const char *suffix)
 {
 	AUTO_FREE char *name = join(series_name(walk).text, suffix);

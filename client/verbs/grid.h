@@ -14,6 +14,8 @@ DEFINE_CLEANUP(struct grid *, grid_free)
 
 /* The column of a series, added if it is new. `suffix` is "", or tells its minimum and maximum apart. */
 size_t grid_column(struct grid *grid, const struct series_walk *walk, const char *suffix);
+/* The same, but -1 if it is new. */
+int64_t grid_find_column(const struct grid *grid, const struct series_walk *walk, const char *suffix);
 void grid_set(struct grid *grid, size_t column, double value);
 
 /* Ends a row, in which columns not set are unknown. The titles come first, and again after a new column. */

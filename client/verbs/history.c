@@ -1,158 +1,205 @@
 #include <math.h>
 
-#include "base/aligned.h"
+#include "base/progress.h"
 #include "base/when.h"
-#include "session/window.h"
+#include "session/explain.h"
+#include "verbs/digest.h"
 #include "verbs/grid.h"
 #include "verbs/output.h"
 
-#define TREND_WIDTH 30
-
 static const char usage[] =
 	"Usage: hwmonctl history [OPTION...] [PATTERN...]\n"
-	"Prints past values of the metrics that match a glob pattern.\n\n"
-	"  --since TIME      10m, 03:12, 'yesterday 03:12' or ISO 8601 (default: a minute before --until)\n"
+	"Prints past values of the metrics that match a pattern.\n\n"
+	"  --since TIME      10m, 3pm, yesterday 03:12 or ISO 8601 (default: a minute before --until)\n"
 	"  --until TIME      default: now\n"
 	"  --step DURATION   default: 1s, or more if the window reaches further back\n"
 	"  --extremes        add the minimum and maximum of each step\n"
-	"  --summary         one row for each series; the default beyond 12 series\n"
-	"  --json, --csv\n";
+	"  --summary         one row for each series; the default for a table of more than 12\n"
+	"  --json            print the daemon's answer\n"
+	"  --csv             print the rows in base units\n";
 
 static const struct {
 	const char *key, *suffix;
 } lists[] = { { "values", "" }, { "min", "min" }, { "max", "max" } };
 
-/* One list of a history, and the column that shows it. */
+struct history {
+	struct session *session;
+	struct json_object *params;
+	const char *since, *until;
+	int format; /* 'j', 'c' or 0 */
+	bool summary;
+
+	struct window window;
+	struct series_axis steps;
+	struct digest *digest;
+	struct json_object *whole; /* The only piece, if the history came in one. */
+	struct grid *grid;
+	size_t rows_printed;
+	struct progress progress;
+};
+
+static void history_clear(struct history *history)
+{
+	grid_free(history->grid);
+	digest_free(history->digest);
+	json_object_put(history->whole);
+	json_object_put(history->params);
+	session_free(history->session);
+}
+
+static void show_progress(struct history *history, const struct series_axis *piece)
+{
+	const struct series_axis *steps = &history->steps;
+
+	progress_show(&history->progress, (series_axis_time(piece, piece->count) - steps->start) /
+	                                          steps->step / (double)steps->count);
+}
+
+static int digest_piece(void *context, struct json_object *piece, const struct series_axis *axis,
+                        size_t first)
+{
+	struct history *history = context;
+
+	digest_add(history->digest, piece);
+	if (!history->whole && axis->count == history->steps.count)
+		history->whole = json_object_get(piece);
+	show_progress(history, axis);
+	return 0;
+}
+
+/* One list of a piece, and the column that shows it. */
 struct strand {
 	struct json_object *list;
 	double start, step;
 	size_t column;
 };
 
-static void print_steps(struct json_object *history, bool csv)
+/* Returns how many there are. A series that has begun since the titles were printed has none. */
+static size_t find_strands(const struct history *history, struct json_object *piece, struct strand *strands)
 {
-	AUTO_FREE struct strand *strands =
-		must(calloc(series_count(history) + 1, sizeof(*strands) * ARRAY_SIZE(lists)));
-	AUTO(grid_free) struct grid *grid = NULL;
-	struct series_axis axis;
 	size_t count = 0;
 
-	if (!series_axis_of(history, &axis))
-		return;
-	grid = grid_new(csv, axis.step != floor(axis.step));
-	for (struct series_walk walk = { history }; series_next(&walk);)
-		for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-			if (field_array(walk.entry, lists[i].key))
-				strands[count++] =
-					(struct strand){ field_array(walk.entry, lists[i].key),
-					                 series_start(&walk), series_step(&walk),
-					                 grid_column(grid, &walk, lists[i].suffix) };
-	for (size_t row = 0; row < axis.count && !ferror(stdout); row++) {
+	for (struct series_walk walk = { piece }; series_next(&walk);)
+		for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+			struct json_object *list = field_array(walk.entry, lists[i].key);
+			int64_t column = list ? grid_find_column(history->grid, &walk, lists[i].suffix) : -1;
+
+			if (column >= 0)
+				strands[count++] = (struct strand){ list, series_start(&walk),
+					                            series_step(&walk), (size_t)column };
+		}
+	return count;
+}
+
+static int print_piece(void *context, struct json_object *piece, const struct series_axis *axis, size_t first)
+{
+	struct history *history = context;
+	const struct series_axis *steps = &history->steps;
+	AUTO_FREE struct strand *strands =
+		must(calloc(series_count(piece) + 1, sizeof(*strands) * ARRAY_SIZE(lists)));
+	size_t count = find_strands(history, piece, strands);
+
+	if (axis->step > steps->step)
+		session_remark(
+			history->session,
+			"the first steps left history while it was read, so longer ones stand in for them");
+	for (; history->rows_printed < steps->count && !ferror(stdout); history->rows_printed++) {
+		double middle = series_axis_time(steps, history->rows_printed) + steps->step / 2;
+
+		if (middle > series_axis_time(axis, axis->count))
+			break;
 		for (const struct strand *strand = strands; strand < strands + count; strand++) {
-			double index =
-				(series_axis_time(&axis, row) + axis.step / 2 - strand->start) / strand->step;
+			double index = (middle - strand->start) / strand->step;
 
 			if (index >= 0 && index < (double)field_count(strand->list))
-				grid_set(grid, strand->column,
+				grid_set(history->grid, strand->column,
 				         field_as_number(field_at(strand->list, (size_t)index)));
 		}
-		grid_end_row(grid, series_axis_time(&axis, row + 1));
+		grid_end_row(history->grid, series_axis_time(steps, history->rows_printed + 1));
 	}
-	grid_flush(grid);
+	grid_flush(history->grid);
+	show_progress(history, axis);
+	return ferror(stdout) ? EXIT_FAILURE : 0;
 }
 
-static double fold(struct json_object *list, size_t from, size_t to, double (*pick)(double, double))
+static int walk(struct history *history, const char *title, window_history_visitor *visit)
 {
-	double picked = NAN;
+	int r;
 
-	for (size_t i = from; i < to; i++)
-		picked = pick(picked, field_as_number(field_at(list, i)));
-	return picked;
+	history->progress = progress_start(title);
+	r = window_walk_steps(history->session, &history->steps, history->params, visit, history);
+	progress_clear(&history->progress);
+	return r < 0 ? session_fail(history->session, r) : r;
 }
 
-/* Each character is the largest value in its part of the window; a gap is blank. */
-static void add_trend(struct aligned *table, struct json_object *values)
+/* The digest has found every series, so the titles are printed only once. */
+static int print_steps(struct history *history)
 {
-	static const char *const blocks[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
-	static const char *const ascii[] = { "_", ".", ":", "-", "=", "+", "*", "#" };
-	size_t count = field_count(values), width = count < TREND_WIDTH ? count : TREND_WIDTH, used = 0;
-	double top = fold(values, 0, count, fmax);
-	char trend[TREND_WIDTH * 3 + 1] = "";
+	size_t list_count = field_is_true(history->params, "extremes") ? ARRAY_SIZE(lists) : 1;
 
-	for (size_t i = 0; i < width; i++) {
-		double value = fold(values, i * count / width, (i + 1) * count / width, fmax);
-		size_t level = value > 0 ? (size_t)(value / top * 7 + 0.5) : 0;
-
-		used += (size_t)snprintf(trend + used, sizeof(trend) - used, "%s",
-		                         isnan(value) ? " " : (MB_CUR_MAX > 1 ? blocks : ascii)[level]);
-	}
-	aligned_add(table, trend);
+	history->grid = grid_new(history->format == 'c', history->steps.step != floor(history->steps.step));
+	for (struct series_walk walk = { digest_means(history->digest) }; series_next(&walk);)
+		for (size_t i = 0; i < list_count; i++)
+			grid_column(history->grid, &walk, lists[i].suffix);
+	if (history->whole)
+		return print_piece(history, history->whole, &history->steps, 0);
+	return walk(history, isatty(STDOUT_FILENO) ? NULL : "writing history", print_piece);
 }
 
-static double extreme(struct json_object *entry, const char *key, double (*pick)(double, double))
+static void explain(struct history *history, const char *answer)
 {
-	struct json_object *list = field_array(entry, field_array(entry, key) ? key : "values");
-
-	return fold(list, 0, field_count(list), pick);
+	if (history->steps.count == 0)
+		explain_no_history(history->session, history->window.since, history->window.until);
+	else if (!(history->since || history->until) || explain_reach(history->session, history->window))
+		explain_patterns(history->session, field_get(history->params, "metrics"), answer);
 }
 
-static double mean(struct json_object *values)
+static int print_json(struct history *history)
 {
-	double sum = 0, known = 0;
+	AUTO_FREE char *text = NULL;
+	int r = session_call_copy(history->session, "history",
+	                          window_add_to(history->params, history->window), &text);
 
-	for (size_t i = 0; i < field_count(values); i++) {
-		double value = field_as_number(field_at(values, i));
-
-		if (!isnan(value)) {
-			sum += value;
-			known++;
-		}
-	}
-	return known > 0 ? sum / known : NAN;
+	if (r < 0)
+		return session_fail(history->session, r);
+	explain(history, text);
+	return output_print(history->session, text, NULL);
 }
 
-static void print_summary(struct json_object *history)
+/* A window without steps still has its live series, and only an answer without any is a failure. */
+static int print_nothing(struct history *history)
 {
-	AUTO(aligned_free) struct aligned *table = aligned_new("llrrrl");
-	struct series_axis axis;
+	AUTO_JSON struct json_object *result = NULL;
+	int r = session_call(history->session, "history",
+	                     json_object_get(window_add_to(history->params, history->window)), &result);
 
-	if (!series_axis_of(history, &axis))
-		return;
-	printf("%s to %s, in steps of %s\n", when_format(axis.start, false).text,
-	       when_format(series_axis_time(&axis, axis.count), false).text,
-	       units_format(axis.step, UNITS_SECONDS).text);
-	aligned_add_titles(table, "METRIC|LABELS|MIN|MEAN|MAX|TREND");
-	for (struct series_walk walk = { history }; series_next(&walk);) {
-		struct json_object *values = field_array(walk.entry, "values");
-		enum units units = units_of(walk.metric);
-
-		aligned_add(table, walk.metric);
-		aligned_add(table, series_labels(&walk).text);
-		aligned_add(table, units_format(extreme(walk.entry, "min", fmin), units).text);
-		aligned_add(table, units_format(mean(values), units).text);
-		aligned_add(table, units_format(extreme(walk.entry, "max", fmax), units).text);
-		if (isnan(mean(values)))
-			aligned_add(table, series_gap_reason(&walk, series_start(&walk)));
-		else
-			add_trend(table, values);
-	}
-	aligned_print(table, stdout);
+	if (r < 0)
+		return session_fail(history->session, r);
+	explain(history, NULL);
+	return series_count(result) > 0 ? 0 : EXIT_FAILURE;
 }
 
-static void print_csv(struct json_object *history)
+static int print_table(struct history *history)
 {
-	print_steps(history, true);
+	size_t count;
+	int r;
+
+	history->digest = digest_new(&history->steps);
+	r = walk(history, "reading history", digest_piece);
+	if (r != 0)
+		return r;
+	explain(history, field_encode(digest_means(history->digest)));
+	count = series_count(digest_means(history->digest));
+	if (count == 0)
+		return EXIT_FAILURE;
+	output_note_simulated(history->session);
+	if (!history->summary && (history->format == 'c' || count <= GRID_TABLE_COLUMNS_MAX))
+		return print_steps(history);
+	(history->format == 'c' ? digest_print_csv : digest_print_table)(history->digest);
+	return 0;
 }
 
-static void print_table(struct json_object *history)
-{
-	if (series_count(history) > GRID_TABLE_COLUMNS_MAX)
-		print_summary(history);
-	else
-		print_steps(history, false);
-}
-
-int verb_history(struct invocation *invocation)
+static void parse_options(struct invocation *invocation, struct history *history)
 {
 	static const struct option options[] = {
 		{ "since", required_argument, NULL, 's' }, { "until", required_argument, NULL, 'u' },
@@ -160,29 +207,44 @@ int verb_history(struct invocation *invocation)
 		{ "summary", no_argument, NULL, 'm' },     { "json", no_argument, NULL, 'j' },
 		{ "csv", no_argument, NULL, 'c' },         { 0 },
 	};
-	AUTO(session_free) struct session *session = NULL;
-	AUTO_JSON struct json_object *params = NULL;
-	void (*print)(struct json_object *) = print_table;
-	const char *since = NULL, *until = NULL;
-	struct window window;
+
+	for (int option; (option = verb_option(invocation, "j", options, usage)) != -1;)
+		if (option == 's' || option == 'u')
+			*(option == 's' ? &history->since : &history->until) = optarg;
+		else if (option == 'p')
+			field_set_number(history->params, "step", verb_duration("--step", optarg));
+		else if (option == 'e')
+			field_set_bool(history->params, "extremes", true);
+		else if (option == 'm')
+			history->summary = true;
+		else
+			history->format = option;
+	output_add_patterns(history->params, invocation);
+}
+
+int verb_history(struct invocation *invocation)
+{
+	__attribute__((cleanup(
+		history_clear))) struct history history = { .params = must(json_object_new_object()) };
+	double step;
 	int r;
 
-	while ((r = verb_option(invocation, "j", options, usage)) != -1) {
-		if (r == 's')
-			since = optarg;
-		else if (r == 'u')
-			until = optarg;
-		else if (r == 'p')
-			params = field_set_number(params, "step", verb_duration("--step", optarg));
-		else if (r == 'e')
-			params = field_set_bool(params, "extremes", true);
-		else
-			print = r == 'j' ? NULL : r == 'c' ? print_csv : print_summary;
-	}
-	r = session_open(&invocation->origin, &session);
+	parse_options(invocation, &history);
+	r = session_open(&invocation->origin, &history.session);
 	if (r != 0)
 		return r;
-	window = window_parse(session, since, until, 60);
-	params = window_add_to(output_add_patterns(params, invocation), window);
-	return output_call(session, "history", params, print);
+	session_hold_remarks(history.session);
+	history.window = window_parse(history.session, history.since, history.until, 60);
+	step = field_number(history.params, "step");
+	if ((r = explain_unknown_names(history.session, field_get(history.params, "metrics"))) != 0 ||
+	    (r = window_find_steps(history.session, history.window, step, &history.steps)) != 0)
+		return r;
+	if (history.steps.count > 0 && step > 0 && history.steps.step > step + 1e-4)
+		session_say(history.session, "the step is %s, the nearest that is kept for the whole window",
+		            units_format(history.steps.step, UNITS_SECONDS).text);
+	if (history.format == 'j' && history.summary)
+		session_say(history.session, "--json gives every step; for the summary, use --csv");
+	if (history.format == 'j')
+		return print_json(&history);
+	return history.steps.count > 0 ? print_table(&history) : print_nothing(&history);
 }

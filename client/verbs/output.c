@@ -3,20 +3,51 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "session/explain.h"
 
 struct json_object *output_add_patterns(struct json_object *params, const struct invocation *invocation)
 {
-	for (int i = optind; i < invocation->argc; i++)
-		params = field_append_string(params, "metrics", invocation->argv[i]);
+	for (int i = optind; i < invocation->argc; i++) {
+		const char *word = invocation->argv[i];
+
+		verb_refuse_typography(word);
+		/* Unquoted, a{b=1,c=2} arrives as ab=1 ac=2. */
+		if (strchr(word, '=') && !strchr(word, '{'))
+			exit(report(EXIT_USAGE,
+			            "no metric matches '%s'; labels go between braces, and the pattern "
+			            "between quotes: 'cpu_busy_ratio{cpu=\"3\"}'",
+			            word));
+		params = output_add_list(params, "metrics", word);
+	}
 	return params;
+}
+
+static size_t word_length(const char *word)
+{
+	size_t length = 0;
+	char quote = 0;
+
+	for (int depth = 0; word[length] && (word[length] != ',' || depth > 0); length++)
+		if (quote && word[length] == '\\' && word[length + 1])
+			length++;
+		else if (quote)
+			quote = word[length] == quote ? 0 : quote;
+		else if (word[length] == '"' || word[length] == '\'')
+			quote = word[length];
+		else
+			depth += !!strchr("{[", word[length]) - !!strchr("}]", word[length]);
+	return length;
 }
 
 struct json_object *output_add_list(struct json_object *params, const char *key, const char *words)
 {
-	AUTO_FREE char *copy = must(strdup(words));
+	do {
+		const char *start = words + strspn(words, " ");
+		AUTO_FREE char *word = must(strndup(start, word_length(start)));
 
-	for (char *rest = copy, *word; (word = strsep(&rest, ","));)
 		params = field_append_string(params, key, word);
+		words = start + strlen(word);
+	} while (*words++ && *words);
 	return params;
 }
 
@@ -29,55 +60,54 @@ int output_option_or_file(struct invocation *invocation, const char *letters, co
 	    strcmp(invocation->argv[optind - 1], "--") == 0)
 		return option;
 	*file = invocation->argv[optind++];
+	verb_refuse_typography(*file);
 	return verb_option(invocation, letters, options, usage);
 }
 
-int output_report_nothing(struct session *session, struct json_object *params)
-{
-	AUTO_JSON struct json_object *described = NULL;
-	struct json_object *patterns = field_get(params, "metrics");
-	struct member first = { 0 };
-	int r = session_call(session, "describe",
-	                     patterns ? field_set(NULL, "metrics", json_object_get(patterns)) : NULL,
-	                     &described);
-
-	if (r < 0)
-		return session_fail(session, r);
-	if (!field_next(field_object(described, "metrics"), &first))
-		return report(EXIT_FAILURE, "no metric matches %s; 'hwmonctl describe' lists them",
-		              patterns ? field_encode(patterns) : "at all");
-	return report(EXIT_FAILURE,
-	              "there is no data for %s; 'hwmonctl doctor' shows the state of each source",
-	              patterns ? field_encode(patterns) : "any metric");
-}
-
-void output_note_simulated(const struct session *session)
+void output_note_simulated(struct session *session)
 {
 	if (session_playback(session) && session_playback(session)->simulated)
-		report(0, "the data in this recording is simulated");
+		session_say(session, "the data in this recording is simulated");
 }
 
-int output_call(struct session *session, const char *method, struct json_object *params,
-                void (*print)(struct json_object *result))
+void output_note_present(struct session *session, const char *what)
+{
+	if (session_playback(session) && session_playback(session)->from_daemon)
+		session_say(session, "this is the present %s; the daemon keeps no earlier one for --at",
+		            what);
+}
+
+int output_print(struct session *session, const char *text, output_printer *print)
 {
 	AUTO_JSON struct json_object *result = NULL;
-	const char *text = NULL;
-	int r = print ? session_call(session, method, json_object_get(params), &result)
-	              : session_call_text(session, method, params ? field_encode(params) : NULL, &text);
+	int r;
 
-	if (r < 0)
-		return session_fail(session, r);
 	if (!print) {
 		text_print_json(stdout, text);
 		return 0;
 	}
+	r = session_parse(session, text, &result);
+	if (r < 0)
+		return session_fail(session, r);
 	if (field_object(result, "metrics") &&
-	    json_object_object_length(field_object(result, "metrics")) == 0) {
-		if (field_number(result, "count") == 0)
-			return report(EXIT_FAILURE, "no history is kept for that window");
-		return output_report_nothing(session, params);
-	}
+	    json_object_object_length(field_object(result, "metrics")) == 0)
+		return EXIT_FAILURE;
 	output_note_simulated(session);
 	print(result);
 	return 0;
+}
+
+int output_call(struct session *session, const char *method, struct json_object *params,
+                output_printer *print)
+{
+	AUTO_FREE char *text = NULL;
+	int r;
+
+	session_hold_remarks(session);
+	r = session_call_copy(session, method, params, &text);
+	if (r < 0)
+		return session_fail(session, r);
+	session_remark_on_left_out(session, text);
+	r = explain_patterns(session, field_get(params, "metrics"), text);
+	return r != 0 ? r : output_print(session, text, print);
 }

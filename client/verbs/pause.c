@@ -75,6 +75,8 @@ int verb_pause(struct invocation *invocation)
 	command = invocation->argv + optind;
 	if (*command && isfinite(duration))
 		return report(EXIT_USAGE, "give --duration or a command, not both");
+	if (invocation->origin.at)
+		return report(EXIT_USAGE, "a pause starts now, so it does not go with --at");
 	r = session_open(&invocation->origin, &session);
 	if (r != 0)
 		return r;

@@ -3,6 +3,7 @@
 
 #include "recorder/recorder.h"
 #include "recorder/trigger.h"
+#include "session/explain.h"
 #include "verbs/output.h"
 
 #define DEFAULT_TASKS 50
@@ -119,6 +120,9 @@ static const char *find_conflict(const struct request *request, const struct ori
 		return "give only one of --until, --duration and a command";
 	if (origin->replay && (request->command || timed))
 		return "to cut a part out of a recording, use --since and --until, or --when";
+	if (origin->at && !origin->replay &&
+	    (request->command || timed || (!request->since && !request->when)))
+		return "to save a part of the daemon's past, use --since and --until, or --at with --when";
 	if (request->until && !request->since && !origin->replay)
 		return "--until needs --since; to stop a live recording, use --duration";
 	return NULL;
@@ -279,24 +283,21 @@ static int record_around(struct run *run, struct trigger *trigger)
 /* Finds what would spoil the recording before the file is touched. */
 static int check(const struct run *run, const struct trigger *trigger)
 {
-	AUTO_JSON struct json_object *describe = NULL, *wanted = wanted_metrics(run->request),
-				     *matching = NULL;
+	const struct request *request = run->request;
+	AUTO_JSON struct json_object *describe = NULL;
 	struct parse_error error;
 	int r = session_call(run->session, "describe", NULL, &describe);
 
-	if (r == 0 && wanted)
-		r = session_call(run->session, "describe", json_object_get(wanted), &matching);
-	if (r == 0 && run->request->file.events)
+	if (r == 0 && request->file.events)
 		r = session_call(run->session, "events", field_set_number(NULL, "since", -0.001), NULL);
 	if (r < 0)
 		return session_fail(run->session, r);
-	if (wanted && !field_next(field_object(matching, "metrics"), &(struct member){ 0 }))
-		return output_report_nothing(run->session, wanted);
 	if (trigger && trigger_check(trigger, describe, &error) < 0)
 		return report(EXIT_USAGE, "--when: %s", error.text);
-	if (run->request->since || run->request->until)
-		window_parse(run->session, run->request->since, run->request->until, 0);
-	return 0;
+	r = explain_patterns_now(run->session, request->file.patterns);
+	if (r == 0 && (request->since || request->until))
+		explain_reach(run->session, window_parse(run->session, request->since, request->until, 0));
+	return r;
 }
 
 static int record(struct run *run, struct trigger *trigger)

@@ -4,14 +4,18 @@
 #include <string.h>
 
 #include "base/aligned.h"
+#include "base/csv.h"
 #include "base/series.h"
 #include "base/when.h"
 #include "verbs/output.h"
 
 static const char usage[] = "Usage: hwmonctl snapshot [OPTION...] [PATTERN...]\n"
-			    "Prints the latest value of each metric that matches a glob pattern.\n\n"
+			    "Prints the latest value of each metric that matches a pattern.\n\n"
 			    "  --totals        add each rate's total since the daemon started\n"
-			    "  --json          print the daemon's answer\n";
+			    "  --json          print the daemon's answer\n"
+			    "  --csv           print a row for each series, in base units\n";
+
+#define CSV_COLUMNS "time,metric,labels,value,interval,coverage,estimate,reason,total"
 
 static void add_notes(struct aligned *table, const struct series_walk *walk)
 {
@@ -56,23 +60,42 @@ void snapshot_print_table(struct json_object *snapshot)
 	aligned_print(table, stdout);
 }
 
+static void print_csv(struct json_object *snapshot)
+{
+	static const char *const shared[] = { "time", "interval" };
+
+	puts(CSV_COLUMNS);
+	for (struct series_walk walk = { snapshot }; series_next(&walk);) {
+		AUTO_JSON struct json_object *row = field_set_string(NULL, "metric", walk.metric);
+
+		field_set_string(row, "labels", series_labels(&walk).text);
+		for (size_t i = 0; i < ARRAY_SIZE(shared); i++)
+			field_set_number(row, shared[i], field_number(snapshot, shared[i]));
+		for (struct member member = { 0 }; field_next(walk.entry, &member);)
+			if (!field_is_label(member.key, member.value))
+				field_set(row, member.key, json_object_get(member.value));
+		csv_print_row(stdout, row, CSV_COLUMNS);
+	}
+}
+
 int verb_snapshot(struct invocation *invocation)
 {
 	static const struct option options[] = { { "json", no_argument, NULL, 'j' },
+		                                 { "csv", no_argument, NULL, 'c' },
 		                                 { "totals", no_argument, NULL, 't' },
 		                                 { 0 } };
 	AUTO(session_free) struct session *session = NULL;
 	AUTO_JSON struct json_object *params = NULL;
-	bool json = false;
+	output_printer *print = snapshot_print_table;
 	int r;
 
 	while ((r = verb_option(invocation, "j", options, usage)) != -1) {
-		if (r == 'j')
-			json = true;
-		else
+		if (r == 't')
 			params = field_set_bool(params, "totals", true);
+		else
+			print = r == 'c' ? print_csv : NULL;
 	}
 	params = output_add_patterns(params, invocation);
 	r = session_open(&invocation->origin, &session);
-	return r != 0 ? r : output_call(session, "snapshot", params, json ? NULL : snapshot_print_table);
+	return r != 0 ? r : output_call(session, "snapshot", params, print);
 }

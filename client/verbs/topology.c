@@ -2,7 +2,10 @@
 #include <string.h>
 
 #include "base/aligned.h"
+#include "base/csv.h"
 #include "base/units.h"
+#include "common/json/scan.h"
+#include "session/explain.h"
 #include "verbs/output.h"
 
 #define COLUMNS_MAX 8
@@ -11,7 +14,12 @@
 static const char usage[] = "Usage: hwmonctl topology [OPTION...]\n"
 			    "Shows sockets, nodes, memory channels, links, PCIe devices and GPUs.\n\n"
 			    "  --cpus          also list each CPU\n"
-			    "  --json          print the daemon's answer\n";
+			    "  --json          print the daemon's answer\n"
+			    "  --csv           print one table, whose column 'list' tells the kinds apart\n";
+
+static const char csv_columns[] =
+	"list,id,parent,socket,node,core,cpus,type,channel,link,kind,peer_socket,peer_link,"
+	"stack,root_bus,devices,max_speed,max_width,driver,card,render,name,model";
 
 static const struct section {
 	const char *list, *titles;
@@ -124,8 +132,6 @@ static void print_tables(struct json_object *topology)
 
 	for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
 		printed = print_section(topology, &sections[i], printed);
-	if (!printed)
-		report(0, "the topology is empty; it comes from the source 'system'");
 }
 
 static void print_tables_and_cpus(struct json_object *topology)
@@ -134,18 +140,85 @@ static void print_tables_and_cpus(struct json_object *topology)
 	print_section(topology, &cpu_section, true);
 }
 
+static void print_csv_rows(struct json_object *topology, const struct section *section)
+{
+	/* These are strings only because labels are. */
+	static const char *const numbered[] = { "socket", "channel",     "link",
+		                                "stack",  "peer_socket", "peer_link" };
+	struct json_object *list = field_array(topology, section->list);
+
+	for (size_t i = 0; i < field_count(list); i++) {
+		struct json_object *item = field_at(list, i);
+
+		if (!json_object_is_type(item, json_type_object))
+			continue;
+		for (size_t k = 0; k < ARRAY_SIZE(numbered); k++) {
+			const char *text = field_string(item, numbered[k], "");
+
+			if (*text && !text[strspn(text, "0123456789")])
+				field_set_number(item, numbered[k], strtod(text, NULL));
+		}
+		csv_print_row(stdout, field_set_string(item, "list", section->list), csv_columns);
+	}
+}
+
+static void print_csv(struct json_object *topology)
+{
+	puts(csv_columns);
+	for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
+		print_csv_rows(topology, &sections[i]);
+}
+
+static void print_csv_and_cpus(struct json_object *topology)
+{
+	print_csv(topology);
+	print_csv_rows(topology, &cpu_section);
+}
+
+static bool is_empty(const char *topology)
+{
+	struct span item;
+
+	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
+		struct scan scan = scan_array(scan_find(span_of(topology), sections[i].list));
+
+		if (scan_element(&scan, &item))
+			return false;
+	}
+	return true;
+}
+
 int verb_topology(struct invocation *invocation)
 {
 	static const struct option options[] = { { "json", no_argument, NULL, 'j' },
-		                                 { "cpus", no_argument, NULL, 'c' },
+		                                 { "csv", no_argument, NULL, 'c' },
+		                                 { "cpus", no_argument, NULL, 'u' },
 		                                 { 0 } };
 	AUTO(session_free) struct session *session = NULL;
-	void (*print)(struct json_object *) = print_tables;
-	int r;
+	AUTO_FREE char *text = NULL;
+	bool cpus = false;
+	int format = 0, r;
 
 	while ((r = verb_option(invocation, "j", options, usage)) != -1)
-		print = r == 'j' || !print ? NULL : print_tables_and_cpus;
+		if (r == 'u')
+			cpus = true;
+		else
+			format = r;
 	verb_refuse_operands(invocation);
 	r = session_open(&invocation->origin, &session);
-	return r != 0 ? r : output_call(session, "topology", NULL, print);
+	if (r != 0)
+		return r;
+	session_hold_remarks(session);
+	r = session_call_copy(session, "topology", NULL, &text);
+	if (r < 0)
+		return session_fail(session, r);
+	output_note_present(session, "topology");
+	if (is_empty(text))
+		explain_by_source(session, "the topology is empty", "system");
+	if (format == 'c')
+		return output_print(session, text, cpus ? print_csv_and_cpus : print_csv);
+	return output_print(session, text,
+	                    format == 'j' ? NULL
+	                    : cpus        ? print_tables_and_cpus
+	                                  : print_tables);
 }

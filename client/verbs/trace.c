@@ -3,9 +3,10 @@
 
 #include "base/child.h"
 #include "base/outfile.h"
+#include "base/progress.h"
 #include "base/when.h"
 #include "perfetto/perfetto.h"
-#include "session/window.h"
+#include "session/explain.h"
 #include "verbs/output.h"
 
 #define DEFAULT_SECONDS 10
@@ -27,6 +28,8 @@ struct trace {
 	bool events, force, quiet;
 	int command_status;
 	struct session *session;
+	struct window window;
+	struct progress progress;
 	struct json_object *params, *hello, *describe;
 	struct perfetto timeline;
 	struct perfetto_counters *counters;
@@ -58,6 +61,8 @@ static int add_history(void *context, struct json_object *history, const struct 
 	struct trace *trace = context;
 
 	perfetto_counters_add(trace->counters, history);
+	progress_show(&trace->progress, fmax(axis->start - trace->window.since, 0) /
+	                                        (trace->window.until - trace->window.since));
 	return check_written(trace);
 }
 
@@ -104,12 +109,17 @@ static int write_trace(struct trace *trace, struct window window)
 			report(0, "no single switches: %s", session_error(trace->session));
 		r = 0;
 	}
+	trace->window = window;
+	trace->progress = progress_start(trace->quiet ? NULL : "writing the trace");
 	if (r == 0)
 		r = window_walk_history(trace->session, window, trace->params, add_history, trace);
+	progress_clear(&trace->progress);
 	if (r != 0)
 		return r < 0 ? session_fail(trace->session, r) : r;
 	tally = perfetto_slices_finish(trace->slices);
 	tracks = perfetto_counters_finish(trace->counters);
+	if (trace->since)
+		explain_reach(trace->session, window);
 	if (trace->timeline.written == 0)
 		return report(EXIT_FAILURE, "nothing is kept of those metrics for that window");
 	perfetto_end(&trace->timeline, field_set_bool(about, "simulated", playback && playback->simulated));
@@ -162,8 +172,12 @@ static void parse_options(struct invocation *invocation, struct trace *trace)
 		else
 			trace->quiet = true;
 	}
-	if (optind < invocation->argc && (trace->since || trace->until || invocation->origin.replay))
-		exit(report(EXIT_USAGE, "a command does not go with --since, --until or --replay"));
+	if (optind < invocation->argc &&
+	    (trace->since || trace->until || invocation->origin.replay || invocation->origin.at))
+		exit(report(EXIT_USAGE,
+		            "'%s' would be a command to run, which does not go with --since, --until, --at "
+		            "or --replay",
+		            invocation->argv[optind]));
 	if (optind < invocation->argc && !trace->path)
 		exit(report(EXIT_USAGE, "name the file to write, before the '--'"));
 	if (!trace->path)
@@ -186,6 +200,9 @@ int verb_trace(struct invocation *invocation)
 	r = session_call(trace.session, "hello", NULL, &trace.hello);
 	if (r < 0 || (r = session_call(trace.session, "describe", NULL, &trace.describe)) < 0)
 		return session_fail(trace.session, r);
+	r = explain_patterns_now(trace.session, field_array(trace.params, "metrics"));
+	if (r != 0)
+		return r;
 	fd = outfile_open(trace.path, trace.force);
 	if (fd < 0)
 		return EXIT_FAILURE;

@@ -1,13 +1,15 @@
 #include <limits.h>
 #include <math.h>
+#include <string.h>
 
-#include "base/text.h"
+#include "base/when.h"
+#include "session/explain.h"
 #include "verbs/grid.h"
 #include "verbs/output.h"
 #include "verbs/snapshot.h"
 
 static const char usage[] = "Usage: hwmonctl watch [OPTION...] [PATTERN...]\n"
-			    "Prints each new sample of the metrics that match a glob pattern.\n\n"
+			    "Prints each new sample of the metrics that match a pattern.\n\n"
 			    "  -i, --interval DURATION   time between samples (default 1s)\n"
 			    "  -n, --count N             stop after N samples\n"
 			    "  --totals                  with --json, add each rate's running total\n"
@@ -37,16 +39,38 @@ static void print_sample(struct watch *watch, struct json_object *sample)
 	grid_flush(watch->grid);
 }
 
-static int follow(struct watch *watch, struct session *session, struct json_object *params)
+/* Prints a sample whose text lives in the session. The first has its empty patterns explained. */
+static int take_sample(struct watch *watch, struct session *session, struct json_object *patterns,
+                       const char *borrowed, bool first)
+{
+	AUTO_FREE char *text = must(strdup(borrowed));
+	AUTO_JSON struct json_object *sample = NULL;
+	int r = first ? explain_patterns(session, patterns, text) : 0;
+
+	if (r != 0)
+		return r;
+	if (watch->format == 'j')
+		return output_print(session, text, NULL);
+	r = session_parse(session, text, &sample);
+	if (r < 0)
+		return session_fail(session, r);
+	if (first && series_count(sample) == 0)
+		return EXIT_FAILURE;
+	print_sample(watch, sample);
+	return 0;
+}
+
+static int follow(struct watch *watch, struct session *session, struct json_object *patterns)
 {
 	bool connected = true;
 
 	for (long printed = 0; printed < watch->count && fflush(stdout) == 0;) {
-		AUTO_JSON struct json_object *sample = NULL;
 		const char *text = NULL;
-		int r = watch->format == 'j' ? session_next_text(session, -1, &text)
-		                             : session_next(session, -1, &sample);
+		int r = session_next_text(session, -1, &text);
 
+		if (r == -ENODATA && printed == 0)
+			report(0, "no whole sample is kept after %s",
+			       when_format(session_now(session), false).text);
 		if (r == -ENODATA)
 			break;
 		if (r < 0 && r != -ENOTCONN)
@@ -54,15 +78,8 @@ static int follow(struct watch *watch, struct session *session, struct json_obje
 		if (r < 0 && connected)
 			report(0, "%s; waiting for it to return", session_error(session));
 		connected = r > 0 || (r == 0 && connected);
-		if (r <= 0)
-			continue;
-		if (text)
-			text_print_json(stdout, text);
-		else if (printed == 0 && series_count(sample) == 0)
-			return output_report_nothing(session, params);
-		else
-			print_sample(watch, sample);
-		printed++;
+		if (r > 0 && (r = take_sample(watch, session, patterns, text, printed++ == 0)) != 0)
+			return r;
 	}
 	return 0;
 }
@@ -94,19 +111,22 @@ int verb_watch(struct invocation *invocation)
 		else
 			watch.format = r;
 	}
+	params = output_add_patterns(params, invocation);
 	r = session_open(&invocation->origin, &session);
-	if (r != 0)
+	if (r != 0 || (r = explain_unknown_names(session, field_get(params, "metrics"))) != 0)
 		return r;
 	if (isnan(wanted))
 		wanted = session_playback(session) ? session_playback(session)->step : 1;
-	params = field_set_number(output_add_patterns(params, invocation), "interval", wanted);
+	params = field_set_number(params, "interval", wanted);
 	session_set_speed(session, INFINITY);
 	r = session_subscribe(session, json_object_get(params), &granted);
 	if (r < 0)
 		return session_fail(session, r);
 	if (fabs(granted - wanted) > 1e-4)
 		report(0, "the interval is %g s, the nearest to be had", granted);
+	if (field_get(params, "totals") && watch.format != 'j')
+		report(0, "the totals show only with --json");
 	output_note_simulated(session);
 	watch.grid = grid = grid_new(watch.format == 'c', granted != floor(granted));
-	return follow(&watch, session, params);
+	return follow(&watch, session, field_get(params, "metrics"));
 }

@@ -6,7 +6,7 @@ hwmonctl-doctor - say what works, what does not, and what mends it
 
 # SYNOPSIS
 
-*hwmonctl doctor* [*--json*] [*--sysroot* _DIR_]
+*hwmonctl doctor* [*--json* | *--csv*] [*--sysroot* _DIR_]
 
 *hwmonctl doctor --self-test* [*--json*]
 
@@ -15,6 +15,10 @@ hwmonctl-doctor - say what works, what does not, and what mends it
 Prints a line for the daemon and each source: a verdict, the state, the cause
 and, where there is one, the fix. The verdict is *ok*, *info* (nothing is
 broken), *warn* or *fail*. It changes nothing.
+
+A line with the state *capped* warns that a limit leaves something out, and
+names the setting that raises it. The line *history reach* says how far back
+each step of history goes.
 
 It also checks this machine's kernel version, whether a paranoid sysctl is open,
 which hwmond never needs, and your tier, including a group that you joined after
@@ -31,6 +35,9 @@ stream. Only root sees other users' streams.
 	Print _checks_, a list of _name_, _verdict_, _state_, _detail_ and
 	_remedy_; for the self-test, _version_, _kernel_, _cpu_, _oa_ and _gpus_,
 	each with _result_, _detail_ and _counters_.
+
+*--csv*
+	Print the checks as CSV, with the same columns.
 
 *-r*, *--sysroot* _DIR_
 	Look at _DIR/proc_, _DIR/sys_ and _DIR/etc_: a host seen from a

@@ -10,7 +10,7 @@ hwmonctl-prometheus - export hwmond's metrics to Prometheus
 
 # DESCRIPTION
 
-Prints the metrics, or those that match a glob _PATTERN_, in Prometheus's text
+Prints the metrics, or those that match a _PATTERN_, in Prometheus's text
 format. Each rate *X_per_second* becomes the counter *hwmond_X_total*, so that a
 scrape misses nothing that happened since the last one. Every other metric *X*
 becomes the gauge *hwmond_X*. Unknown values are left out.
@@ -38,6 +38,7 @@ source is in.
 *--tasks* _COUNT_
 	Add the busiest _COUNT_ processes as *hwmond_process_\**, with the labels
 	_name_, _pid_ and _uid_. Every new process is a new series to Prometheus.
+	For processes and no metrics, give the word *none* as the only _PATTERN_.
 
 *--socket* _PATH_, *--replay* _FILE_, *--at* _TIME_
 	As in *hwmonctl*(1).

@@ -10,12 +10,16 @@ hwmonctl - read, record and trace what hwmond measures
 
 # DESCRIPTION
 
-*hwmonctl* is the client of *hwmond*(8). It needs no privilege; how much detail
-you get depends on your access tier (see *hwmond-protocol*(7)).
+*hwmonctl* is the client of *hwmond*(8). It needs no privilege. How much detail
+you get depends on your access tier, which *hwmond-protocol*(7) describes.
 
-Tables are for people, and show an unknown value as "-". *--json* prints the
-method's result unchanged, one line for each sample. A _PATTERN_ is a glob for
-metric names, such as 'dram\_\*'; without one, all metrics are meant.
+A _metric_ is a named quantity, such as _cpu_busy_ratio_. A _series_ is a metric
+with one set of labels, such as cpu=3. A _source_ is the part of the daemon that
+measures a group of metrics. A _step_ is the length of time that one value
+covers.
+
+The answer goes to standard output. If it is empty or lacks something, standard
+error says why.
 
 # OPTIONS
 
@@ -29,11 +33,17 @@ These go before or after the verb.
 	Read a recording, or standard input for "-", in place of the daemon.
 
 *--at* _TIME_
-	Set the recording's clock, which otherwise stands at its end. Verbs that
-	play the recording start from here, or else from its start.
+	Act as if it were this time, in the daemon's history or in the
+	recording. *snapshot* and *tasks* show that moment, *watch* plays from
+	it, and a time such as 10m counts back from it.
+
+	Without *--at*, a recording's clock stands at its end, and verbs that
+	play it start at its start. The daemon keeps no past threads, running
+	totals, status or topology.
 
 *--help*
-	List the verbs, or the options of a verb.
+	List the verbs, or the options of a verb. *hwmonctl help* _VERB_ does
+	the same.
 
 *--version*
 	Print the version. It takes no verb.
@@ -43,7 +53,17 @@ These go before or after the verb.
 *top*, *doctor*, *stat*, *web*, *prometheus* and *intel-gpu-top* have pages of
 their own; see the end of this one.
 
-## snapshot [--totals] [--json] [PATTERN...]
+## status [--json | --csv]
+
+Shows the state of each source, with the fix if there is one. A row with the
+state *capped* says how many devices, series or processes a limit leaves out,
+and which setting raises it.
+
+The last table has a row for each step in which history is kept. It shows the
+oldest time that is really there, and how long a time there is room for. If
+*history.memory* makes that room shorter than the settings ask, the row says so.
+
+## snapshot [--totals] [--json | --csv] [PATTERN...]
 
 Prints the latest value of each series. *--totals* adds each rate's total since
 the daemon started.
@@ -51,39 +71,44 @@ the daemon started.
 ## watch [-i DURATION] [-n COUNT] [--totals] [--json | --csv] [PATTERN...]
 
 Prints a sample every *--interval* (*-i*, default 1s), up to *--count* (*-n*) of
-them. Up to 12 series get a column each; more get a table for each sample. If
-the daemon goes away, it waits for it to return.
+them. Up to 12 series get a column each. With more, each sample is a table. If
+the daemon goes away, *watch* waits for it to return.
 
-CSV has the column _time_, the end of the interval in Unix seconds, and a column
-for each series, in base units. An unknown value is empty. When a new series
-appears, it is added at the right and the header is printed again.
+CSV has the column _time_, which is the end of the interval, and a column for
+each series. When a new series appears, it is added at the right and the header
+is printed again.
 
 ## history [OPTION...] [PATTERN...]
 
 Prints past values. In the table and in CSV, a row's time is the end of its
-step, and a series with a coarser step repeats its value.
+step. A series that has only longer steps repeats its value.
 
 *--since* _TIME_, *--until* _TIME_
 	The default is the last minute, or all of a recording.
 
 *--step* _DURATION_
 	The default is 1s, or the step of a recording. It is raised to the
-	finest that is kept for the whole window.
+	shortest step that is kept for the whole window.
 
 *--extremes*
 	Add the minimum and maximum within each step.
 
 *--summary*
 	One row for each series, with the least, mean and largest of its steps
-	and a trend. This is the default beyond 12 series.
+	and a trend. This is the default for a table of more than 12 series.
 
 *--json*, *--csv*
-	CSV is as for *watch*.
+	CSV is as for *watch*, or with *--summary* has a row for each series.
+
+A large history is fetched in pages, and a terminal shows the progress. Tables
+and CSV can have ten million steps. JSON is put together in memory, so it is
+limited to 500,000 steps and 128 MiB.
 
 ## tasks [OPTION...]
 
 Lists the processes that you may see, and one row for all others. CPU and WAIT
-(for a CPU, on the run queue) are shares of one CPU.
+are shares of one CPU. WAIT is the time in which a process was ready to run but
+had no CPU.
 
 *-p*, *--pid* _PID_
 	Only this process.
@@ -101,18 +126,23 @@ Lists the processes that you may see, and one row for all others. CPU and WAIT
 *--time* _TIME_
 	The busiest processes at a past time.
 
-*--json*
-	Also shows cgroups, affinity and totals.
+*--since* _TIME_, *--until* _TIME_
+	The busiest processes of a past window, with their means over it.
 
-## topology [--cpus] [--json]
+*--json*, *--csv*
+	Both also show cgroups, and JSON shows affinity and totals. In CSV, the
+	row for all others has no _pid_, and their number under _processes_.
+
+## topology [--cpus] [--json | --csv]
 
 Shows sockets, NUMA nodes, memory channels, socket links, PCIe stacks and
-devices, and GPUs. *--cpus* adds each CPU with its core.
+devices, and GPUs. *--cpus* adds each CPU with its core. CSV is one table, whose
+column _list_ says what a row describes.
 
-## describe [--events] [--json] [PATTERN...]
+## describe [--events] [--json | --csv] [PATTERN...]
 
 Lists the metrics, or explains those that match. With *--events* it lists the
-hardware events that *hwmond.conf*(5) can name instead; that needs no daemon.
+hardware events that *hwmond.conf*(5) can name instead. That needs no daemon.
 
 ## pause [-s LIST] [-d DURATION] [--] [COMMAND...]
 
@@ -143,7 +173,7 @@ _recordings.md_ in the documentation has the format and the trigger grammar.
 	The default is 1s, and for a past window the finest step that is kept.
 
 *-m*, *--metrics* _PATTERN_[,...]
-	Only these metrics.
+	Only these series.
 
 *--tasks* _COUNT_, *--threads*
 	Keep this many of the busiest processes each second (default 50; 0 for
@@ -167,21 +197,54 @@ run. *--since* and *--until* are as for *history*; *--metrics*, *--force* and
 *--quiet* as for *record*. The counters have the finest step that is kept, or
 *--step*. *--no-events* leaves the single switches out.
 
-## call [--json | --table] METHOD [JSON | NAME=VALUE...]
+## call [--json | --table | --csv] METHOD [JSON | NAME=VALUE...]
 
 Calls any method of *hwmond-protocol*(7). A _VALUE_ that is not JSON is a
 string. The result is a table on a terminal, and JSON elsewhere.
 
+# PATTERNS
+
+A _PATTERN_ is a glob for metric names. It may go on to select labels between
+braces, as in Prometheus, with =, !=, =~ and !~. The last two take a regular
+expression, which must match the whole value. Put a pattern between quotes, or
+the shell will change it.
+
+```
+hwmonctl snapshot 'dram_*' 'cpu_busy_ratio{cpu="3"}'
+hwmonctl watch 'disk_*{device=~"nvme.*"}'
+```
+
+Separate several patterns with spaces or commas. Without a pattern, all metrics
+are meant.
+
+A pattern that fits no metric's name is wrong usage, and the message offers the
+nearest name. Only *call* still prints its answer and succeeds. A real metric
+without data, such as one for absent hardware, is explained on standard error
+and the rest is printed. If no series at all is left for a table or for CSV, the
+exit status is 1.
+
+# OUTPUT
+
+Tables are for people, and show an unknown value as "-". *--json* prints the
+method's result unchanged, on one line for each sample.
+
+*--csv* prints a header and rows. Numbers are exact and in base units, times are
+Unix seconds, and an unknown value is empty. Text that a spreadsheet would run
+as a formula or turn into a number or a date, such as a process named =1+1 or
+007, gets an apostrophe in front. So does text that starts with an apostrophe,
+so a script can always remove the first one. Control characters become "?".
+
 # TIMES
 
 A _DURATION_ is seconds, or numbers with the units ms, s, m, h, d and w, such as
-1h30m. A _TIME_ is one of these, in the local zone unless it names another:
+1h30m. The units may be written out, as in "90 minutes". A _TIME_ is one of
+these, in the local zone unless it names another:
 
 |[ *Form*
 :[ *Meaning*
 |  10m, -10m, 10m ago, now
-:  Before now, or before a recording's clock
-|  03:12, 03:12:30.5, 3:12pm
+:  Before now, or before *--at* or a recording's end
+|  03:12, 03:12:30.5, 3:12pm, 3pm, noon
 :  The latest such time of day
 |  today, yesterday 03:12
 :  On that date; midnight without a time
@@ -192,9 +255,17 @@ A _DURATION_ is seconds, or numbers with the units ms, s, m, h, d and w, such as
 |  1740795120, @1740795120
 :  Unix seconds
 
+A time or a duration of several words needs no quotes: *--since yesterday 03:00*
+is read whole.
+
 What could mean two things is refused with the reason: a small bare number, a
 date such as 03/04/2025, a zone's abbreviation, and a local time that came twice
 or never because the clocks changed.
+
+# COMPLETION
+
+In bash and zsh, the tab key completes verbs, options, their values and metric
+names. bash needs the package bash-completion, and zsh needs *compinit*.
 
 # ENVIRONMENT
 
@@ -217,6 +288,7 @@ and 126 if it cannot run.
 ```
 hwmonctl watch --csv 'dram_*' >dram.csv
 hwmonctl history --since 03:00 --until 03:30 'sched_wait_*'
+hwmonctl tasks --at yesterday 3pm
 hwmonctl pause -- perf stat -a sleep 5
 hwmonctl record stall.zst --when 'sched_wait_p99_seconds > 5ms'
 hwmonctl top --replay stall.zst

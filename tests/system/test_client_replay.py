@@ -145,7 +145,7 @@ def test_tables_and_csv():
 
 
 @pytest.mark.parametrize("args, status, complaint", [
-    (("snapshot", "nope*"), 1, "no metric matches"), (("tasks", "--threads"), 1, "--threads"),
+    (("snapshot", "nope*"), 2, "no metric matches"), (("tasks", "--threads"), 1, "--threads"),
     (("pause",), 1, "cannot answer"), (("snapshot", "--at", "1h"), 2, "outside the recording"),
     (("history", "--since", "2h", "--until", "1h"), 1, "no history"),
     (("call", "snapshot", "metric=a"), 2, "no parameter"),
