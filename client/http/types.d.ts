@@ -23,6 +23,7 @@ interface SourceState {
   state: string;
   detail: string | null;
   remedy: string | null;
+  left_out?: { message: string }[];
 }
 
 interface PciDevice {
@@ -31,8 +32,6 @@ interface PciDevice {
   class?: string;
   driver?: string;
   node?: number;
-  max_speed?: number;
-  max_width?: number;
 }
 
 interface Stack {
@@ -51,12 +50,26 @@ interface Topology {
   stacks: Stack[];
   pcie: PciDevice[];
   gpus: { id: string; name?: string; driver?: string }[];
+  /** The names that a total leaves out, by the reason. */
+  interfaces?: Record<string, string[]>;
+}
+
+/** A row of analysis/resources.c. */
+interface Resource {
+  metric: string;
+  fold: 'max' | 'mean';
+  limit: number;
+  /** An estimate of its load allows no conclusion. */
+  needs_capacity: boolean;
+  measure: string;
+  advice: string;
 }
 
 interface Machine {
   hello: Hello;
   metrics: Record<string, About>;
   topology: Topology;
+  resources: Record<string, Resource>;
 }
 
 interface Playback {

@@ -5,12 +5,14 @@
  *   /TOKEN/api/METHOD?params=JSON      the result of a method that only reads
  *   /TOKEN/api/stream?params=JSON      a subscription, as server-sent events
  *   /TOKEN/api/playback                the recording's extent, or null for a daemon
+ *   /TOKEN/api/resources               what can run short: each one's metric, limit and advice
  *
  * The token is in the path and not in a cookie, which browsers would also send to other users' local ports.
  */
 #include <string.h>
 #include <sys/random.h>
 
+#include "analysis/resources.h"
 #include "http/files.h"
 #include "http/stream.h"
 #include "http/verbs.h"
@@ -58,6 +60,13 @@ static enum MHD_Result send_playback(const struct web *web, struct MHD_Connectio
 	return http_send_text(connection, MHD_HTTP_OK, JSON_TYPE, field_encode(result));
 }
 
+static enum MHD_Result send_resources(struct MHD_Connection *connection)
+{
+	AUTO_JSON struct json_object *table = resources_to_json();
+
+	return http_send_text(connection, MHD_HTTP_OK, JSON_TYPE, field_encode(table));
+}
+
 static enum MHD_Result send_result(struct web *web, struct MHD_Connection *connection, const char *method,
                                    struct json_object *params)
 {
@@ -84,6 +93,8 @@ static enum MHD_Result answer_api(struct web *web, struct MHD_Connection *connec
 		return send_result(web, connection, name, params);
 	if (strcmp(name, "playback") == 0)
 		return send_playback(web, connection);
+	if (strcmp(name, "resources") == 0)
+		return send_resources(connection);
 	/* The page plays a recording by itself, from its history. */
 	if (strcmp(name, "stream") == 0 && !session_playback(web->session))
 		return http_streams_add(&web->streams, connection, params);

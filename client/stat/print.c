@@ -1,7 +1,8 @@
-/* A summary as one page of text. */
+/* A summary as one page of text, or as CSV. */
 #include <string.h>
 
 #include "base/aligned.h"
+#include "base/csv.h"
 #include "base/text.h"
 #include "base/when.h"
 #include "stat/summary.h"
@@ -130,4 +131,20 @@ void summary_print(FILE *out, struct json_object *summary)
 	print_shared(out, summary);
 	print_list(out, "Notes", field_array(summary, "notes"));
 	print_list(out, "Findings", field_array(summary, "findings"));
+}
+
+void summary_print_csv(FILE *out, struct json_object *summary)
+{
+	static const char columns[] = "name,subject,unit,value,mean,peak,coverage,estimate,reason,mean_ratio,"
+				      "peak_ratio,limit_ratio,near_limit_ratio,energy_joules";
+
+	csv_print_table(out, field_array(summary, "shared"), columns);
+	for (struct member figure = { 0 }; field_next(field_object(summary, "job"), &figure);) {
+		AUTO_JSON struct json_object *row = field_set_string(NULL, "name", "job");
+
+		field_set_string(row, "subject", figure.key);
+		field_set(row, "value", json_object_get(figure.value));
+		csv_print_row(out, row, columns);
+	}
+	print_list(stderr, "Notes", field_array(summary, "notes"));
 }

@@ -1,10 +1,11 @@
 /* hwmonctl stat */
 #include <string.h>
 
+#include "analysis/fetch.h"
+#include "analysis/machine.h"
 #include "base/text.h"
 #include "base/when.h"
 #include "stat/summary.h"
-#include "top/fetch.h"
 #include "verb.h"
 
 #define COLUMNS_MAX 2000
@@ -15,12 +16,27 @@ static const char usage[] = "Usage: hwmonctl stat [OPTION...] -- COMMAND [ARGUME
 			    "  -s, --since TIME   start of the window, such as 10m or 03:12\n"
 			    "  -u, --until TIME   its end (default: now)\n"
 			    "  -j, --json         print JSON\n"
+			    "  -c, --csv          print the figures as CSV\n"
 			    "  -o, --output FILE  write the summary there; else text about a command goes\n"
 			    "                     to standard error, and all other to standard output\n";
 
-struct request {
+/* The machine's figures in the time asked about: the normal ones, then the sensitive ones. */
+struct loaded {
+	struct series_cache *caches[2];
+	struct span spans[2];
+};
+
+static void loaded_release(struct loaded *loaded)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(loaded->caches); i++)
+		cache_free(loaded->caches[i]);
+}
+
+#define AUTO_LOADED __attribute__((cleanup(loaded_release)))
+
+struct options {
 	const char *since, *until, *output;
-	bool json;
+	bool json, csv;
 	char **command; /* NULL for a window */
 };
 
@@ -58,36 +74,44 @@ static void explain_short(struct json_object *summary, double step, bool sensiti
 
 /* Returns 1, or 0 if no whole step lies inside: a step that reaches outside would tell of other work. */
 static int add_window(struct session *session, struct json_object *summary, double finest,
-                      struct json_object *topology, bool sensitive)
+                      struct loaded *loaded, bool sensitive)
 {
 	double start = field_number(summary, "start"), end = field_number(summary, "end"), step = 1;
 	AUTO_JSON struct json_object *params = summary_metrics(sensitive);
-	AUTO(timeline_free) struct timeline *timeline = NULL;
-	struct window window;
+	struct series_cache *cache;
+	struct span span;
 	int64_t first;
 	int r = find_step(session, start, end, finest, &step);
 
 	if (r < 0)
 		return r;
 	field_set_number(summary, sensitive ? "sensitive_step" : "step", step);
-	timeline = timeline_new(step, COLUMNS_MAX + 4);
-	first = (int64_t)ceil(start / timeline->step - 1e-3);
-	window = (struct window){ timeline, timeline_column_before(timeline, end) };
-	if (window.last < first) {
+	cache = loaded->caches[sensitive] = cache_new(step, (int)ceil((end - start) / step) + 4);
+	first = (int64_t)ceil(start / cache->step - 1e-3);
+	span = (struct span){ cache, cache_column_before(cache, end) };
+	if (span.last < first) {
 		explain_short(summary, step, sensitive);
 		return 0;
 	}
-	r = fetch_history(session, timeline, field_get(params, "metrics"), first, window.last);
+	r = fetch_history(session, cache, field_get(params, "metrics"), first, span.last);
 	if (r < 0)
 		return r;
 	/* The last step may have ended a moment ago, and not be stored yet. */
-	if (timeline->newest == window.last - 1 && window.last > first)
-		window.last--;
-	window.count = (int)fmin((double)(window.last - first + 1), timeline->capacity);
+	if (cache->newest == span.last - 1 && span.last > first)
+		span.last--;
+	span.count = (int)fmin((double)(span.last - first + 1), cache->capacity);
+	loaded->spans[sensitive] = span;
+	if (!sensitive && cache_true_step(cache, first, span.last) > step)
+		summary_say(summary, "notes",
+		            "Part of that time was kept only as means over %s, which hide shorter peaks.",
+		            units_format(cache_true_step(cache, first, span.last), UNITS_SECONDS).text);
+	if (cache->full)
+		summary_say(summary, "notes",
+		            "There are too many series, so some are left out; ask for a shorter window.");
 	if (sensitive)
-		summary_add_sensitive(summary, window);
+		summary_add_sensitive(summary, span);
 	else
-		summary_add_normal(summary, window, topology);
+		summary_add_normal(summary, span);
 	return 1;
 }
 
@@ -96,6 +120,7 @@ static void name_blind_spots(struct json_object *summary, struct json_object *st
 	static const char *const sources[][2] = { { "core", "IPC" },
 		                                  { "uncore", "DRAM, links and PCIe" },
 		                                  { "power", "energy" } };
+	AUTO_JSON struct json_object *left_out = machine_left_out(status);
 
 	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
 		struct json_object *source = field_object(field_object(status, "sources"), sources[i][0]);
@@ -105,6 +130,9 @@ static void name_blind_spots(struct json_object *summary, struct json_object *st
 			summary_say(summary, "notes", "Not measured: %s (%s is %s; see 'hwmonctl doctor').",
 			            sources[i][1], sources[i][0], state);
 	}
+	for (size_t i = 0; i < field_count(left_out); i++)
+		summary_say(summary, "notes", "%s.",
+		            field_string(field_at(left_out, i), "message", "Something is left out"));
 }
 
 /* A tier may have steps below the period, but they exist only while someone speeds sampling up. */
@@ -113,24 +141,23 @@ static double finest_step(struct json_object *hello, const char *key)
 	return fmax(field_number(hello, key), field_number(hello, "period"));
 }
 
-static int add_machine(struct session *session, struct json_object *summary)
+static int add_machine(struct session *session, struct json_object *summary, struct loaded *loaded)
 {
-	AUTO_JSON struct json_object *hello = NULL, *topology = NULL, *status = NULL;
+	AUTO_JSON struct json_object *hello = NULL, *status = NULL;
 	int r;
 
 	if ((r = session_call(session, "hello", NULL, &hello)) < 0 ||
-	    (r = session_call(session, "topology", NULL, &topology)) < 0 ||
 	    (r = session_call(session, "status", NULL, &status)) < 0)
 		return r;
 	field_set_string(summary, "host", field_string(hello, "host", ""));
 	field_set_string(summary, "tier", field_string(hello, "tier", ""));
-	r = add_window(session, summary, finest_step(hello, "step"), topology, false);
+	r = add_window(session, summary, finest_step(hello, "step"), loaded, false);
 	if (r <= 0)
 		return r;
 	if (field_count(field_array(summary, "shared")) == 0)
 		summary_say(summary, "notes", "Nothing was recorded in that time.");
 	name_blind_spots(summary, status);
-	return add_window(session, summary, finest_step(hello, "sensitive_step"), topology, true);
+	return add_window(session, summary, finest_step(hello, "sensitive_step"), loaded, true);
 }
 
 static struct json_object *start_summary(const struct session *session, double start, double end)
@@ -147,11 +174,14 @@ static struct json_object *start_summary(const struct session *session, double s
 	return summary;
 }
 
-static int finish(const struct request *request, struct json_object *summary, FILE *out)
+static int finish(const struct options *request, struct json_object *summary, const struct loaded *loaded,
+                  FILE *out)
 {
-	summary_add_findings(summary);
+	summary_add_findings(summary, loaded->spans[0], loaded->spans[1]);
 	if (request->json)
 		text_print_json(out, field_encode(summary));
+	else if (request->csv)
+		summary_print_csv(out, summary);
 	else
 		summary_print(out, summary);
 	if (request->output && (fflush(out) != 0 || ferror(out)))
@@ -160,9 +190,10 @@ static int finish(const struct request *request, struct json_object *summary, FI
 }
 
 /* A job must not be lost because its monitor is down, so it runs either way. */
-static int sum_up_command(struct session *session, const struct request *request, FILE *out)
+static int sum_up_command(struct session *session, const struct options *request, FILE *out)
 {
 	AUTO_JSON struct json_object *summary = NULL;
+	AUTO_LOADED struct loaded loaded = { 0 };
 	bool reachable = session_call(session, "hello", NULL, NULL) == 0;
 	struct job job;
 	int r;
@@ -174,13 +205,13 @@ static int sum_up_command(struct session *session, const struct request *request
 		return r;
 	summary = start_summary(session, job.start, job.end);
 	summary_add_job(summary, &job, request->command);
-	if (add_machine(session, summary) < 0)
+	if (add_machine(session, summary, &loaded) < 0)
 		summary_say(summary, "notes", "No machine-wide figures: %s", session_error(session));
-	r = finish(request, summary, out);
+	r = finish(request, summary, &loaded, out);
 	return job.status ? job.status : r;
 }
 
-static int sum_up_window(struct session *session, const struct request *request, FILE *out)
+static int sum_up_window(struct session *session, const struct options *request, FILE *out)
 {
 	const struct playback *playback = session_playback(session);
 	double now = session_now(session),
@@ -188,6 +219,7 @@ static int sum_up_window(struct session *session, const struct request *request,
 	double end = fmin(request->until ? verb_time("--until", request->until, now) : now,
 	                  playback ? playback->end : now);
 	AUTO_JSON struct json_object *summary = NULL;
+	AUTO_LOADED struct loaded loaded = { 0 };
 	int r;
 
 	start = fmax(start, playback ? playback->start : 1);
@@ -195,31 +227,36 @@ static int sum_up_window(struct session *session, const struct request *request,
 		return report(EXIT_USAGE, "the window is empty: it starts at %s and ends at %s",
 		              when_format(start, false).text, when_format(end, false).text);
 	summary = start_summary(session, start, end);
-	r = add_machine(session, summary);
-	return r < 0 ? session_fail(session, r) : finish(request, summary, out);
+	r = add_machine(session, summary, &loaded);
+	return r < 0 ? session_fail(session, r) : finish(request, summary, &loaded, out);
 }
 
-static int parse_request(struct invocation *invocation, struct request *request)
+static int parse_request(struct invocation *invocation, struct options *request)
 {
 	static const struct option options[] = {
-		{ "since", required_argument, NULL, 's' },
-		{ "until", required_argument, NULL, 'u' },
-		{ "output", required_argument, NULL, 'o' },
-		{ "json", no_argument, NULL, 'j' },
-		{ 0 },
+		{ "since", required_argument, NULL, 's' },  { "until", required_argument, NULL, 'u' },
+		{ "output", required_argument, NULL, 'o' }, { "json", no_argument, NULL, 'j' },
+		{ "csv", no_argument, NULL, 'c' },          { 0 },
 	};
 
-	for (int letter; (letter = verb_option(invocation, "+s:u:o:j", options, usage)) != -1;)
+	for (int letter; (letter = verb_option(invocation, "+s:u:o:jc", options, usage)) != -1;)
 		if (letter == 'j')
 			request->json = true;
+		else if (letter == 'c')
+			request->csv = true;
 		else
 			*(letter == 's'   ? &request->since
 			  : letter == 'u' ? &request->until
 			                  : &request->output) = optarg;
 	request->command = optind < invocation->argc ? invocation->argv + optind : NULL;
-	if (request->command && (request->since || request->until || invocation->origin.replay))
+	if (request->json && request->csv)
+		return report(EXIT_USAGE, "give either --json or --csv");
+	if (request->command &&
+	    (request->since || request->until || invocation->origin.replay || invocation->origin.at))
 		return report(EXIT_USAGE,
-		              "a command runs now, so it does not go with --since, --until or --replay");
+		              "'%s' is taken for a command, which runs now, so it does not go with --since, "
+		              "--until, --at or --replay",
+		              *request->command);
 	if (!request->command && !request->since && !invocation->origin.replay)
 		return report(EXIT_USAGE, "stat needs a command, --since TIME or --replay FILE");
 	return 0;
@@ -229,14 +266,19 @@ int verb_stat(struct invocation *invocation)
 {
 	AUTO(session_free) struct session *session = NULL;
 	AUTO(fclose) FILE *file = NULL;
-	struct request request = { 0 };
+	struct options request = { 0 };
 	int r = parse_request(invocation, &request);
 
 	if (r != 0 || (r = session_open(&invocation->origin, &session)) != 0)
 		return r;
+	/* The summary's notes say what the answers lack. */
+	session_keep_quiet(session);
 	if (request.output && !(file = fopen(request.output, "we")))
 		return report(EXIT_FAILURE, "cannot write %s: %s", request.output, strerror(errno));
 	if (request.command)
-		return sum_up_command(session, &request, file ? file : request.json ? stdout : stderr);
+		return sum_up_command(session, &request,
+		                      file                          ? file
+		                      : request.json || request.csv ? stdout
+		                                                    : stderr);
 	return sum_up_window(session, &request, file ? file : stdout);
 }

@@ -3,23 +3,14 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "analysis/analysis.h"
+#include "analysis/machine.h"
 #include "base/report.h"
-#include "top/machine.h"
-
-#define PICK(...) ((struct pick){ __VA_ARGS__ })
 
 struct figure {
 	const char *name, *title, *unit; /* name and unit are for programs */
-	const char *subject;             /* which socket, stack or GPU; NULL for the machine */
-	struct reading latest;           /* for its parts, estimate and reason */
-	float *values;
-	float *shares; /* of the capacity; NULL if it has none */
-	double limit;
-	bool guessed_capacity;
-};
-
-struct statistics {
-	double mean, peak, near, coverage;
+	const char *subject;             /* which socket, stack or GPU; NULL or empty for the machine */
+	struct pick pick;
 };
 
 void summary_say(struct json_object *summary, const char *list, const char *format, ...)
@@ -35,38 +26,22 @@ void summary_say(struct json_object *summary, const char *list, const char *form
 
 struct json_object *summary_metrics(bool sensitive)
 {
-	static const char *const patterns[2][12] = {
-		{ "cpu_*ical_busy_ratio", "cpu_frequency_hertz", "dram_bytes_per_second",
-		  "dram_utilization_ratio", "upi_bytes_per_second", "upi_utilization_ratio",
-		  "pcie_bytes_per_second", "gpu_busy_ratio", "sched_wait_p99_seconds",
-		  "pressure_stall_ratio" },
+	static const char *const patterns[2][8] = {
+		{ "cpu_frequency_hertz", "sched_wait_p99_seconds" },
 		{ "cpu_instructions_per_second", "cpu_cycles_per_second", "cpu_effective_frequency_hertz",
 		  "power_watts", "gpu_power_watts", "gpu_eu_active_ratio", "gpu_eu_stall_ratio" },
 	};
-	struct json_object *params = NULL;
+	struct json_object *params = sensitive ? NULL : analysis_add_patterns(NULL);
 
+	for (size_t id = 0; !sensitive && id < RESOURCE_COUNT; id++)
+		if (resources[id].traffic)
+			field_append_string(params, "metrics", resources[id].traffic);
 	for (const char *const *pattern = patterns[sensitive]; *pattern; pattern++)
 		params = field_append_string(params, "metrics", *pattern);
 	return params;
 }
 
-static struct statistics measure(const float *values, int count, double limit)
-{
-	double sum = 0, peak = NAN, near = 0, known = 0;
-
-	for (int i = 0; i < count; i++) {
-		if (isnan(values[i]))
-			continue;
-		sum += values[i];
-		peak = fmax(peak, values[i]);
-		near += values[i] >= (float)limit;
-		known++;
-	}
-	return known > 0 ? (struct statistics){ sum / known, peak, near / known, known / count }
-	                 : (struct statistics){ NAN, NAN, NAN, 0 };
-}
-
-/* Six digits hide the noise of the timeline's floats. */
+/* Six digits hide the noise of the cache's floats. */
 static void set_rounded(struct json_object *object, const char *key, double value)
 {
 	char text[32];
@@ -75,205 +50,131 @@ static void set_rounded(struct json_object *object, const char *key, double valu
 	field_set_number(object, key, strtod(text, NULL));
 }
 
-static float *trace(struct window window, struct pick pick)
+/* Returns the row, or NULL where the hardware does not exist. */
+static struct json_object *add_measured(struct json_object *summary, struct span span, struct figure figure,
+                                        struct statistics whole)
 {
-	float *values = must(calloc(window.count, sizeof(*values)));
-
-	timeline_trace(window.timeline, pick, window.last, window.count, values);
-	return values;
-}
-
-static struct figure figure_of(struct window window, const char *name, const char *title, const char *unit,
-                               struct pick pick)
-{
-	return (struct figure){ name,
-		                title,
-		                unit,
-		                pick.key && strcmp(pick.key, "resource") != 0 ? pick.value : NULL,
-		                timeline_read(window.timeline, pick, window.last - window.count / 2),
-		                trace(window, pick) };
-}
-
-/* Frees the figure's values. Returns its row, or NULL where the hardware does not exist. */
-static struct json_object *add(struct json_object *summary, struct window window, struct figure figure)
-{
-	AUTO_FREE float *values = figure.values;
-	AUTO_FREE float *owned_shares = figure.shares == figure.values ? NULL : figure.shares;
-	struct statistics whole = measure(values, window.count, INFINITY);
+	struct reading reading = span_reading(span, figure.pick);
 	struct json_object *row;
 
-	if (figure.latest.parts == 0)
+	if (reading.parts == 0)
 		return NULL;
 	row = field_set_string(NULL, "name", figure.name);
 	json_object_array_add(field_array(summary, "shared"), row);
 	field_set_string(row, "title", figure.title);
-	if (figure.subject)
+	if (figure.subject && *figure.subject)
 		field_set_string(row, "subject", figure.subject);
 	field_set_string(row, "unit", figure.unit);
 	set_rounded(row, "mean", whole.mean);
 	set_rounded(row, "peak", whole.peak);
 	set_rounded(row, "coverage", whole.coverage);
 	if (whole.coverage == 0)
-		field_set_string(row, "reason", figure.latest.reason);
-	if (figure.latest.estimate)
+		field_set_string(row, "reason", reading.reason);
+	if (reading.estimate)
 		field_set_bool(row, "estimate", true);
-	if (figure.shares) {
-		struct statistics share = measure(figure.shares, window.count, figure.limit);
-
-		set_rounded(row, "limit_ratio", figure.limit);
-		set_rounded(row, "mean_ratio", share.mean);
-		set_rounded(row, "peak_ratio", share.peak);
-		set_rounded(row, "near_limit_ratio", figure.guessed_capacity ? NAN : share.near);
-	}
 	return row;
 }
 
-static void add_ratio(struct json_object *summary, struct window window, const char *name, const char *title,
-                      struct pick pick, double limit)
+static struct json_object *add(struct json_object *summary, struct span span, struct figure figure)
 {
-	struct figure figure = figure_of(window, name, title, "ratio", pick);
-
-	figure.shares = limit > 0 ? figure.values : NULL;
-	figure.limit = limit;
-	add(summary, window, figure);
+	return add_measured(summary, span, figure, span_measure(span, figure.pick, INFINITY));
 }
 
-static void add_sockets(struct json_object *summary, struct window window, const char *name,
-                        const char *title, const char *bytes, const char *utilization)
+/* Servers have many PCIe stacks with nothing plugged in, and only virtual machines have time stolen. */
+static bool is_unused(const struct resource *resource, struct statistics whole, struct statistics load)
 {
-	const char *sockets[SOCKETS_MAX];
-	int count = timeline_labels(window.timeline, PICK(bytes), "socket", sockets, SOCKETS_MAX);
+	return whole.peak == 0 && (resource == &resources[RESOURCE_STEAL] ||
+	                           (resource == &resources[RESOURCE_PCIE] && load.coverage == 0));
+}
 
-	for (int i = 0; i < count; i++) {
-		struct pick share = { utilization, FOLD_MAX, "socket", sockets[i] };
-		struct figure figure = figure_of(window, name, title, "bytes_per_second",
-		                                 PICK(bytes, FOLD_SUM, "socket", sockets[i]));
+/* Returns whether its capacity is only a guess. */
+static bool add_instance(struct json_object *summary, struct span span, const struct instance *instance)
+{
+	const struct resource *resource = instance->resource;
+	struct figure figure = { resource->name, resource->title,
+		                 resource->traffic ? "bytes_per_second" : "ratio", instance->subject,
+		                 resource->traffic ? instance->traffic : instance->load };
+	struct statistics whole = span_measure(span, figure.pick, INFINITY);
+	struct statistics load = span_measure(span, instance->load, resource->limit);
+	struct json_object *row =
+		is_unused(resource, whole, load) ? NULL : add_measured(summary, span, figure, whole);
+	bool guessed = instance_is_guessed(instance, span);
 
-		figure.shares = trace(window, share);
-		figure.limit = LIMIT_BANDWIDTH;
-		figure.guessed_capacity = strcmp(name, "dram") == 0 &&
-		                          timeline_read(window.timeline, share, window.last).estimate;
-		if (figure.guessed_capacity && i == 0)
-			summary_say(
-				summary, "notes",
-				"The DRAM's limit is unknown until uncore.dram_peak is set in hwmond.conf.");
-		add(summary, window, figure);
+	if (!row)
+		return false;
+	set_rounded(row, "limit_ratio", resource->limit);
+	set_rounded(row, "mean_ratio", load.mean);
+	set_rounded(row, "peak_ratio", load.peak);
+	set_rounded(row, "near_limit_ratio", guessed ? NAN : load.near);
+	return guessed;
+}
+
+static void add_resources(struct json_object *summary, struct span span, enum resource_id first,
+                          enum resource_id last)
+{
+	for (const struct resource *resource = &resources[first]; resource <= &resources[last]; resource++) {
+		int count;
+		AUTO_FREE struct instance *instances = resource_instances(resource, span.cache, &count);
+		bool guessed = false;
+
+		for (int i = 0; i < count; i++)
+			guessed |= add_instance(summary, span, &instances[i]);
+		if (guessed)
+			summary_say(summary, "notes", "%s", resource->if_guessed);
 	}
 }
 
-static void add_stacks(struct json_object *summary, struct window window, struct json_object *topology,
-                       const char *socket)
+void summary_add_normal(struct json_object *summary, struct span span)
 {
-	struct pick pick = { "pcie_bytes_per_second", FOLD_SUM, "socket", socket, "stack" };
-	const char *stacks[PARTS_MAX];
-	int count = timeline_labels(window.timeline, pick, "stack", stacks, PARTS_MAX);
-
-	for (int i = 0; i < count; i++) {
-		double capacity = machine_stack_capacity(topology, socket, stacks[i]);
-		struct figure figure;
-		char id[64];
-
-		pick.value2 = stacks[i];
-		snprintf(id, sizeof(id), "%s/%s", socket, stacks[i]);
-		figure = figure_of(window, "pcie", "PCIe, stack", "bytes_per_second", pick);
-		figure.subject = id;
-		figure.limit = LIMIT_BANDWIDTH;
-		figure.shares = must(calloc(window.count, sizeof(*figure.shares)));
-		for (int x = 0; x < window.count; x++)
-			figure.shares[x] = machine_stack_load(window.timeline, socket, stacks[i], capacity,
-			                                      window.last - x);
-		/* Servers have many stacks with nothing plugged in. */
-		if (isnan(capacity) && measure(figure.values, window.count, INFINITY).peak == 0)
-			figure.latest.parts = 0;
-		add(summary, window, figure);
-	}
+	add_resources(summary, span, RESOURCE_CPUS, RESOURCE_CORES);
+	add(summary, span,
+	    (struct figure){ "cpu_frequency", "Clock (cpufreq)", "hertz",
+	                     .pick = { "cpu_frequency_hertz", FOLD_MEAN } });
+	add(summary, span,
+	    (struct figure){ "wait_p99", "Run-queue wait p99", "seconds",
+	                     .pick = { "sched_wait_p99_seconds" } });
+	add_resources(summary, span, RESOURCE_CORES + 1, RESOURCE_COUNT - 1);
+	add_resources(summary, span, 0, RESOURCE_CPUS - 1);
 }
 
-static void add_gpus(struct json_object *summary, struct window window, const char *name, const char *title,
-                     const char *metric, double limit)
+static void add_gpus(struct json_object *summary, struct span span, const char *name, const char *title,
+                     const char *metric)
 {
 	const char *gpus[GPUS_MAX];
-	int count = timeline_labels(window.timeline, PICK(metric), "gpu", gpus, GPUS_MAX);
+	int count = cache_labels(span.cache, PICK(metric), "gpu", gpus, GPUS_MAX);
 
 	for (int i = 0; i < count; i++)
-		add_ratio(summary, window, name, title, PICK(metric, FOLD_MAX, "gpu", gpus[i]), limit);
+		add(summary, span,
+		    (struct figure){ name, title, "ratio", gpus[i], { metric, FOLD_MAX, "gpu", gpus[i] } });
 }
 
-void summary_add_normal(struct json_object *summary, struct window window, struct json_object *topology)
+static void add_power(struct json_object *summary, struct span span, const char *domain, struct pick pick)
 {
-	const char *sockets[SOCKETS_MAX];
-	int count = timeline_labels(window.timeline, PICK("pcie_bytes_per_second"), "socket", sockets,
-	                            SOCKETS_MAX);
+	struct json_object *row =
+		add(summary, span, (struct figure){ "power", "Power,", "watts", domain, pick });
 
-	add_ratio(summary, window, "cpu_logical", "Logical CPUs", PICK("cpu_logical_busy_ratio", FOLD_MEAN),
-	          LIMIT_BUSY);
-	add_ratio(summary, window, "cpu_physical", "Physical cores",
-	          PICK("cpu_physical_busy_ratio", FOLD_MEAN), LIMIT_BUSY);
-	add(summary, window,
-	    figure_of(window, "cpu_frequency", "Clock (cpufreq)", "hertz",
-	              PICK("cpu_frequency_hertz", FOLD_MEAN)));
-	add(summary, window,
-	    figure_of(window, "wait_p99", "Run-queue wait p99", "seconds", PICK("sched_wait_p99_seconds")));
-	add_ratio(summary, window, "io_stall", "Stalled on I/O",
-	          PICK("pressure_stall_ratio", FOLD_MAX, "resource", "io"), LIMIT_IO_STALL);
-	add_ratio(summary, window, "memory_stall", "Stalled on free memory",
-	          PICK("pressure_stall_ratio", FOLD_MAX, "resource", "memory"), LIMIT_MEMORY_STALL);
-	add_sockets(summary, window, "dram", "DRAM, socket", "dram_bytes_per_second",
-	            "dram_utilization_ratio");
-	add_sockets(summary, window, "upi", "Links from socket", "upi_bytes_per_second",
-	            "upi_utilization_ratio");
-	for (int i = 0; i < count; i++)
-		add_stacks(summary, window, topology, sockets[i]);
-	add_gpus(summary, window, "gpu", "GPU", "gpu_busy_ratio", LIMIT_BUSY);
-}
-
-/* The mean is the ratio of the sums, so that idle steps weigh little. */
-static void add_ipc(struct json_object *summary, struct window window)
-{
-	struct figure figure = figure_of(window, "ipc", "IPC", "instructions_per_cycle",
-	                                 PICK("cpu_instructions_per_second"));
-	AUTO_FREE float *cycles = trace(window, PICK("cpu_cycles_per_second"));
-	double instructions = 0, all_cycles = 0;
-	struct json_object *row;
-
-	for (int i = 0; i < window.count; i++) {
-		bool known = cycles[i] > 0 && !isnan(figure.values[i]);
-
-		instructions += known ? figure.values[i] : 0;
-		all_cycles += known ? cycles[i] : 0;
-		figure.values[i] = known ? figure.values[i] / cycles[i] : NAN;
-	}
-	row = add(summary, window, figure);
-	if (row)
-		set_rounded(row, "mean", all_cycles > 0 ? instructions / all_cycles : NAN);
-}
-
-static void add_power(struct json_object *summary, struct window window, const char *domain, struct pick pick)
-{
-	struct figure figure = figure_of(window, "power", "Power,", "watts", pick);
-	struct json_object *row;
-
-	figure.subject = domain;
-	row = add(summary, window, figure);
 	if (row)
 		set_rounded(row, "energy_joules",
 		            field_number(row, "mean") * field_number(summary, "seconds"));
 }
 
-void summary_add_sensitive(struct json_object *summary, struct window window)
+void summary_add_sensitive(struct json_object *summary, struct span span)
 {
+	struct figure ipc = { "ipc", "IPC", "instructions_per_cycle",
+		              .pick = { "cpu_instructions_per_second" } };
 	const char *domains[PARTS_MAX];
-	int count = timeline_labels(window.timeline, PICK("power_watts"), "domain", domains, PARTS_MAX);
+	int count = cache_labels(span.cache, PICK("power_watts"), "domain", domains, PARTS_MAX);
 
-	add_gpus(summary, window, "gpu_eu_active", "EUs active,", "gpu_eu_active_ratio", 0);
-	add_gpus(summary, window, "gpu_eu_stall", "EUs stalled,", "gpu_eu_stall_ratio", 0);
-	add_ipc(summary, window);
-	add(summary, window,
-	    figure_of(window, "cpu_effective_frequency", "Clock while running", "hertz",
-	              PICK("cpu_effective_frequency_hertz", FOLD_MEAN)));
+	add_gpus(summary, span, "gpu_eu_active", "EUs active,", "gpu_eu_active_ratio");
+	add_gpus(summary, span, "gpu_eu_stall", "EUs stalled,", "gpu_eu_stall_ratio");
+	add_measured(summary, span, ipc,
+	             span_measure_quotient(span, ipc.pick, PICK("cpu_cycles_per_second")));
+	add(summary, span,
+	    (struct figure){ "cpu_effective_frequency", "Clock while running", "hertz",
+	                     .pick = { "cpu_effective_frequency_hertz", FOLD_MEAN } });
 	for (int i = 0; i < count; i++)
-		add_power(summary, window, domains[i], PICK("power_watts", FOLD_SUM, "domain", domains[i]));
-	add_power(summary, window, "GPU cards", PICK("gpu_power_watts"));
+		add_power(summary, span, domains[i], PICK("power_watts", FOLD_SUM, "domain", domains[i]));
+	add_power(summary, span, "GPU cards", PICK("gpu_power_watts"));
 }
 
 void summary_add_job(struct json_object *summary, const struct job *job, char **argv)

@@ -185,6 +185,12 @@ int area_text_right(struct area area, int end, int y, enum ink ink, const char *
 	return x;
 }
 
+void area_take_word(struct area *line, enum ink ink, const char *text)
+{
+	if (canvas_text_width(line->canvas, text) < line->width)
+		line->width = area_text_right(*line, line->width, 0, ink, text) - 1;
+}
+
 void area_path(struct area area, int x, int y, enum ink ink, const char *path)
 {
 	int excess = canvas_text_width(area.canvas, path) - (area.width - x);

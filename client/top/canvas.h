@@ -83,6 +83,8 @@ int area_text(struct area area, int x, int y, enum ink ink, const char *text);
 int area_printf(struct area area, int x, int y, enum ink ink, const char *format, ...) PRINTF_LIKE(5, 6);
 /* Ends the text before column `end`, and returns the column where it starts. */
 int area_text_right(struct area area, int end, int y, enum ink ink, const char *text);
+/* Puts the text at the right end of the line, if it fits, and cuts that off. */
+void area_take_word(struct area *line, enum ink ink, const char *text);
 /* Keeps the end of a path that is too long, since that tells paths apart. */
 void area_path(struct area area, int x, int y, enum ink ink, const char *path);
 /* Breaks lines at spaces, and returns the row after the text. */

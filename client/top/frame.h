@@ -10,27 +10,23 @@
 
 struct frame {
 	const struct model *model;
-	const struct timeline *timeline;
+	const struct series_cache *cache;
 	struct choices *choices;
 	int64_t column; /* that the figures are read from */
 	int64_t last;   /* at the right edge of the graphs */
 };
 
-void frame_draw(struct canvas *canvas, const struct model *model, struct choices *choices);
-const char *view_name(enum view view);
-
 /* READ(frame, "power_watts", FOLD_SUM, "domain", "package") */
-#define PICK(...) ((struct pick){ __VA_ARGS__ })
 #define READ(frame, ...) frame_read(frame, PICK(__VA_ARGS__))
 
 static inline struct reading frame_read(const struct frame *frame, struct pick pick)
 {
-	return timeline_read(frame->timeline, pick, frame->column);
+	return cache_read(frame->cache, pick, frame->column);
 }
 
 static inline bool frame_has(const struct frame *frame, const char *metric)
 {
-	return timeline_family(frame->timeline, metric)->count > 0;
+	return cache_family(frame->cache, metric)->count > 0;
 }
 
 /* Says what state a source is in and what to do about it. Returns the row after the text. */

@@ -1,7 +1,7 @@
 #include "top/heat_map.h"
 
+#include "analysis/machine.h"
 #include "base/report.h"
-#include "top/machine.h"
 
 #define METER_CPUS_MAX 32
 #define METER_WIDTH 20
@@ -42,7 +42,7 @@ static void index_cpus(const struct cpu *cpus, int count, uint16_t places[static
 
 struct cpu *cpus_list(const struct frame *frame, int *ret_count)
 {
-	const struct family *family = timeline_family(frame->timeline, "cpu_busy_ratio");
+	const struct family *family = cache_family(frame->cache, "cpu_busy_ratio");
 	struct json_object *known = field_array(frame->model->topology, "cpus");
 	struct cpu *cpus = must(calloc(family->count + 1, sizeof(*cpus)));
 	uint16_t places[CPUS_MAX];
@@ -69,19 +69,19 @@ struct cpu *cpus_list(const struct frame *frame, int *ret_count)
 void cpus_read(const struct frame *frame, struct pick pick, const struct cpu *cpus, int count,
                struct reading *ret)
 {
-	const struct family *family = timeline_family(frame->timeline, pick.metric);
+	const struct family *family = cache_family(frame->cache, pick.metric);
 	uint16_t places[CPUS_MAX];
 
 	index_cpus(cpus, count, places);
 	for (int i = 0; i < count; i++)
-		ret[i] = series_read(frame->timeline, NULL, frame->column);
+		ret[i] = series_read(frame->cache, NULL, frame->column);
 	for (size_t i = 0; i < family->count; i++) {
 		int id = cpu_of(&family->series[i]);
 		struct reading part, *sum;
 
 		if (id < 0 || !places[id] || !series_matches(&family->series[i], pick))
 			continue;
-		part = series_read(frame->timeline, &family->series[i], frame->column);
+		part = series_read(frame->cache, &family->series[i], frame->column);
 		sum = &ret[places[id] - 1];
 		if (sum->parts > 0)
 			part.value += sum->value;
@@ -108,7 +108,7 @@ const char *heat_metric(const struct frame *frame, enum heat heat)
 
 static int cpu_count(const struct frame *frame)
 {
-	return (int)timeline_family(frame->timeline, "cpu_busy_ratio")->count;
+	return (int)cache_family(frame->cache, "cpu_busy_ratio")->count;
 }
 
 int heat_map_width(const struct frame *frame, struct area room)
@@ -242,7 +242,7 @@ struct heat_scale heat_map_draw(const struct frame *frame, struct area area, enu
 	columns = howmany(count, rows);
 	for (int i = 0; i < count; i++) {
 		struct gauge gauge = { "", readings[i], units_of(pick.metric), readings[i].value / top,
-			               heat == HEAT_BUSY ? LIMIT_BUSY : 0 };
+			               heat == HEAT_BUSY ? LIMIT(CPUS) : 0 };
 		int width = (area.width + 2) / columns;
 
 		snprintf(gauge.label, sizeof(gauge.label), "%d", cpus[i].id);

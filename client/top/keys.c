@@ -50,13 +50,13 @@ static void zoom(struct choices *choices, const struct model *model, int directi
 
 static void travel(struct choices *choices, const struct model *model, int columns)
 {
-	const struct timeline *timeline = model->timeline;
-	double from = choices->motion == MOTION_PAST ? choices->time : timeline->now;
+	const struct series_cache *cache = model->cache;
+	double from = choices->motion == MOTION_PAST ? choices->time : cache->now;
 
 	if (from <= 0 || (choices->motion == MOTION_LIVE && columns > 0))
 		return;
 	choices->motion = MOTION_PAST;
-	choices->time = (timeline_column_before(timeline, from) + 1 + columns) * timeline->step;
+	choices->time = (cache_column_before(cache, from) + 1 + columns) * cache->step;
 }
 
 static bool press_time_key(struct choices *choices, const struct model *model, int key)

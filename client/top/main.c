@@ -2,9 +2,9 @@
 #include <poll.h>
 #include <signal.h>
 
-#include "top/feed.h"
-#include "top/frame.h"
 #include "top/keys.h"
+#include "top/layout.h"
+#include "top/refresh.h"
 #include "top/screen.h"
 #include "top/task_list.h"
 #include "verb.h"
@@ -69,8 +69,8 @@ static int parse_options(struct invocation *invocation, struct settings *setting
 			settings->colour = false;
 	if (choices->pid)
 		choices->rows = ROWS_THREADS;
-	if (status == 0 && optind < invocation->argc)
-		return report(EXIT_USAGE, "top takes no operand, but got '%s'", invocation->argv[optind]);
+	if (status == 0)
+		verb_refuse_operands(invocation);
 	return status;
 }
 
@@ -102,15 +102,15 @@ static void send_signal(struct choices *choices, int number)
 	         number == SIGKILL ? "KILL" : "TERM", choices->target.pid, outcome);
 }
 
-static void draw(struct screen *screen, struct feed *feed, struct choices *choices)
+static void draw(struct screen *screen, struct refresh *refresh, struct choices *choices)
 {
 	struct canvas *canvas = screen_canvas(screen);
 
-	feed_update(feed, choices, canvas->width, canvas->height);
-	frame_draw(canvas, &feed->model, choices);
+	refresh_update(refresh, choices, canvas->width, canvas->height);
+	layout_draw(canvas, &refresh->model, choices);
 }
 
-static bool read_keys(struct screen *screen, struct feed *feed, struct choices *choices)
+static bool read_keys(struct screen *screen, struct refresh *refresh, struct choices *choices)
 {
 	bool pressed = false;
 
@@ -119,17 +119,17 @@ static bool read_keys(struct screen *screen, struct feed *feed, struct choices *
 
 		/* A key that was typed ahead acts on what the keys before it selected. */
 		if (pressed && (key == PRESS_ENTER || key == 'k' || key == PRESS_F0 + 9))
-			draw(screen, feed, choices);
-		number = keys_press(choices, &feed->model, key);
+			draw(screen, refresh, choices);
+		number = keys_press(choices, &refresh->model, key);
 		if (number)
 			send_signal(choices, number);
 	}
 	return pressed;
 }
 
-static int watch(struct screen *screen, struct feed *feed, struct choices *choices)
+static int watch(struct screen *screen, struct refresh *refresh, struct choices *choices)
 {
-	struct pollfd polled[] = { { STDIN_FILENO, POLLIN }, { session_fd(feed->session), POLLIN } };
+	struct pollfd polled[] = { { STDIN_FILENO, POLLIN }, { session_fd(refresh->session), POLLIN } };
 	sigset_t resize, waiting;
 	bool changed = true;
 
@@ -142,20 +142,20 @@ static int watch(struct screen *screen, struct feed *feed, struct choices *choic
 		int r;
 
 		if (changed) {
-			draw(screen, feed, choices);
+			draw(screen, refresh, choices);
 			screen_show(screen);
 		}
-		patience = feed_patience(feed);
+		patience = refresh_patience(refresh);
 		r = ppoll(polled, ARRAY_SIZE(polled),
 		          isfinite(patience) ? &(struct timespec){ (time_t)patience } : NULL, &waiting);
 		if (r == 0)
-			feed_give_up(feed);
+			refresh_give_up(refresh);
 		if (r < 0 && errno != EINTR)
 			return -errno;
 		if (r > 0 && polled[0].revents & (POLLHUP | POLLERR | POLLNVAL))
 			return -EIO;
-		changed = (r < 0 || polled[0].revents) && read_keys(screen, feed, choices);
-		changed |= r == 0 || (r > 0 && polled[1].revents && feed_receive(feed, choices));
+		changed = (r < 0 || polled[0].revents) && read_keys(screen, refresh, choices);
+		changed |= r == 0 || (r > 0 && polled[1].revents && refresh_receive(refresh, choices));
 	}
 	return 0;
 }
@@ -166,14 +166,15 @@ static int run_top(struct invocation *invocation)
 	struct settings settings = { .delay = 1, .colour = !no_color || !*no_color };
 	struct choices choices = { 0 };
 	AUTO(session_free) struct session *session = NULL;
-	__attribute__((cleanup(feed_release))) struct feed feed = { 0 };
+	__attribute__((cleanup(refresh_release))) struct refresh refresh = { 0 };
 	struct screen *screen;
 	int r = parse_options(invocation, &settings, &choices);
 
 	if (r != 0 || (r = session_open(&invocation->origin, &session)) != 0)
 		return r;
-	feed = (struct feed){ session, .delay = settings.delay };
-	r = feed_start(&feed, &choices, invocation->origin.at);
+	session_keep_quiet(session);
+	refresh = (struct refresh){ session, .delay = settings.delay };
+	r = refresh_start(&refresh, &choices, invocation->origin.at);
 	if (r < 0)
 		return session_fail(session, r);
 	/* Standard input may have brought the recording. */
@@ -184,7 +185,7 @@ static int run_top(struct invocation *invocation)
 		return report(EXIT_FAILURE, "top cannot draw on TERM=%s; try TERM=xterm",
 		              getenv("TERM") ? getenv("TERM") : "");
 	if (r == 0) {
-		r = watch(screen, &feed, &choices);
+		r = watch(screen, &refresh, &choices);
 		screen_close(screen);
 	}
 	return r < 0 ? report(EXIT_FAILURE, "cannot use the terminal: %s", strerror(-r)) : 0;

@@ -1,10 +1,10 @@
-/* All that a frame is drawn from: what the feed collected, and what the user chose. */
+/* All that a frame is drawn from: what refresh.c fetched, and what the user chose. */
 #pragma once
 
 #include <sys/types.h>
 
+#include "analysis/series_cache.h"
 #include "base/field.h"
-#include "top/timeline.h"
 
 #define FILTER_MAX 64
 #define TASK_LISTS 2
@@ -13,10 +13,10 @@ struct model {
 	struct json_object *hello, *status, *topology;
 	struct json_object *tasks[TASK_LISTS]; /* replies to the view's queries; NULL if they failed */
 	char tasks_problem[256];
-	struct timeline *timeline;
+	struct series_cache *cache;
 	double interval;   /* between samples */
 	char problem[640]; /* why the data is not fresh, or empty */
-	bool connected, replay, simulated, ended;
+	bool connected, replay, from_daemon, simulated, ended;
 };
 
 enum view {

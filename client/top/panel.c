@@ -1,7 +1,8 @@
 #include "top/panel.h"
 
+#include "analysis/machine.h"
+#include "base/report.h"
 #include "top/heat_map.h"
-#include "top/machine.h"
 
 #define SIDE_BY_SIDE_WIDTH 58
 #define GAUGES_WIDTH 32
@@ -45,12 +46,40 @@ static void add_note(struct panel *panel, const char *before, struct reading rea
 		         before, reading_text(reading, units).text, after);
 }
 
-static struct short_text numbered(const char *word, const char *number)
+static int busier_first(const void *a, const void *b)
 {
-	struct short_text label;
+	const struct gauge *x = a, *y = b;
+	double left = fmax(x->share, -1), right = fmax(y->share, -1);
 
-	snprintf(label.text, sizeof(label.text), "%s%s", word, number);
-	return label;
+	if (left == right) {
+		left = fmax(x->reading.value, -1);
+		right = fmax(y->reading.value, -1);
+	}
+	return (left < right) - (left > right) ?: strverscmp(x->label, y->label);
+}
+
+/* A gauge for each instance, with its traffic where it has any. Of too many, the busiest stay. */
+static void add_instances(const struct frame *frame, struct panel *panel, enum resource_id id,
+                          const char *word, double limit)
+{
+	int count;
+	AUTO_FREE struct instance *instances = resource_instances(&resources[id], frame->cache, &count);
+	AUTO_FREE struct gauge *gauges = must(calloc(count + 1, sizeof(*gauges)));
+
+	for (int i = 0; i < count; i++) {
+		const char *subject = instances[i].subject;
+
+		gauges[i] = gauge_of(frame, "",
+		                     resources[id].traffic ? instances[i].traffic : instances[i].load, limit);
+		gauges[i].share = frame_read(frame, instances[i].load).value;
+		snprintf(gauges[i].label, sizeof(gauges[i].label), "%.8s%.30s", word,
+		         subject + (strncmp(subject, "0000:", 5) == 0 ? 5 : 0));
+	}
+	panel->instance_count = count;
+	panel->gauge_count = MIN(count, PANEL_GAUGES_MAX - 1);
+	if (count > panel->gauge_count)
+		qsort(gauges, count, sizeof(*gauges), busier_first);
+	memcpy(panel->gauges, gauges, panel->gauge_count * sizeof(*gauges));
 }
 
 static void build_cpu(const struct frame *frame, struct panel *panel)
@@ -58,8 +87,9 @@ static void build_cpu(const struct frame *frame, struct panel *panel)
 	struct reading real = READ(frame, "cpu_effective_frequency_hertz", FOLD_MEAN);
 
 	panel_start(frame, panel, "CPU", HUE_CPU, PICK("cpu_busy_ratio", FOLD_MEAN));
-	panel->plot.limit = LIMIT_BUSY;
+	panel->plot.limit = LIMIT(CPUS);
 	panel->heat_map = true;
+	add_note(panel, "load ", READ(frame, "load_average", FOLD_MAX, "window", "1m"), UNITS_COUNT, "");
 	add_note(panel, "", real.parts ? real : READ(frame, "cpu_frequency_hertz", FOLD_MEAN), UNITS_HERTZ,
 	         "");
 	add_note(panel, "IPC ",
@@ -81,7 +111,7 @@ static void build_memory(const struct frame *frame, struct panel *panel)
 	panel->plot.top = total.value;
 	panel->plot.unused = true;
 	add_note(panel, "of ", total, UNITS_BYTES, "");
-	gauge = panel_add(frame, panel, "used", panel->plot.pick, LIMIT_BUSY);
+	gauge = panel_add(frame, panel, "used", panel->plot.pick, LIMIT_FULL);
 	gauge->reading.value = total.value - gauge->reading.value;
 	gauge->share = gauge->reading.value / total.value;
 	snprintf(panel->headline, sizeof(panel->headline), "%s",
@@ -89,11 +119,10 @@ static void build_memory(const struct frame *frame, struct panel *panel)
 	gauge = panel_add(frame, panel, "cache", PICK("memory_cached_bytes"), 0);
 	gauge->share = gauge->reading.value / total.value;
 	if (swap.value > 0) {
-		gauge = panel_add(frame, panel, "swap", PICK("swap_used_bytes"), LIMIT_BUSY);
+		gauge = panel_add(frame, panel, "swap", PICK("swap_used_bytes"), LIMIT_FULL);
 		gauge->share = gauge->reading.value / swap.value;
 	}
-	panel_add(frame, panel, "stall", PICK("pressure_stall_ratio", FOLD_MAX, "resource", "memory"),
-	          LIMIT_MEMORY_STALL);
+	panel_add(frame, panel, "stall", resources[RESOURCE_MEMORY].load, LIMIT(MEMORY));
 }
 
 static void build_sched(const struct frame *frame, struct panel *panel)
@@ -110,90 +139,44 @@ static void build_sched(const struct frame *frame, struct panel *panel)
 static void build_dram(const struct frame *frame, struct panel *panel)
 {
 	struct reading peak = READ(frame, "dram_peak_bytes_per_second");
-	const char *sockets[SOCKETS_MAX];
-	int count;
 
 	panel_start(frame, panel, "DRAM", HUE_MEMORY, PICK("dram_bytes_per_second"));
 	if (!peak.estimate) {
 		panel->plot.top = peak.value;
-		panel->plot.limit = LIMIT_BANDWIDTH;
+		panel->plot.limit = LIMIT(DRAM);
 	}
-	count = timeline_labels(frame->timeline, panel->plot.pick, "socket", sockets, SOCKETS_MAX);
-	for (int i = 0; i < count; i++)
-		panel_add(frame, panel, numbered("socket ", sockets[i]).text,
-		          PICK("dram_bytes_per_second", FOLD_SUM, "socket", sockets[i]), panel->plot.limit)
-			->share = READ(frame, "dram_utilization_ratio", FOLD_MAX, "socket", sockets[i]).value;
+	add_instances(frame, panel, RESOURCE_DRAM, "socket ", panel->plot.limit);
 	panel_add(frame, panel, "read", PICK("dram_bytes_per_second", FOLD_SUM, "direction", "read"), 0);
 	panel_add(frame, panel, "write", PICK("dram_bytes_per_second", FOLD_SUM, "direction", "write"), 0);
 }
 
 static void build_links(const struct frame *frame, struct panel *panel)
 {
-	const char *sockets[SOCKETS_MAX];
-	int count;
-
 	panel_start(frame, panel, "Links", HUE_LINK, PICK("upi_bytes_per_second"));
-	add_note(panel, "busiest ", READ(frame, "upi_utilization_ratio", FOLD_MAX), UNITS_RATIO, "");
-	count = timeline_labels(frame->timeline, panel->plot.pick, "socket", sockets, SOCKETS_MAX);
-	for (int i = 0; i < count; i++)
-		panel_add(frame, panel, numbered("from ", sockets[i]).text,
-		          PICK("upi_bytes_per_second", FOLD_SUM, "socket", sockets[i]), LIMIT_BANDWIDTH)
-			->share = READ(frame, "upi_utilization_ratio", FOLD_MAX, "socket", sockets[i]).value;
-}
-
-static int busier_first(const void *a, const void *b)
-{
-	double left = fmax(((const struct gauge *)a)->reading.value, -1);
-	double right = fmax(((const struct gauge *)b)->reading.value, -1);
-
-	return (left < right) - (left > right);
+	add_note(panel, "busiest ", frame_read(frame, resources[RESOURCE_LINKS].load), UNITS_RATIO, "");
+	add_instances(frame, panel, RESOURCE_LINKS, "from ", LIMIT(LINKS));
 }
 
 static void build_pcie(const struct frame *frame, struct panel *panel)
 {
-	const char *sockets[SOCKETS_MAX], *stacks[PARTS_MAX];
-	int socket_count;
-
 	panel_start(frame, panel, "PCIe", HUE_PCIE, PICK("pcie_bytes_per_second"));
-	socket_count = timeline_labels(frame->timeline, panel->plot.pick, "socket", sockets, SOCKETS_MAX);
-	for (int s = 0; s < socket_count; s++) {
-		struct pick pick = { "pcie_bytes_per_second", FOLD_SUM, "socket", sockets[s], "stack" };
-		int count = timeline_labels(frame->timeline, pick, "stack", stacks, PARTS_MAX);
-
-		for (int i = 0; i < count; i++) {
-			double capacity =
-				machine_stack_capacity(frame->model->topology, sockets[s], stacks[i]);
-			struct gauge *gauge;
-
-			pick.value2 = stacks[i];
-			gauge = panel_add(frame, panel, "", pick, LIMIT_BANDWIDTH);
-			snprintf(gauge->label, sizeof(gauge->label), "stack %s/%s", sockets[s], stacks[i]);
-			gauge->share = machine_stack_load(frame->timeline, sockets[s], stacks[i], capacity,
-			                                  frame->column);
-			/* The spare slot takes part, so that a busy stack displaces a quiet one. */
-			qsort(panel->gauges, MAX(panel->gauge_count, gauge - panel->gauges + 1),
-			      sizeof(*gauge), busier_first);
-		}
-	}
+	add_note(panel, "busiest ", frame_read(frame, resources[RESOURCE_PCIE].load), UNITS_RATIO, "");
+	add_instances(frame, panel, RESOURCE_PCIE, "stack ", LIMIT(PCIE));
 }
 
 static void build_gpu(const struct frame *frame, struct panel *panel)
 {
 	static const char *const classes[] = { "compute", "render", "video", "copy" };
-	const char *gpus[GPUS_MAX];
-	int count;
 
 	panel_start(frame, panel, "GPU", HUE_GPU, PICK("gpu_busy_ratio", FOLD_MEAN));
-	panel->plot.limit = LIMIT_BUSY;
-	count = timeline_labels(frame->timeline, panel->plot.pick, "gpu", gpus, GPUS_MAX);
+	panel->plot.limit = LIMIT(GPU);
 	add_note(panel, "", READ(frame, "gpu_frequency_hertz", FOLD_MAX), UNITS_HERTZ, "");
-	for (int i = 0; count > 1 && i < count; i++)
-		panel_add(frame, panel, gpus[i] + (strncmp(gpus[i], "0000:", 5) == 0 ? 5 : 0),
-		          PICK("gpu_busy_ratio", FOLD_MAX, "gpu", gpus[i]), LIMIT_BUSY);
+	if (frame_read(frame, panel->plot.pick).parts > 1)
+		add_instances(frame, panel, RESOURCE_GPU, "", LIMIT(GPU));
 	for (size_t i = 0; i < ARRAY_SIZE(classes); i++)
 		panel_add(frame, panel, classes[i],
-		          PICK("gpu_engine_busy_ratio", FOLD_MAX, "class", classes[i]), LIMIT_BUSY);
-	panel_add(frame, panel, "memory", PICK("gpu_memory_used_bytes"), LIMIT_BUSY)->share =
+		          PICK("gpu_engine_busy_ratio", FOLD_MAX, "class", classes[i]), LIMIT_FULL);
+	panel_add(frame, panel, "memory", PICK("gpu_memory_used_bytes"), LIMIT_FULL)->share =
 		READ(frame, "gpu_memory_used_bytes").value / READ(frame, "gpu_memory_total_bytes").value;
 }
 
@@ -201,29 +184,34 @@ static void build_power(const struct frame *frame, struct panel *panel)
 {
 	struct pick packages = { "power_watts", FOLD_SUM, "domain", "package" };
 	const char *domains[PARTS_MAX];
-	int count = timeline_labels(frame->timeline, PICK("power_watts"), "domain", domains, PARTS_MAX);
+	int count = cache_labels(frame->cache, PICK("power_watts"), "domain", domains, PARTS_MAX);
 	bool cpus = frame_read(frame, packages).parts > 0;
 
 	panel_start(frame, panel, "Power", HUE_POWER, cpus ? packages : PICK("gpu_power_watts"));
 	snprintf(panel->note, sizeof(panel->note), "%s", cpus ? "CPU packages" : "GPU cards");
-	panel_add(frame, panel, "GPU cards", PICK("gpu_power_watts"), LIMIT_BUSY)->share =
+	panel_add(frame, panel, "GPU cards", PICK("gpu_power_watts"), LIMIT_FULL)->share =
 		READ(frame, "gpu_power_watts").value / READ(frame, "gpu_power_limit_watts").value;
 	for (int i = 0; i < count; i++)
 		panel_add(frame, panel, domains[i], PICK("power_watts", FOLD_SUM, "domain", domains[i]), 0);
 }
 
-/* Traffic through a bond or a bridge counts twice in a sum, so the busiest interface stands for the network.
- */
+static void add_network(const struct frame *frame, struct panel *panel, const char *label,
+                        const char *direction)
+{
+	struct reading total =
+		machine_network_total(frame->cache, frame->model->topology, direction, frame->column);
+
+	if (total.parts > 0)
+		panel_add(frame, panel, label, PICK("network_bytes_per_second"), 0)->reading = total;
+}
+
 static void build_io(const struct frame *frame, struct panel *panel)
 {
 	panel_start(frame, panel, "Disks", HUE_PCIE, PICK("disk_bytes_per_second"));
-	panel_add(frame, panel, "busiest disk", PICK("disk_busy_ratio", FOLD_MAX), LIMIT_BUSY);
-	panel_add(frame, panel, "network in",
-	          PICK("network_bytes_per_second", FOLD_MAX, "direction", "receive"), 0);
-	panel_add(frame, panel, "network out",
-	          PICK("network_bytes_per_second", FOLD_MAX, "direction", "transmit"), 0);
-	panel_add(frame, panel, "I/O stall", PICK("pressure_stall_ratio", FOLD_MAX, "resource", "io"),
-	          LIMIT_IO_STALL);
+	panel_add(frame, panel, "busiest disk", PICK("disk_busy_ratio", FOLD_MAX), LIMIT_FULL);
+	add_network(frame, panel, "network in", "receive");
+	add_network(frame, panel, "network out", "transmit");
+	panel_add(frame, panel, "I/O stall", resources[RESOURCE_IO].load, LIMIT(IO));
 }
 
 bool panel_build(const struct frame *frame, enum panel_kind kind, struct panel *ret)
@@ -238,10 +226,31 @@ bool panel_build(const struct frame *frame, enum panel_kind kind, struct panel *
 	return frame_has(frame, ret->plot.pick.metric);
 }
 
+/* Where not every instance has a line, the busiest do, and the last line counts the rest. */
+static void draw_panel_gauges(const struct frame *frame, struct area area, const struct panel *panel)
+{
+	int kept = MIN(panel->instance_count, panel->gauge_count);
+	struct gauge gauges[PANEL_GAUGES_MAX];
+
+	for (int i = 0; i < panel->gauge_count; i++) {
+		gauges[i] = panel->gauges[i];
+		gauges[i].past.metric = NULL;
+	}
+	if (panel->instance_count > MIN(kept, area.height)) {
+		qsort(gauges, kept, sizeof(*gauges), busier_first);
+		if (area.height > 1) {
+			area.height = MIN(kept + 1, area.height);
+			area_printf(area, 0, area.height - 1, INK_DIM, "and %d less busy",
+			            panel->instance_count - area.height + 1);
+			area.height--;
+		}
+	}
+	draw_gauges(frame, area, panel->hue, gauges, panel->gauge_count);
+}
+
 void panel_draw(const struct frame *frame, struct area area, const struct panel *panel)
 {
 	struct area inside = draw_box(area, panel->hue, panel->title, panel->headline, panel->note), side;
-	struct gauge gauges[PANEL_GAUGES_MAX];
 
 	if (inside.width >= SIDE_BY_SIDE_WIDTH &&
 	    (panel->heat_map || panel->gauge_count > inside.height / 2 + 1)) {
@@ -255,14 +264,10 @@ void panel_draw(const struct frame *frame, struct area area, const struct panel 
 		                     panel->heat_map ? MAX(room, inside.height > 1) : room));
 	}
 	side = area_part(side, 1, 0, side.width - 2, side.height);
-	for (int i = 0; i < panel->gauge_count; i++) {
-		gauges[i] = panel->gauges[i];
-		gauges[i].past.metric = NULL;
-	}
 	if (panel->heat_map)
 		heat_map_draw(frame, side, HEAT_BUSY);
 	else
-		draw_gauges(frame, side, panel->hue, gauges, panel->gauge_count);
+		draw_panel_gauges(frame, side, panel);
 	draw_scaled_plot(frame, area, inside, panel->hue, panel->plot);
 }
 

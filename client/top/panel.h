@@ -25,7 +25,8 @@ struct panel {
 	struct plot plot;
 	struct gauge gauges[PANEL_GAUGES_MAX];
 	int gauge_count;
-	bool heat_map; /* in place of the gauges */
+	int instance_count; /* of a resource: the first gauges stand for as many of them as fit */
+	bool heat_map;      /* in place of the gauges */
 };
 
 /* False where the machine has no such hardware. */

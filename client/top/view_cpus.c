@@ -1,6 +1,6 @@
+#include "analysis/machine.h"
 #include "base/report.h"
 #include "top/heat_map.h"
-#include "top/machine.h"
 #include "top/panel.h"
 
 #define COLUMN_WIDTH 9
@@ -66,7 +66,7 @@ static void draw_table(const struct frame *frame, struct area area)
 		if (cpu->socket >= 0)
 			area_printf(places, 5, i + 1, INK_DIM, "%5d%5d", cpu->socket, cpu->core);
 		draw_plot(frame, area_part(area, 0, i + 1, area.width, 1), HUE_CPU,
-		          (struct plot){ pick, .limit = LIMIT_BUSY });
+		          (struct plot){ pick, .limit = LIMIT(CPUS) });
 	}
 }
 
@@ -75,17 +75,17 @@ static void draw_sockets(const struct frame *frame, struct area area)
 	const char *sockets[4];
 	char titles[ARRAY_SIZE(sockets)][32];
 	struct panel panels[ARRAY_SIZE(sockets)];
-	int count = timeline_labels(frame->timeline, PICK("cpu_logical_busy_ratio"), "socket", sockets,
-	                            ARRAY_SIZE(sockets));
+	int count = cache_labels(frame->cache, PICK("cpu_logical_busy_ratio"), "socket", sockets,
+	                         ARRAY_SIZE(sockets));
 
 	for (int i = 0; i < count; i++) {
 		snprintf(titles[i], sizeof(titles[i]), "Socket %s", sockets[i]);
 		panel_start(frame, &panels[i], titles[i], HUE_CPU,
 		            PICK("cpu_logical_busy_ratio", FOLD_MEAN, "socket", sockets[i]));
-		panels[i].plot.limit = LIMIT_BUSY;
-		panel_add(frame, &panels[i], "logical", panels[i].plot.pick, LIMIT_BUSY);
+		panels[i].plot.limit = LIMIT(CPUS);
+		panel_add(frame, &panels[i], "logical", panels[i].plot.pick, LIMIT(CPUS));
 		panel_add(frame, &panels[i], "physical",
-		          PICK("cpu_physical_busy_ratio", FOLD_MEAN, "socket", sockets[i]), LIMIT_BUSY);
+		          PICK("cpu_physical_busy_ratio", FOLD_MEAN, "socket", sockets[i]), LIMIT(CORES));
 		panel_add(frame, &panels[i], "LLC miss",
 		          PICK("cpu_llc_miss_ratio", FOLD_MEAN, "socket", sockets[i]), 0);
 	}
@@ -98,7 +98,7 @@ void view_cpus(const struct frame *frame, struct area area)
 	struct reading mean = READ(frame, heat_metric(frame, heat), FOLD_MEAN);
 	struct area inside =
 		area_part(area, 2, 1, area.width - 4, area.height < 14 ? area.height - 2 : area.height / 2);
-	int count = (int)timeline_family(frame->timeline, "cpu_busy_ratio")->count;
+	int count = (int)cache_family(frame->cache, "cpu_busy_ratio")->count;
 	struct heat_scale scale = { .rows = 1 };
 	struct area box;
 	char headline[64];

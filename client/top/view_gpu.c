@@ -1,4 +1,4 @@
-#include "top/machine.h"
+#include "analysis/machine.h"
 #include "top/panel.h"
 #include "top/task_table.h"
 
@@ -34,17 +34,17 @@ static void list_engines(const struct frame *frame, struct gauges *gauges, const
 {
 	struct pick pick = { "gpu_engine_busy_ratio", FOLD_MAX, "gpu", gpu, "engine" };
 	const char *engines[PARTS_MAX];
-	int count = timeline_labels(frame->timeline, pick, "engine", engines, PARTS_MAX);
+	int count = cache_labels(frame->cache, pick, "engine", engines, PARTS_MAX);
 
 	for (int i = 0; i < count; i++) {
 		const char *class = "";
 		char label[40];
 
 		pick.value2 = engines[i];
-		timeline_labels(frame->timeline, pick, "class", &class, 1);
+		cache_labels(frame->cache, pick, "class", &class, 1);
 		snprintf(label, sizeof(label), "%s %s", engines[i],
 		         strcmp(class, engines[i]) == 0 ? "" : class);
-		add(frame, gauges, label, pick, LIMIT_BUSY);
+		add(frame, gauges, label, pick, LIMIT_FULL);
 	}
 }
 
@@ -65,7 +65,7 @@ static void list_state(const struct frame *frame, struct gauges *gauges, const c
 	add_share(frame, gauges, "memory", "gpu_memory_used_bytes", "gpu_memory_total_bytes", gpu);
 	add_share(frame, gauges, "power", "gpu_power_watts", "gpu_power_limit_watts", gpu);
 	add(frame, gauges, "bandwidth", PICK("gpu_memory_bytes_per_second", FOLD_SUM, "gpu", gpu), 0);
-	add(frame, gauges, "memory busy", PICK("gpu_memory_busy_ratio", FOLD_MAX, "gpu", gpu), LIMIT_BUSY);
+	add(frame, gauges, "memory busy", PICK("gpu_memory_busy_ratio", FOLD_MAX, "gpu", gpu), LIMIT_FULL);
 	add(frame, gauges, "hottest", PICK("gpu_temperature_celsius", FOLD_MAX, "gpu", gpu), 0);
 	add(frame, gauges, "throttled", PICK("gpu_throttled_ratio", FOLD_MAX, "gpu", gpu), 0.1);
 	add(frame, gauges, "switches", PICK("gpu_context_switches_per_second", FOLD_SUM, "gpu", gpu), 0);
@@ -100,7 +100,7 @@ static void draw_gauge_boxes(const struct frame *frame, struct area *area, const
 
 static void draw_counters(const struct frame *frame, struct area *area, const char *gpu)
 {
-	const struct family *family = timeline_family(frame->timeline, "gpu_oa_value");
+	const struct family *family = cache_family(frame->cache, "gpu_oa_value");
 	struct json_object *oa = field_object(machine_find(frame->model->topology, "gpus", "id", gpu), "oa");
 	struct pick pick = { "gpu_oa_value", FOLD_MAX, "gpu", gpu, "set", field_string(oa, "set", NULL) };
 	struct area inside = area_part(*area, 2, 1, area->width - 4, area->height);
@@ -109,7 +109,7 @@ static void draw_counters(const struct frame *frame, struct area *area, const ch
 
 	for (size_t i = 0; i < family->count && rows > 0; i++) {
 		const struct series *series = &family->series[i];
-		struct gauge gauge = { "", series_read(frame->timeline, series, frame->column),
+		struct gauge gauge = { "", series_read(frame->cache, series, frame->column),
 			               units_of(series_label(series, "unit")), NAN };
 
 		if (!series_matches(series, pick))
@@ -132,7 +132,7 @@ static void draw_load(const struct frame *frame, struct area area, const char *g
 
 	panel_start(frame, &panel, field_string(device, "name", "GPU"), HUE_GPU,
 	            PICK("gpu_busy_ratio", FOLD_MAX, "gpu", gpu));
-	panel.plot.limit = LIMIT_BUSY;
+	panel.plot.limit = LIMIT(GPU);
 	snprintf(panel.note, sizeof(panel.note), "%s %s · GPU %d of %d", gpu,
 	         field_string(device, "driver", ""), index + 1, count);
 	panel_draw(frame, area, &panel);
@@ -157,7 +157,7 @@ static int list_gpus(const struct frame *frame, const char *ret[static GPUS_MAX]
 
 	for (int i = 0; i < count; i++)
 		ret[i] = field_string(field_at(known, i), "id", "");
-	return count ? count : timeline_labels(frame->timeline, PICK("gpu_busy_ratio"), "gpu", ret, GPUS_MAX);
+	return count ? count : cache_labels(frame->cache, PICK("gpu_busy_ratio"), "gpu", ret, GPUS_MAX);
 }
 
 void view_gpu(const struct frame *frame, struct area window)
@@ -173,7 +173,7 @@ void view_gpu(const struct frame *frame, struct area window)
 	}
 	index = (int)(frame->choices->gpu % count);
 	area = sheet_open(&sheet, window,
-	                  2 * GAUGES_MAX + 32 + (int)timeline_family(frame->timeline, "gpu_oa_value")->count);
+	                  2 * GAUGES_MAX + 32 + (int)cache_family(frame->cache, "gpu_oa_value")->count);
 	draw_load(frame, area_take_top(&area, MAX(3, MIN(window.height / 5, 14))), gpus[index], index, count);
 	draw_gauge_boxes(frame, &area, gpus[index]);
 	task_table_draw(frame, area_take_top(&area, MAX(5, MIN(window.height / 5, 12))), TASKS_GPU,

@@ -1,8 +1,8 @@
 /* Each socket is a box with a tree of its channels, links and PCIe stacks. Links also join the boxes. */
-#include "top/machine.h"
+#include "analysis/machine.h"
 #include "top/panel.h"
 
-#define SHEET_ROWS 512
+#define SHEET_ROWS 2048
 #define LABEL_WIDTH 16
 #define GUTTER_WIDTH 24
 #define BRIDGE_CLASS "06"
@@ -31,19 +31,19 @@ static void draw_memory(const struct frame *frame, struct area *area, const char
 		gauge_of(frame, "DRAM", PICK("dram_bytes_per_second", FOLD_SUM, "socket", socket), 0);
 	struct reading peak = READ(frame, "dram_peak_bytes_per_second", FOLD_MAX, "socket", socket);
 	const char *channels[PARTS_MAX];
-	int count = timeline_labels(frame->timeline, pick, "channel", channels, PARTS_MAX);
+	int count = cache_labels(frame->cache, pick, "channel", channels, PARTS_MAX);
 
 	if (all.reading.parts == 0)
 		return;
-	all.share = all.reading.value / peak.value;
-	all.limit = peak.estimate ? 0 : LIMIT_BANDWIDTH;
+	all.share = READ(frame, resources[RESOURCE_DRAM].load.metric, FOLD_MAX, "socket", socket).value;
+	all.limit = peak.estimate ? 0 : LIMIT(DRAM);
 	draw_heading(frame, area, HUE_MEMORY, all);
 	for (int i = 0; i < count; i++) {
 		struct gauge gauge;
 
 		pick.value2 = channels[i];
 		gauge = gauge_of(frame, "", pick, all.limit);
-		gauge.share = gauge.reading.value * count / peak.value;
+		gauge.share = all.share * gauge.reading.value * count / all.reading.value;
 		snprintf(gauge.label, sizeof(gauge.label), "channel %s", channels[i]);
 		draw_branch(frame, area, HUE_MEMORY, &gauge, i == count - 1);
 	}
@@ -53,7 +53,7 @@ static struct gauge link_gauge(const struct frame *frame, const char *socket, co
 {
 	struct gauge gauge = gauge_of(frame, "Links",
 	                              PICK("upi_bytes_per_second", FOLD_SUM, "socket", socket, "link", link),
-	                              LIMIT_BANDWIDTH);
+	                              LIMIT(LINKS));
 
 	gauge.share = READ(frame, "upi_utilization_ratio", FOLD_MEAN, "socket", socket, "link", link).value;
 	return gauge;
@@ -62,8 +62,8 @@ static struct gauge link_gauge(const struct frame *frame, const char *socket, co
 static void draw_links(const struct frame *frame, struct area *area, const char *socket)
 {
 	const char *links[PARTS_MAX];
-	int count = timeline_labels(frame->timeline, PICK("upi_bytes_per_second", FOLD_SUM, "socket", socket),
-	                            "link", links, PARTS_MAX);
+	int count = cache_labels(frame->cache, PICK("upi_bytes_per_second", FOLD_SUM, "socket", socket),
+	                         "link", links, PARTS_MAX);
 
 	if (count > 0)
 		draw_heading(frame, area, HUE_LINK, link_gauge(frame, socket, NULL));
@@ -118,11 +118,11 @@ static void draw_stack(const struct frame *frame, struct area *area, struct pick
 	struct json_object *topology = frame->model->topology;
 	struct json_object *addresses =
 		field_array(machine_part(topology, "stacks", pick.value, pick.value2), "devices");
-	struct gauge gauge = gauge_of(frame, "", pick, LIMIT_BANDWIDTH);
+	struct gauge gauge = gauge_of(frame, "", pick, LIMIT(PCIE));
 
-	gauge.share =
-		machine_stack_load(frame->timeline, pick.value, pick.value2,
-	                           machine_stack_capacity(topology, pick.value, pick.value2), frame->column);
+	gauge.share = READ(frame, resources[RESOURCE_PCIE].load.metric, FOLD_MAX, "socket", pick.value,
+	                   "stack", pick.value2)
+	                      .value;
 	snprintf(gauge.label, sizeof(gauge.label), "stack %s", pick.value2);
 	draw_branch(frame, area, HUE_PCIE, &gauge, last);
 	for (size_t i = 0; i < field_count(addresses) && area->height > 0; i++) {
@@ -142,7 +142,7 @@ static void draw_stacks(const struct frame *frame, struct area *area, const char
 {
 	struct pick pick = { "pcie_bytes_per_second", FOLD_SUM, "socket", socket, "stack" };
 	const char *stacks[PARTS_MAX];
-	int count = timeline_labels(frame->timeline, pick, "stack", stacks, PARTS_MAX);
+	int count = cache_labels(frame->cache, pick, "stack", stacks, PARTS_MAX);
 
 	if (count > 0)
 		draw_heading(frame, area, HUE_PCIE, gauge_of(frame, "PCIe", pick, 0));
@@ -161,7 +161,7 @@ static int draw_contents(const struct frame *frame, struct area area, const char
 
 	draw_heading(frame, &inside, HUE_CPU,
 	             gauge_of(frame, "CPUs", PICK("cpu_logical_busy_ratio", FOLD_MEAN, "socket", socket),
-	                      LIMIT_BUSY));
+	                      LIMIT(CPUS)));
 	if (power.reading.parts > 0)
 		draw_heading(frame, &inside, HUE_POWER, power);
 	draw_memory(frame, &inside, socket);
@@ -174,7 +174,7 @@ static void draw_wire(const struct frame *frame, struct area line, const char *s
                       uint32_t arrow)
 {
 	struct gauge gauge = link_gauge(frame, socket, link);
-	bool full = gauge.share >= LIMIT_BANDWIDTH;
+	bool full = gauge.share >= LIMIT(LINKS);
 
 	area_fill(line, full ? INK_BAD : HUE_LINK + 2, gauge.share >= 0.3 ? L'━' : L'─');
 	area_put(line, 0, 0, INK_FRAME, L'├');

@@ -1,5 +1,7 @@
 #include "top/widget.h"
 
+#include <string.h>
+
 #define VALUE_WIDTH 10
 #define METER_WIDTH_MAX 24 /* beside a small graph */
 
@@ -36,6 +38,25 @@ struct gauge gauge_of(const struct frame *frame, const char *label, struct pick 
 	return gauge;
 }
 
+/* Draws as many of its first parts as fit. */
+static void draw_note(struct area line, const char *note)
+{
+	char text[256];
+
+	snprintf(text, sizeof(text), " %s ", note);
+	while (canvas_text_width(line.canvas, text) > line.width) {
+		char *last = NULL;
+
+		for (char *at = text; (at = strstr(at, " · ")); at++)
+			last = at;
+		if (!last)
+			return;
+		last[1] = '\0';
+	}
+	if (*note)
+		area_text_right(line, line.width, 0, INK_DIM, text);
+}
+
 struct area draw_box(struct area area, enum ink hue, const char *title, const char *headline,
                      const char *note)
 {
@@ -55,10 +76,8 @@ struct area draw_box(struct area area, enum ink hue, const char *title, const ch
 	if (headline && *headline)
 		x = area_printf(line, x, 0, INK_STRONG, " %s", headline);
 	area_put(line, x, 0, INK_FRAME, ' ');
-	if (note && *note && x + 4 + canvas_text_width(area.canvas, note) <= line.width) {
-		area_put(line, area_text_right(line, line.width - 1, 0, INK_DIM, note) - 1, 0, INK_DIM, ' ');
-		area_put(line, line.width - 1, 0, INK_DIM, ' ');
-	}
+	if (note)
+		draw_note(area_part(line, x + 2, 0, line.width - x - 2, 1), note);
 	return area_part(area, 1, 1, area.width - 2, area.height - 2);
 }
 
@@ -176,7 +195,7 @@ double draw_plot(const struct frame *frame, struct area area, enum ink hue, stru
 		return NAN;
 	if (!(plot.top > 0) && strstr(plot.pick.metric, "_ratio"))
 		plot.top = 1;
-	timeline_trace(frame->timeline, plot.pick, frame->last, area.width, values);
+	cache_trace(frame->cache, plot.pick, frame->last, area.width, values);
 	for (int x = 0; plot.unused && x < area.width; x++)
 		values[x] = plot.top - values[x];
 	return draw_columns(area, hue, values, plot.top, plot.limit);
@@ -186,7 +205,7 @@ void draw_scaled_plot(const struct frame *frame, struct area box, struct area ar
                       struct plot plot)
 {
 	struct area border = area_part(box, area.x - box.x, box.height - 1, area.width, 1);
-	double top = draw_plot(frame, area, hue, plot), span = area.width * frame->timeline->step;
+	double top = draw_plot(frame, area, hue, plot), span = area.width * frame->cache->step;
 	char scale[80];
 	int x;
 

@@ -1,6 +1,7 @@
 /* Boxes, meters and graphs. */
 #pragma once
 
+#include "analysis/resources.h"
 #include "top/frame.h"
 
 /* A figure with its meter and its past. */

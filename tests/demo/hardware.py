@@ -46,6 +46,7 @@ METRICS: dict[str, dict[str, tuple[str, str, str, str]]] = {
         "cpu_busy_ratio": ("ratio", "cpu", "cpu", "Share of the time that the CPU ran."),
         "cpu_logical_busy_ratio": ("ratio", "socket", "socket", "Mean use of the logical CPUs."),
         "cpu_physical_busy_ratio": ("ratio", "socket", "socket", "Mean use of the physical cores."),
+        "load_average": ("gauge", "host", "window", "Threads that run, or wait for a CPU or a disk."),
         "memory_total_bytes": ("gauge", "host", "", "Usable memory."),
         "memory_available_bytes": ("gauge", "host", "", "Memory that programs can still get."),
         "memory_cached_bytes": ("gauge", "host", "", "Page cache and buffers."),
@@ -157,6 +158,8 @@ class Server:
 
 def describe() -> Json:
     def unit(name: str) -> str:
+        if name == "load_average":
+            return "threads"
         return next((unit for unit in UNITS if name.endswith(unit)), name.rpartition("_")[2])
 
     return {"metrics": {

@@ -108,6 +108,9 @@ class Second:
         self._put("sched_wait_p50_seconds", self._near(6e-6 + 9e-5 * load.build, 0.2))
         self._put("sched_wait_p99_seconds", p99)
         self._put("sched_wait_max_seconds", self._near(4 * p99, 0.4))
+        for window, weight in (("1m", 0.7), ("5m", 0.3), ("15m", 0.1)):
+            threads = sum(self.busy) + 1.4 * self.server.cores * load.build
+            self._put("load_average", weight * threads + (1 - weight) * 1.7 * self.server.cores, window)
         for resource, share in (("cpu", 0.01 + 0.4 * load.build), ("memory", 0),
                                 ("io", 0.3 * load.checkpoint)):
             self._put("pressure_stall_ratio", self._near(share), resource, "some")

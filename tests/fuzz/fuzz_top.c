@@ -8,8 +8,8 @@
 #include "base/report.h"
 #include "fuzz/fuzz.h"
 #include "hwmond/utf8.h"
-#include "top/frame.h"
 #include "top/keys.h"
+#include "top/layout.h"
 
 #define HEAD 8
 
@@ -17,21 +17,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_FREE char *text = size > HEAD ? must(strndup((const char *)data + HEAD, size - HEAD)) : NULL;
 	AUTO_JSON struct json_object *reply = text ? json_tokener_parse(text) : NULL;
-	AUTO(timeline_free) struct timeline *timeline = timeline_new(1, 64);
-	struct model model = { reply, reply, reply, { reply, reply }, .timeline = timeline, .interval = 1 };
+	AUTO(cache_free) struct series_cache *cache = cache_new(1, 64);
+	struct model model = { reply, reply, reply, { reply, reply }, .cache = cache, .interval = 1 };
 	struct choices choices = { .step = 1 };
 	struct canvas canvas = { .colour = size % 2 };
 
 	if (!reply)
 		return 0;
 	setlocale(LC_CTYPE, "C.UTF-8");
-	timeline_add_history(timeline, reply);
-	timeline_add_sample(timeline, reply);
+	cache_add_history(cache, reply);
+	cache_add_sample(cache, reply);
 	canvas_resize(&canvas, data[0], data[1] / 2);
 	for (enum view view = 0; view < VIEW_COUNT; view++) {
 		choices.view = view;
 		keys_press(&choices, &model, data[2 + view]);
-		frame_draw(&canvas, &model, &choices);
+		layout_draw(&canvas, &model, &choices);
 		for (int i = 0; i < canvas.width * canvas.height; i++)
 			assert(canvas.cells[i].ink < INK_COUNT &&
 			       (canvas.cells[i].code == 0 || !utf8_is_control(canvas.cells[i].code)));

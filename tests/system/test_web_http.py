@@ -76,7 +76,8 @@ def test_the_built_in_charts_name_real_metrics(start_daemon):
     scripts = "".join((ROOT / "client/http/www" / name).read_text() for name in ("views.js", "parts.js"))
     named = set(re.findall(r"'([a-z]+_\w+)[';]|(?<=[ {])([a-z]+_\w+): '", scripts))
     assert len(named) > 40
-    assert {"".join(name) for name in named} <= set(start_daemon([]).call("describe")["metrics"])
+    metrics = {"".join(name) for name in named} - {"cpu_logical"}  # a resource
+    assert metrics <= set(start_daemon([]).call("describe")["metrics"])
 
 
 def test_wrong_use_is_explained(tmp_path):

@@ -16,61 +16,58 @@ static struct json_object *parse(const char *text)
 	return object;
 }
 
-static void add(void (*adder)(struct timeline *, struct json_object *), struct timeline *timeline,
+static void add(void (*adder)(struct series_cache *, struct json_object *), struct series_cache *cache,
                 const char *text)
 {
 	AUTO_JSON struct json_object *object = parse(text);
 
-	adder(timeline, object);
+	adder(cache, object);
 }
 
 static void a_sum_with_an_unknown_part_is_unknown(void **state)
 {
-	AUTO(timeline_free) struct timeline *timeline = timeline_new(1, 8);
+	AUTO(cache_free) struct series_cache *cache = cache_new(1, 8);
 
-	add(timeline_add_history, timeline,
+	add(cache_add_history, cache,
 	    "{'start':10,'step':1,'count':3,'metrics':{'m':[{'k':'a','values':[1,2,3]},{'k':'b','values':[4,"
 	    "null,null],"
 	    "'gaps':[{'from':11,'until':12,'reason':'paused'},{'from':12,'until':13,'reason':'absent'}]}]}}");
-	assert_near(timeline_read(timeline, SUM, 10).value, 5, 0);
-	assert_true(isnan(timeline_read(timeline, SUM, 11).value));
-	assert_string_equal(timeline_read(timeline, SUM, 11).reason, "paused");
-	assert_near(timeline_read(timeline, MEAN, 11).value, 2, 0);
-	assert_near(timeline_read(timeline, SUM, 12).value, 3, 0);
+	assert_near(cache_read(cache, SUM, 10).value, 5, 0);
+	assert_true(isnan(cache_read(cache, SUM, 11).value));
+	assert_string_equal(cache_read(cache, SUM, 11).reason, "paused");
+	assert_near(cache_read(cache, MEAN, 11).value, 2, 0);
+	assert_near(cache_read(cache, SUM, 12).value, 3, 0);
 }
 
 static void a_missed_sample_leaves_a_gap_and_not_the_rings_old_value(void **state)
 {
-	AUTO(timeline_free) struct timeline *timeline = timeline_new(0.1, 2);
+	AUTO(cache_free) struct series_cache *cache = cache_new(0.1, 2);
 	float values[3];
 
-	add(timeline_add_sample, timeline,
-	    "{'time':1700000000.1,'interval':0.1,'metrics':{'m':[{'value':1}]}}");
-	add(timeline_add_sample, timeline,
-	    "{'time':1700000000.4,'interval':0.1,'metrics':{'m':[{'value':4}]}}");
-	timeline_trace(timeline, SUM, 17000000003, 3, values);
+	add(cache_add_sample, cache, "{'time':1700000000.1,'interval':0.1,'metrics':{'m':[{'value':1}]}}");
+	add(cache_add_sample, cache, "{'time':1700000000.4,'interval':0.1,'metrics':{'m':[{'value':4}]}}");
+	cache_trace(cache, SUM, 17000000003, 3, values);
 	assert_true(isnan(values[0]) && isnan(values[1]));
 	assert_near(values[2], 4, 0);
 }
 
 static void a_slow_series_fills_the_columns_that_it_covers(void **state)
 {
-	AUTO(timeline_free) struct timeline *timeline = timeline_new(1, 32);
+	AUTO(cache_free) struct series_cache *cache = cache_new(1, 32);
 
-	add(timeline_add_sample, timeline,
+	add(cache_add_sample, cache,
 	    "{'time':23,'interval':1,'metrics':{'m':[{'value':7,'time':20,'interval':10}]}}");
 	for (int column = 8; column < 23; column++)
-		assert_int_equal(timeline_read(timeline, SUM, column).value == 7,
-		                 column >= 10 && column < 20);
-	assert_near(timeline_read(timeline, SUM, COLUMN_NOW).value, 7, 0);
+		assert_int_equal(cache_read(cache, SUM, column).value == 7, column >= 10 && column < 20);
+	assert_near(cache_read(cache, SUM, COLUMN_NOW).value, 7, 0);
 }
 
 static void a_sample_does_not_stand_for_a_longer_column(void **state)
 {
-	AUTO(timeline_free) struct timeline *timeline = timeline_new(10, 4);
+	AUTO(cache_free) struct series_cache *cache = cache_new(10, 4);
 
-	add(timeline_add_sample, timeline, "{'time':20,'interval':1,'metrics':{'m':[{'value':7}]}}");
-	assert_true(isnan(timeline_read(timeline, SUM, 1).value));
+	add(cache_add_sample, cache, "{'time':20,'interval':1,'metrics':{'m':[{'value':7}]}}");
+	assert_true(isnan(cache_read(cache, SUM, 1).value));
 }
 
 static void assert_cells(const struct canvas *canvas, const wchar_t *expected)

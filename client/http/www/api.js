@@ -35,10 +35,11 @@ export async function call(method, params = {}) {
 
 /** @returns {Promise<Machine>} */
 export async function fetchMachine() {
-  const [hello, described, topology] = await Promise.all(['hello', 'describe', 'topology'].map(m => call(m)));
+  const [hello, described, topology, resources] =
+    await Promise.all(['hello', 'describe', 'topology', 'resources'].map(method => call(method)));
   const lists = { sockets: [], cpus: [], channels: [], links: [], stacks: [], pcie: [], gpus: [] };
   const metrics = Object.assign(Object.create(null), described.metrics);
-  return { hello, metrics, topology: { ...lists, ...topology } };
+  return { hello, metrics, topology: { ...lists, ...topology }, resources };
 }
 
 /**

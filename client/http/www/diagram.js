@@ -1,7 +1,7 @@
 // The machine as a diagram of buttons, each coloured by its load at the cursor.
 
 import { byId, element, setText } from './dom.js';
-import { formatPoint } from './format.js';
+import { formatPoint, formatValue } from './format.js';
 import { choose, combine } from './lines.js';
 import * as parts from './parts.js';
 import { highest } from './plot.js';
@@ -10,14 +10,14 @@ import { loadColor, loadInk } from './theme.js';
 import { hasMetric } from './view.js';
 
 const CHIPS_MAX = 12; // disks, and interfaces
-const QUIET_BYTES_PER_SECOND = 1e8; // without a known capacity, less than this never looks like full load
+const QUIET_BYTES_PER_SECOND = 1e8; // an interface with less never looks fully loaded
 
 /** @typedef {import('./parts.js').Part} Part */
 /** @typedef {import('./parts.js').Gauge} Gauge */
 /** @typedef {import('./feed.js').Feed} Feed */
 
-/** @param {Gauge} gauge */
-const isRatio = gauge => gauge.metric.endsWith('_ratio');
+/** @param {string} metric */
+const isRatio = metric => metric.endsWith('_ratio');
 
 /**
  * @template Item
@@ -32,12 +32,21 @@ function groups(items, key) {
 }
 
 /**
+ * The names of the busiest disks or interfaces in what is loaded, and how many others there are.
  * @param {Feed} feed
  * @param {string} metric
  * @param {string} label
  */
-function labelValues(feed, metric, label) {
-  return [...new Set(feed.store.series(metric).map(one => one.labels[label]))].sort().slice(0, CHIPS_MAX);
+function busiest(feed, metric, label) {
+  /** @type {Map<string, number>} */
+  const peaks = new Map();
+  for (const { labels, points } of feed.store.series(metric)) {
+    if (labels.interface === 'lo') continue;
+    const before = peaks.get(labels[label]) || 0;
+    peaks.set(labels[label], points.reduce((peak, point) => point.value > peak ? point.value : peak, before));
+  }
+  const names = [...peaks].sort((a, b) => b[1] - a[1]).slice(0, CHIPS_MAX).map(([name]) => name).sort();
+  return { names, others: peaks.size - names.length };
 }
 
 export class Diagram {
@@ -47,7 +56,7 @@ export class Diagram {
     /** @type {{part: Part, button: HTMLElement, value: HTMLElement}[]} */
     this.items = [];
     this.layout = '';
-    /** @type {Map<Gauge, Point[]>} */
+    /** @type {Map<string, Point[]>} */
     this.points = new Map();
     this.version = -1;
   }
@@ -84,8 +93,8 @@ export class Diagram {
   branch(topology, stack) {
     /** @param {string} address */
     const below = address => (stack.devices || []).includes(address);
-    const head = this.button(parts.stackPart(stack, parts.endpoints(topology).filter(one => below(one.id))));
-    return element('div', 'branch', head, ...this.devices(topology, below, stack));
+    const devices = this.devices(topology, below, stack);
+    return element('div', 'branch', this.button(parts.stackPart(stack)), ...devices);
   }
 
   /**
@@ -128,11 +137,20 @@ export class Diagram {
     return buttons.length ? [element('div', 'links', ...buttons)] : [];
   }
 
+  /**
+   * @param {{names: string[], others: number}} chosen
+   * @param {(name: string) => Part} partOf
+   */
+  chips({ names, others }, partOf) {
+    const rest = others ? [element('span', 'muted', `and ${others} less busy`)] : [];
+    return [...names.map(name => this.button(partOf(name))), ...rest];
+  }
+
   /** @param {Feed} feed */
   build(feed) {
     const { machine } = feed, { topology } = machine;
-    const disks = labelValues(feed, 'disk_busy_ratio', 'device');
-    const interfaces = labelValues(feed, 'network_bytes_per_second', 'interface');
+    const disks = busiest(feed, 'disk_busy_ratio', 'device');
+    const interfaces = busiest(feed, 'network_bytes_per_second', 'interface');
     const layout = JSON.stringify([topology, disks, interfaces, hasMetric(machine, 'dram_bytes_per_second')]);
     if (layout === this.layout) return;
     this.layout = layout;
@@ -143,8 +161,8 @@ export class Diagram {
     /** @type {[string, HTMLElement[]][]} */
     const shelves = [
       ['Devices', this.devices(topology, address => !placed.includes(address))],
-      ['Disks', disks.map(name => this.button(parts.diskPart(name)))],
-      ['Network', interfaces.map(name => this.button(parts.interfacePart(name)))],
+      ['Disks', this.chips(disks, parts.diskPart)],
+      ['Network', this.chips(interfaces, parts.interfacePart)],
     ];
     byId('diagram').replaceChildren(element('div', 'sockets', ...sockets), element('div', 'shelves',
       ...shelves.filter(shelf => shelf[1].length).map(([title, buttons]) =>
@@ -154,28 +172,43 @@ export class Diagram {
   /**
    * @param {Feed} feed
    * @param {Gauge} gauge
+   * @param {'sum' | 'mean' | 'max'} [fold]
    */
-  pointsOf(feed, gauge) {
-    const points = this.points.get(gauge) ||
-      combine(choose(feed.store.series(gauge.metric), gauge.where, feed.machine.topology), isRatio(gauge));
-    this.points.set(gauge, points);
+  pointsOf(feed, { metric, where }, fold = isRatio(metric) ? 'mean' : 'sum') {
+    const key = JSON.stringify([metric, where, fold]);
+    const points = this.points.get(key) ||
+      combine(choose(feed.store.series(metric), where, feed.machine.topology), fold);
+    this.points.set(key, points);
     return points;
   }
 
   /**
+   * The daemon's figure for the load, and what it means if that is near the resource's limit.
    * @param {Feed} feed
-   * @param {Gauge} gauge
-   * @param {TimeRange} range
+   * @param {import('./parts.js').Load} load
+   * @param {number} traffic The part's own.
    * @param {number} time
    */
-  fullValue(feed, gauge, range, time) {
-    const { full, share = 1 } = gauge;
-    if (isRatio(gauge)) return 1;
-    const known = typeof full === 'object' ? pointAt(this.pointsOf(feed, full), time) : { value: full };
-    if (known && known.value) return known.value * share;
-    const peers = this.items.flatMap(({ part }) => part.gauge && part.gauge.metric === gauge.metric
+  resourceLoad(feed, { resource: name, where, among }, traffic, time) {
+    const resource = feed.machine.resources[name];
+    const point = pointAt(this.pointsOf(feed, { metric: resource.metric, where }, resource.fold), time);
+    const whole = among && pointAt(this.pointsOf(feed, among.whole), time);
+    const share = (point ? point.value : NaN) * (among && whole ? traffic * among.parts / whole.value : 1);
+    const sure = Number.isFinite(share) && !(resource.needs_capacity && point && point.rough);
+    const words = sure ? `${formatValue(share, 'ratio')} ${resource.measure}` : '';
+    const near = sure && share >= resource.limit;
+    return { share, sure, near, words: near ? `${words}: ${resource.advice}` : words };
+  }
+
+  /**
+   * An interface has no known capacity, so it is measured against the busiest one on screen.
+   * @param {Feed} feed
+   * @param {TimeRange} range
+   */
+  busiestInterface(feed, range) {
+    const lines = this.items.flatMap(({ part }) => part.gauge && part.kind === 'interface'
       ? [{ name: '', points: this.pointsOf(feed, part.gauge) }] : []);
-    return Math.max(highest(peers, range, 'value'), QUIET_BYTES_PER_SECOND);
+    return Math.max(highest(lines, range, 'value'), QUIET_BYTES_PER_SECOND);
   }
 
   /**
@@ -189,15 +222,22 @@ export class Diagram {
       this.points.clear();
       this.build(feed);
     }
+    const interfaceTop = this.busiestInterface(feed, range);
     for (const { part, button, value } of this.items) {
       const { gauge } = part, point = gauge ? pointAt(this.pointsOf(feed, gauge), time) : undefined;
-      const load = gauge && point ? point.value / this.fullValue(feed, gauge, range, time) : NaN;
-      const text = gauge ? formatPoint(point, isRatio(gauge) ? 'ratio' : 'bytes_per_second') : '';
-      const known = Number.isFinite(load);
-      button.style.backgroundColor = known ? loadColor(load) : '';
-      button.style.color = known ? loadInk(load) : '';
-      button.title = [part.label, part.detail, text].filter(Boolean).join(', ');
-      setText(value, text);
+      const ratio = Boolean(gauge && isRatio(gauge.metric)), figure = point ? point.value : NaN;
+      const load = part.load && this.resourceLoad(feed, part.load, figure, time);
+      const relative = part.kind === 'interface' ? figure / interfaceTop : NaN;
+      const share = ratio ? figure : load ? load.share : relative;
+      const text = gauge ? formatPoint(point, ratio ? 'ratio' : 'bytes_per_second') : '';
+      const known = Number.isFinite(share);
+      button.style.backgroundColor = known ? loadColor(share) : '';
+      button.style.color = known ? loadInk(share) : '';
+      button.classList.toggle('near-limit', Boolean(load && load.near));
+      button.title = [part.label, part.detail, ratio && load && load.words ? '' : text, load && load.words]
+        .filter(Boolean).join(', ');
+      const both = load && load.sure && (part.kind === 'stack' || part.kind === 'memory');
+      setText(value, both ? `${text} · ${formatValue(share, 'ratio')}` : text);
     }
   }
 }

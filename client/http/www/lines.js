@@ -22,10 +22,10 @@ export function choose(all, where, topology) {
 /**
  * The extremes of a sum cannot be known from those of its parts, so it has no band.
  * @param {Series[]} parts
- * @param {boolean} mean
+ * @param {'sum' | 'mean' | 'max'} fold
  * @returns {Point[]}
  */
-export function combine(parts, mean) {
+export function combine(parts, fold) {
   if (parts.length === 1) return parts[0].points;
   /** @type {Map<number, {first: Point, sum: number, count: number, reason: string, rough: boolean}>} */
   const steps = new Map();
@@ -34,7 +34,7 @@ export function combine(parts, mean) {
       let step = steps.get(point.from);
       if (!step) steps.set(point.from, step = { first: point, sum: 0, count: 0, reason: '', rough: false });
       if (!point.reason) {
-        step.sum += point.value;
+        step.sum = fold === 'max' ? Math.max(step.sum, point.value) : step.sum + point.value;
         step.count++;
         step.rough = step.rough || point.rough;
       } else if (!NO_PART.includes(point.reason)) {
@@ -43,7 +43,7 @@ export function combine(parts, mean) {
     }
   }
   return [...steps.values()].sort((a, b) => a.first.from - b.first.from).map(step => {
-    const { from, until } = step.first, value = mean ? step.sum / step.count : step.sum;
+    const { from, until } = step.first, value = fold === 'mean' ? step.sum / step.count : step.sum;
     if (step.reason || step.count === 0) return gapPoint(from, until, step.reason || step.first.reason);
     return { from, until, value, min: value, max: value, reason: '', rough: step.rough };
   });
@@ -60,6 +60,19 @@ function labelText(label, value) {
   return /^\d+$/.test(value) ? `${label} ${value}` : value.replace(/_/g, ' ');
 }
 
+/** @param {ChartSpec} spec */
+const addsUpInterfaces = ({ by, where }) => by && !by.includes('interface') && !(where && where.interface);
+
+/**
+ * Leaves out the loopback, and interfaces such as bonds and tunnels whose traffic another one counts too.
+ * @param {Series[]} all
+ * @param {Topology} topology
+ */
+function countedOnce(all, topology) {
+  const uncounted = new Set(['lo', ...Object.values(topology.interfaces || {}).flat()]);
+  return all.filter(one => !uncounted.has(one.labels.interface));
+}
+
 const byName = new Intl.Collator('en', { numeric: true }).compare;
 
 /**
@@ -71,7 +84,8 @@ const byName = new Intl.Collator('en', { numeric: true }).compare;
 export function chartLines(spec, store, machine) {
   return Object.entries(spec.metrics).flatMap(([metric, word]) => {
     const about = machine.metrics[metric];
-    const all = about ? choose(store.series(metric), spec.where || {}, machine.topology) : [];
+    const chosen = about ? choose(store.series(metric), spec.where || {}, machine.topology) : [];
+    const all = addsUpInterfaces(spec) ? countedOnce(chosen, machine.topology) : chosen;
     if (all.length === 0) return [];
     const kept = spec.by || about.labels;
     // A label that is the same on every line tells them apart no better than nothing.
@@ -80,13 +94,15 @@ export function chartLines(spec, store, machine) {
     const groups = new Map();
     for (const one of all) {
       const key = JSON.stringify(telling.map(label => one.labels[label]));
-      groups.set(key, (groups.get(key) || []).concat(one));
+      const group = groups.get(key) || [];
+      groups.set(key, group);
+      group.push(one);
     }
     return [...groups.values()].map(parts => {
       const named = telling.length || word ? telling : kept.slice(-1);
       const words = named.map(label => labelText(label, parts[0].labels[label] || ''));
-      const mean = about.kind !== 'rate' && !['bytes', 'watts'].includes(about.unit);
-      return { name: [...words, word].join(' ').trim() || 'all', points: combine(parts, mean) };
+      const fold = about.kind === 'rate' || ['bytes', 'watts'].includes(about.unit) ? 'sum' : 'mean';
+      return { name: [...words, word].join(' ').trim() || 'all', points: combine(parts, fold) };
     }).sort((a, b) => byName(a.name, b.name));
   });
 }

@@ -5,7 +5,7 @@ import { Diagram } from './diagram.js';
 import { byId, showText } from './dom.js';
 import { Feed } from './feed.js';
 import { Lane } from './lane.js';
-import { DIAGRAM_METRICS } from './parts.js';
+import { diagramMetrics } from './parts.js';
 import { toMs } from './store.js';
 import { TaskTable } from './tasks.js';
 import { theme } from './theme.js';
@@ -185,7 +185,7 @@ export class Page {
 
   render() {
     const { view, feed, range, timeline } = this, charts = viewCharts(view, feed.machine);
-    const names = [...DIAGRAM_METRICS, ...charts.flatMap(chart => Object.keys(chart.metrics))];
+    const names = [...diagramMetrics(feed.machine), ...charts.flatMap(chart => Object.keys(chart.metrics))];
     const metrics = [...new Set(names)].filter(name => name in feed.machine.metrics).sort();
     feed.require({ ...range, metrics, interval: this.interval, following: view.end === null });
     this.arrange(charts);

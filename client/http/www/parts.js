@@ -6,23 +6,30 @@ import { chartText } from './views.js';
  * @typedef {object} Gauge
  * @property {string} metric Its series that match `where` are added up, or averaged if they are ratios.
  * @property {Record<string, string[]>} where
- * @property {number | Gauge} [full] The value at full load. Without it: 1 for a ratio, else the highest of
- *   its kind on screen.
- * @property {number} [share] Of `full`.
+ *
+ * @typedef {object} Load
+ * @property {string} resource The name of one of the machine's resources.
+ * @property {Record<string, string[]>} where
+ * @property {{whole: Gauge, parts: number}} [among] It is one of so many equal parts of that traffic.
  *
  * @typedef {object} Part
  * @property {string} kind
  * @property {string} label
  * @property {string} detail
- * @property {Gauge | null} gauge
+ * @property {Gauge | null} gauge The figure that it shows.
+ * @property {Load} [load] What colours it. Without one, its gauge does if that is a ratio.
  * @property {string[]} charts
  */
 
-export const DIAGRAM_METRICS = [
-  'cpu_busy_ratio', 'dram_bytes_per_second', 'dram_channel_bytes_per_second', 'dram_peak_bytes_per_second',
-  'upi_utilization_ratio', 'pcie_bytes_per_second', 'pcie_port_bytes_per_second', 'gpu_busy_ratio',
-  'disk_busy_ratio', 'network_bytes_per_second',
+const GAUGE_METRICS = [
+  'cpu_busy_ratio', 'dram_bytes_per_second', 'dram_channel_bytes_per_second', 'pcie_bytes_per_second',
+  'pcie_port_bytes_per_second', 'disk_busy_ratio', 'network_bytes_per_second',
 ];
+const RESOURCES = ['cpu_logical', 'dram', 'upi', 'pcie', 'gpu'];
+
+/** @param {Machine} machine */
+export const diagramMetrics = machine =>
+  GAUGE_METRICS.concat(RESOURCES.map(name => machine.resources[name].metric));
 
 /** By PCI base class. Bridges and the chipset's own functions are left out. */
 const DEVICE_KINDS = new Map([['01', 'Storage'], ['02', 'Network'], ['03', 'Display'], ['0b', 'Processor'],
@@ -33,13 +40,15 @@ const DEVICE_KINDS = new Map([['01', 'Storage'], ['02', 'Network'], ['03', 'Disp
  * @param {string} label
  * @param {string} detail
  * @param {Record<string, string | number>} labels
- * @param {string[]} metrics Its charts. The first is also its load.
+ * @param {string[]} metrics Its charts. The first is also its gauge.
+ * @param {string} [resource] The one whose load it has.
  * @returns {Part & {gauge: Gauge}}
  */
-function part(kind, label, detail, labels, metrics) {
+function part(kind, label, detail, labels, metrics, resource) {
   const where = Object.fromEntries(Object.entries(labels).map(([key, value]) => [key, [String(value)]]));
   const charts = metrics.map(text => text.replace(/^\w+/, metric => chartText(metric, where)));
-  return { kind, label, detail, gauge: { metric: metrics[0], where }, charts };
+  const load = resource ? { resource, where } : undefined;
+  return { kind, label, detail, gauge: { metric: metrics[0], where }, load, charts };
 }
 
 /** @param {Topology['sockets'][0]} socket */
@@ -47,7 +56,7 @@ export function socketPart(socket) {
   const model = (socket.model || '').replace(/\((R|TM)\)| CPU| Processor| @.*/g, '');
   return part('socket', `Socket ${socket.id}`, model, { socket: socket.id }, [
     'cpu_busy_ratio', 'cpu_mode_ratio;by=mode', 'cpu_frequency_hertz', 'cpu_instructions_per_cycle',
-    'sched_switches_per_second;by=kind', 'dram_bytes_per_second', 'power_watts']);
+    'sched_switches_per_second;by=kind', 'dram_bytes_per_second', 'power_watts'], 'cpu_logical');
 }
 
 /** @param {Topology['cpus'][0]} cpu */
@@ -65,13 +74,12 @@ export function cpuPart(cpu) {
 export function memoryParts(topology, socket) {
   const channels = topology.channels.filter(channel => String(channel.socket) === String(socket));
   const whole = part('memory', 'DRAM', `socket ${socket}`, { socket }, [
-    'dram_bytes_per_second', 'dram_channel_bytes_per_second;by=channel', 'numa_remote_ratio']);
-  const full = { metric: 'dram_peak_bytes_per_second', where: whole.gauge.where };
-  whole.gauge.full = full;
+    'dram_bytes_per_second', 'dram_channel_bytes_per_second;by=channel', 'numa_remote_ratio'], 'dram');
   return [whole, ...channels.map(({ channel }) => {
     const one = part('channel', `Channel ${channel}`, `socket ${socket}`, { socket, channel },
       ['dram_channel_bytes_per_second']);
-    Object.assign(one.gauge, { full, share: 1 / channels.length });
+    const among = { whole: whole.gauge, parts: channels.length };
+    one.load = { resource: 'dram', where: whole.gauge.where, among };
     return one;
   })];
 }
@@ -80,29 +88,14 @@ export function memoryParts(topology, socket) {
 export function linkPart({ socket, link, kind, peer_socket: peer }) {
   const detail = peer === undefined ? `from socket ${socket}` : `socket ${socket} to ${peer}`;
   return part('link', `${(kind || 'link').toUpperCase()} ${link}`, detail, { socket, link },
-    ['upi_utilization_ratio', 'upi_bytes_per_second', 'upi_asleep_ratio']);
+    ['upi_utilization_ratio', 'upi_bytes_per_second', 'upi_asleep_ratio'], 'upi');
 }
 
-/**
- * Bytes a second in one direction: 8b/10b coding up to 5 GT/s, 128b/130b above.
- * @param {PciDevice | undefined} device
- */
-function linkCapacity(device) {
-  if (!device || !device.max_speed || !device.max_width) return 0;
-  return device.max_speed * 1e9 * device.max_width / 8 * (device.max_speed <= 5 ? 0.8 : 128 / 130);
-}
-
-/**
- * @param {Stack} stack
- * @param {PciDevice[]} devices
- */
-export function stackPart(stack, devices) {
-  const made = part('stack', `PCIe ${stack.stack}`, stack.root_bus ? `bus ${stack.root_bus}` : '',
-    { socket: stack.socket, stack: stack.stack }, ['pcie_bytes_per_second', 'pcie_port_bytes_per_second']);
-  // A stack has 16 lanes, however many devices share them.
-  const lanes = Math.max(0, ...devices.map(device => linkCapacity({ ...device, max_width: 16 })));
-  made.gauge.full = Math.min(devices.reduce((sum, one) => sum + linkCapacity(one), 0), lanes) || undefined;
-  return made;
+/** @param {Stack} stack */
+export function stackPart(stack) {
+  return part('stack', `PCIe ${stack.stack}`, stack.root_bus ? `bus ${stack.root_bus}` : '',
+    { socket: stack.socket, stack: stack.stack },
+    ['pcie_bytes_per_second', 'pcie_utilization_ratio', 'pcie_port_bytes_per_second'], 'pcie');
 }
 
 /** @param {Topology['gpus'][0]} gpu */
@@ -110,11 +103,11 @@ export function gpuPart(gpu) {
   const name = (gpu.name || gpu.driver || 'GPU').replace(/^.*\[(.*)\].*$/, '$1');
   return part('gpu', name, gpu.id, { gpu: gpu.id }, [
     'gpu_busy_ratio', 'gpu_engine_busy_ratio', 'gpu_eu_active_ratio', 'gpu_eu_stall_ratio',
-    'gpu_frequency_hertz', 'gpu_memory_used_bytes', 'gpu_power_watts', 'gpu_temperature_celsius']);
+    'gpu_frequency_hertz', 'gpu_memory_used_bytes', 'gpu_power_watts', 'gpu_temperature_celsius'], 'gpu');
 }
 
 /**
- * Its load is its port's traffic where the counters tell ports apart, or its stack's if it is alone there.
+ * It shows its port's traffic where the counters tell ports apart, or its stack's if it is alone there.
  * @param {Topology} topology
  * @param {PciDevice} device
  * @param {Stack | undefined} stack
@@ -132,8 +125,7 @@ export function devicePart(topology, device, stack) {
   const labels = { socket: stack.socket, stack: stack.stack };
   const made = port && !alone
     ? part('device', label, detail, { ...labels, port: port.port }, ['pcie_port_bytes_per_second'])
-    : part('device', label, detail, labels, ['pcie_bytes_per_second']);
-  made.gauge.full = linkCapacity(device) || undefined;
+    : part('device', label, detail, labels, ['pcie_bytes_per_second', 'pcie_utilization_ratio'], 'pcie');
   return { ...made, charts: made.charts.concat(link.charts) };
 }
 

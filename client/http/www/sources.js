@@ -1,7 +1,7 @@
 // The state of each source: why a chart is missing, and what would bring it.
 
 import { call } from './api.js';
-import { byId, element } from './dom.js';
+import { byId, element, showText } from './dom.js';
 
 const REFRESH_MS = 3000;
 
@@ -19,8 +19,10 @@ function entry(name, source) {
 export function watchSources() {
   let shown = '';
   const refresh = async () => {
-    /** @type {{sources: Record<string, SourceState>}} */
-    const { sources } = await call('status').catch(() => ({ sources: {} }));
+    /** @type {{sources: Record<string, SourceState>, daemon?: SourceState}} */
+    const { sources, daemon } = await call('status').catch(() => ({ sources: {} }));
+    const caps = [...Object.values(sources), daemon].flatMap(one => one && one.left_out || []);
+    showText(byId('left-out'), caps.map(cap => cap.message).join(' · '));
     if (JSON.stringify(sources) === shown) return;
     shown = JSON.stringify(sources);
     byId('sources').replaceChildren(...Object.entries(sources).flatMap(pair => entry(...pair)));

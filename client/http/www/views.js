@@ -81,6 +81,7 @@ export const VIEWS = {
       chart('Longest wait', 'sched_wait_max_seconds'),
       chart('Switches by CPU', 'sched_switches_per_second', { by: ['cpu'], heat: true }),
       chart('Migrations', 'sched_migrations_per_second', { by: [] }),
+      chart('Load average', 'load_average'),
       chart('Pressure', 'pressure_stall_ratio'),
       cpuMap,
     ],
@@ -90,6 +91,7 @@ export const VIEWS = {
     charts: [
       pcie,
       chart('PCIe stacks', 'pcie_bytes_per_second', { by: ['socket', 'stack'] }),
+      chart('PCIe load', 'pcie_utilization_ratio'),
       disks,
       chart('Disk busy', 'disk_busy_ratio'),
       chart('Disk latency', 'disk_latency_seconds'),

@@ -12,9 +12,9 @@
 #include "hwmond/cleanup.h"
 
 #define SERIES_LABELS_MAX 5
-#define TIMELINE_FAMILIES_MAX 256
-#define TIMELINE_SERIES_MAX 32768
-#define TIMELINE_POINTS_MAX (32 << 20)
+#define CACHE_FAMILIES_MAX 256
+#define CACHE_SERIES_MAX 262144
+#define CACHE_POINTS_MAX (32 << 20)
 /* Column n covers [n * step, (n + 1) * step). This one stands for the latest sample, whatever the step. */
 #define COLUMN_NOW INT64_MIN
 
@@ -34,15 +34,18 @@ struct family {
 	char *name;
 	struct series *series;
 	size_t count;
+	struct json_object *positions; /* by the labels' values */
 };
 
-struct timeline {
+struct series_cache {
 	double step;
 	int capacity;
 	int64_t newest; /* column */
 	double now;     /* the end of the latest sample; 0 before the first */
-	struct family families[TIMELINE_FAMILIES_MAX];
+	struct family families[CACHE_FAMILIES_MAX];
 	size_t family_count, series_count;
+	bool full;                   /* some series did not fit */
+	struct json_object *coarser; /* the parts that the history had only in longer steps */
 };
 
 enum fold {
@@ -57,7 +60,11 @@ struct pick {
 	enum fold fold;
 	const char *key, *value;
 	const char *key2, *value2;
+	struct json_object *except; /* optional: its keys are the values of `key2` to leave out */
 };
+
+/* PICK("power_watts", FOLD_SUM, "domain", "package") */
+#define PICK(...) ((struct pick){ __VA_ARGS__ })
 
 struct reading {
 	double value;       /* NAN if unknown */
@@ -66,26 +73,28 @@ struct reading {
 	bool estimate;
 };
 
-struct timeline *timeline_new(double step, int capacity);
-void timeline_free(struct timeline *timeline);
-DEFINE_CLEANUP(struct timeline *, timeline_free)
+struct series_cache *cache_new(double step, int capacity);
+void cache_free(struct series_cache *cache);
+DEFINE_CLEANUP(struct series_cache *, cache_free)
 
-/* Both skip whatever is malformed or beyond the bounds. */
-void timeline_add_history(struct timeline *timeline, struct json_object *history);
-void timeline_add_sample(struct timeline *timeline, struct json_object *sample);
+/* Both skip whatever is malformed, and what is beyond the bounds, which sets `full`. */
+void cache_add_history(struct series_cache *cache, struct json_object *history);
+void cache_add_sample(struct series_cache *cache, struct json_object *sample);
 
 /* The last column that ends at or before `time`. */
-int64_t timeline_column_before(const struct timeline *timeline, double time);
+int64_t cache_column_before(const struct series_cache *cache, double time);
+/* The longest step behind these columns. After a crash, several columns can repeat one minute's mean. */
+double cache_true_step(const struct series_cache *cache, int64_t first, int64_t last);
 /* Never NULL: an unknown metric has no series. */
-const struct family *timeline_family(const struct timeline *timeline, const char *metric);
-struct reading timeline_read(const struct timeline *timeline, struct pick pick, int64_t column);
+const struct family *cache_family(const struct series_cache *cache, const char *metric);
+struct reading cache_read(const struct series_cache *cache, struct pick pick, int64_t column);
 /* The `count` columns that end with `last`; NAN where unknown. */
-void timeline_trace(const struct timeline *timeline, struct pick pick, int64_t last, int count, float *ret);
+void cache_trace(const struct series_cache *cache, struct pick pick, int64_t last, int count, float *ret);
 /* The different values of a label among the picked series, in natural order. Returns how many. */
-int timeline_labels(const struct timeline *timeline, struct pick pick, const char *key, const char **ret,
-                    int max);
+int cache_labels(const struct series_cache *cache, struct pick pick, const char *key, const char **ret,
+                 int max);
 
 /* Empty if the series has no such label. */
 const char *series_label(const struct series *series, const char *key);
 bool series_matches(const struct series *series, struct pick pick);
-struct reading series_read(const struct timeline *timeline, const struct series *series, int64_t column);
+struct reading series_read(const struct series_cache *cache, const struct series *series, int64_t column);

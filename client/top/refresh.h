@@ -4,7 +4,7 @@
 #include "session/session.h"
 #include "top/model.h"
 
-struct feed {
+struct refresh {
 	struct session *session;
 	struct model model;
 	double delay; /* the interval that the user asked for */
@@ -16,20 +16,21 @@ struct feed {
 	int64_t first, last; /* columns of the graphed metrics */
 	int64_t detailed;    /* the column of the other metrics */
 	double step;
-	bool following; /* the timeline takes samples */
+	bool following; /* the cache takes samples */
 	char *asked[TASK_LISTS];
+	size_t interfaces; /* series, when the topology was fetched */
 	double tasks_time, status_time;
 };
 
 /* Makes first contact. `placed` says that --at set the clock of a recording. Returns 0 or a negative errno,
  * as the session does. */
-int feed_start(struct feed *feed, struct choices *choices, bool placed);
-void feed_release(struct feed *feed);
+int refresh_start(struct refresh *refresh, struct choices *choices, bool placed);
+void refresh_release(struct refresh *refresh);
 
 /* Takes the samples that have arrived. True if there is something new to draw. */
-bool feed_receive(struct feed *feed, const struct choices *choices);
-/* Seconds of silence after which to call feed_give_up(). That holds until the next sample. */
-double feed_patience(const struct feed *feed);
-void feed_give_up(struct feed *feed);
+bool refresh_receive(struct refresh *refresh, const struct choices *choices);
+/* Seconds of silence after which to call refresh_give_up(). That holds until the next sample. */
+double refresh_patience(const struct refresh *refresh);
+void refresh_give_up(struct refresh *refresh);
 /* Fetches what the choices need and the model lacks, and keeps choices->time within what exists. */
-void feed_update(struct feed *feed, struct choices *choices, int width, int height);
+void refresh_update(struct refresh *refresh, struct choices *choices, int width, int height);
