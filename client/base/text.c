@@ -62,28 +62,3 @@ void text_print(FILE *out, const char *text)
 		fwrite(glyph.bytes, 1, glyph.size, out);
 	}
 }
-
-void text_print_json(FILE *out, const char *json)
-{
-	while (*json) {
-		size_t size = 0;
-		uint32_t code = 0;
-
-		while ((unsigned char)json[size] >= 0x20 && (unsigned char)json[size] < 0x7f)
-			size++;
-		fwrite(json, 1, size, out);
-		json += size;
-		if (!*json)
-			break;
-		size = decode(json, &code);
-		/* In checked JSON the first kind is white space, and the second is inside a string. */
-		if (code < 0x20)
-			fputc(' ', out);
-		else if (utf8_is_control(code))
-			fprintf(out, "\\u%04x", code);
-		else
-			fwrite(json, 1, size, out);
-		json += size ? size : 1;
-	}
-	fputc('\n', out);
-}

@@ -13,6 +13,3 @@ size_t text_fit(char *buffer, size_t size, const char *text, size_t columns);
 /* The same replacements without a limit: the columns that `text` takes, and the text itself. */
 size_t text_columns(const char *text);
 void text_print(FILE *out, const char *text);
-
-/* Writes checked JSON and a newline. Characters that a terminal would act on are written as escapes. */
-void text_print_json(FILE *out, const char *json);

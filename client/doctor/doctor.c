@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/csv.h"
-#include "base/text.h"
 #include "base/units.h"
+#include "common/json/write.h"
 #include "doctor/check.h"
 #include "verbs/output.h"
 #include "verbs/status.h"
@@ -186,7 +186,7 @@ int verb_doctor(struct invocation *invocation)
 	r = examine(session, invocation->origin.socket ? invocation->origin.socket : getenv("HWMOND_SOCKET"),
 	            root, checks);
 	if (format == 'j')
-		text_print_json(stdout, field_encode(result));
+		json_print(stdout, field_encode(result));
 	else if (format == 'c')
 		csv_print_table(stdout, checks, "name,verdict,state,detail,remedy");
 	else

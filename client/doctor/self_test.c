@@ -10,6 +10,7 @@
 #include "base/report.h"
 #include "base/text.h"
 #include "base/when.h"
+#include "common/json/write.h"
 #include "doctor/check.h"
 
 #define SET "TestOa"
@@ -247,7 +248,7 @@ int self_test_run(struct session *session, bool json)
 	session_call(session, "status", NULL, &status);
 	field_set(outcome, "oa", json_object_get(field_object(field_object(status, "sources"), "oa")));
 	if (json)
-		text_print_json(stdout, field_encode(outcome));
+		json_print(stdout, field_encode(outcome));
 	else
 		print_report(outcome);
 	return count_results(tests, "pass") > 0 && count_results(tests, "fail") == 0 ? 0 : EXIT_FAILURE;

@@ -1,6 +1,7 @@
 /* `hwmonctl describe --events`: the names that libpfm4 knows on this machine. It needs no daemon. */
 #include "base/csv.h"
 #include "base/text.h"
+#include "common/json/write.h"
 #include "verb.h"
 
 #include <fnmatch.h>
@@ -122,7 +123,7 @@ static int describe_events(struct invocation *invocation)
 	search_pmus(&search);
 	pfm_terminate();
 	if (format == 'j')
-		text_print_json(stdout, field_encode(result));
+		json_print(stdout, field_encode(result));
 	else if (format == 'c')
 		csv_print_table(stdout, search.events, "name,setting,help,detail");
 	else

@@ -3,8 +3,8 @@
 
 #include "analysis/fetch.h"
 #include "analysis/machine.h"
-#include "base/text.h"
 #include "base/when.h"
+#include "common/json/write.h"
 #include "stat/summary.h"
 #include "verb.h"
 
@@ -179,7 +179,7 @@ static int finish(const struct options *request, struct json_object *summary, co
 {
 	summary_add_findings(summary, loaded->spans[0], loaded->spans[1]);
 	if (request->json)
-		text_print_json(out, field_encode(summary));
+		json_print(out, field_encode(summary));
 	else if (request->csv)
 		summary_print_csv(out, summary);
 	else

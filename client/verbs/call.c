@@ -2,8 +2,8 @@
 
 #include "base/aligned.h"
 #include "base/csv.h"
-#include "base/text.h"
 #include "common/json/check.h"
+#include "common/json/write.h"
 #include "session/explain.h"
 #include "verbs/output.h"
 
@@ -96,7 +96,7 @@ static int call(struct session *session, const char *method, const char *params,
 		return session_fail(session, r == -EOPNOTSUPP && !session_playback(session) ? -EINVAL : r);
 	answer = must(strdup(text));
 	if (format == 'j' || *answer != '{')
-		text_print_json(stdout, answer);
+		json_print(stdout, answer);
 	else if ((r = session_parse(session, answer, &result)) < 0)
 		return session_fail(session, r);
 	else

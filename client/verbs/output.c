@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/text.h"
+#include "common/json/write.h"
 #include "session/explain.h"
 
 struct json_object *output_add_patterns(struct json_object *params, const struct invocation *invocation)
@@ -83,7 +83,7 @@ int output_print(struct session *session, const char *text, output_printer *prin
 	int r;
 
 	if (!print) {
-		text_print_json(stdout, text);
+		json_print(stdout, text);
 		return 0;
 	}
 	r = session_parse(session, text, &result);

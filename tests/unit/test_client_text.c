@@ -8,6 +8,7 @@
 #include "base/csv.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "common/json/write.h"
 
 static void assert_printed(void (*print)(FILE *, const char *), const char *text, const char *expected)
 {
@@ -58,7 +59,7 @@ static void exact_numbers_read_back_the_same(void **state)
 static void foreign_text_cannot_steer_a_terminal(void **state)
 {
 	assert_printed(text_print, "a\033[2J\xc2\x9b\xff\xe2\x80\xaeé", "a?[2J???é");
-	assert_printed(text_print_json, "{\"a\":\r\"\xc2\x9b\x7fé\"}", "{\"a\": \"\\u009b\\u007fé\"}\n");
+	assert_printed(json_print, "{\"a\":\r\"\xc2\x9b\x7fé\"}", "{\"a\": \"\\u009b\\u007fé\"}\n");
 	assert_printed(csv_print_text, "=a,\"b\"\n", "\"'=a,\"\"b\"\"?\"");
 }
 

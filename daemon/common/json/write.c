@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #define NUMBER_TEXT_MAX 40
+#define ESCAPE_FORMAT "\\u%04x"
 
 static const double powers_of_ten[] = { 1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
 	                                1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15 };
@@ -137,7 +138,7 @@ void json_string_sized(struct json_out *out, const char *key, const char *text, 
 			at = stpcpy(at, UTF8_REPLACEMENT);
 		} else if (utf8_is_control(code) || (out->numeric_escapes && (code == '"' || code == '\\'))) {
 			/* More than JSON asks for, because replies get printed on terminals. */
-			at += sprintf(at, "\\u%04x", code);
+			at += sprintf(at, ESCAPE_FORMAT, code);
 		} else {
 			if (code == '"' || code == '\\')
 				*at++ = '\\';
@@ -244,4 +245,29 @@ void json_padded(struct json_out *out, const char *key, double value, int decima
 		json_raw(out, key, text, snprintf(text, sizeof(text), "%.*f", decimals, value));
 	else
 		json_null(out, key);
+}
+
+void json_print(FILE *stream, const char *json)
+{
+	while (*json) {
+		size_t size = 0;
+		uint32_t code = 0;
+
+		while ((unsigned char)json[size] >= 0x20 && (unsigned char)json[size] < 0x7f)
+			size++;
+		fwrite(json, 1, size, stream);
+		json += size;
+		if (!*json)
+			break;
+		size = utf8_decode(json, strnlen(json, 4), &code);
+		/* In checked JSON the first kind is white space, and the second is inside a string. */
+		if (code < 0x20)
+			fputc(' ', stream);
+		else if (utf8_is_control(code))
+			fprintf(stream, ESCAPE_FORMAT, code);
+		else
+			fwrite(json, 1, size, stream);
+		json += size ?: 1;
+	}
+	fputc('\n', stream);
 }

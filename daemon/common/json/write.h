@@ -72,3 +72,6 @@ static inline void json_seconds(struct json_out *out, const char *key, int64_t m
 {
 	json_fixed(out, key, (double)milliseconds / 1000, 3);
 }
+
+/* Prints checked JSON and a newline. Characters that a terminal would act on are written as escapes. */
+void json_print(FILE *stream, const char *json);
