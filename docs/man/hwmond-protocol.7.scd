@@ -20,7 +20,43 @@ are Unix seconds; in a parameter, zero or a negative time counts back from now.
 Labels are strings. An unknown parameter is an error. Later releases add fields,
 so ignore those you do not know.
 
-_metrics_ is a list of glob patterns, or one pattern. Without it, all are meant.
+A _metric_ is a quantity such as *cpu_busy_ratio*. A _series_ is a metric with
+one value for each of its labels, such as the *cpu_busy_ratio* of CPU 3. A
+_bucket_ is the stored mean, minimum and maximum of a series over one step of
+time.
+
+# PATTERNS
+
+The parameter _metrics_ is a pattern or a list of patterns. Without it, all
+series are meant. A pattern is a glob for the metric's name, and may select
+labels as in Prometheus:
+
+```
+cpu_busy_ratio{cpu="3"}
+disk_*{device=~"nvme.*",direction!="write"}
+```
+
+*=* and *!=* compare the whole value. *=~* and *!~* take a regular expression in
+the syntax of RE2, which must match the whole value. The quotes may be double,
+single or missing. A label that a series lacks counts as empty.
+
+A pattern that matches nothing is no error. A label that none of the named
+metrics has is one, and the message offers the nearest label.
+
+# WHAT AN ANSWER LACKS
+
+A _cap_ limits how many disks, interfaces, series and so on the daemon follows.
+When a cap leaves something out, each answer that it affects has _left_out_:
+
+```
+"left_out":[{"what":"disks","count":3,"setting":"system.max_disks",
+  "message":"3 disks are left out; raise system.max_disks",
+  "metrics":["disk_busy_ratio"]}]
+```
+
+_setting_ is null if no setting raises the cap. In *describe*, *snapshot*,
+*history* and samples, _metrics_ lists the requested metrics that are affected.
+In *history*, _count_ is the most that were left out at any time in the window.
 
 # TIERS
 
@@ -44,7 +80,8 @@ source *tasks* has found that /proc hides none.
 
 _sources_ maps each name to _state_, _detail_ and _remedy_ (null if there is
 none), and, where a source counts its losses, _lost_: totals by metric name.
-_state_ is *running* or one of the reasons below.
+_state_ is *running* or one of the reasons below. A source whose caps leave
+something out has _left_out_.
 
 _daemon_ has _cpu_seconds_per_second_ (all that hwmond costs, the estimate for
 the kernel's trace hook included), _series_ and _history_, which is _state_,
@@ -56,8 +93,8 @@ _refused_series_, _worker_restarts_, _connections_ and _ring_bytes_.
 
 Takes _metrics_. _metrics_ maps each name that hwmond knows, with or without
 the hardware, to _unit_, _help_, _labels_, _scope_, _source_, _kind_ (*gauge*,
-*rate*, *ratio*, *peak* or *quantile*), _sensitive_, _series_ (how many exist
-now) and, if its values can be estimates, _estimate_: when and why.
+*rate*, *ratio*, *peak* or *quantile*), _sensitive_, _series_ (how many of the
+selected ones exist now) and, if its values can be estimates, _estimate_: when and why.
 
 ## topology
 
@@ -90,6 +127,12 @@ _gpus_
 	(four hex digits), _card_ and _render_ (device names), _integrated_,
 	and _oa_ with the running _set_ and the available _sets_.
 
+_interfaces_ is an object, and is missing until /proc/net/dev has been read. It
+has three lists of the network interfaces that a total must leave out:
+_loopback_; _stacked_, which are bonds, bridges and VLANs; and _virtual_, which
+have no device of their own. _virtual_ is empty if no interface has a device, as
+in a container.
+
 ## snapshot
 
 Takes _metrics_ and _totals_. Right after the start it waits for the first tick.
@@ -103,25 +146,66 @@ Takes _metrics_ and _totals_. Right after the start it waits for the first tick.
                          "reason":"asleep"}]}}
 ```
 
-_time_ is the end of the interval. An entry has _coverage_ when less than the
-whole interval was measured, _interval_ and _time_ when they differ from the
-snapshot's, and _estimate_ (true) when it is one. With _totals_, each rate has
-_total_: the sum of the tier's whole buckets since the daemon started, wrapping
-below 2^53. A metric whose hardware does not exist is left out.
+_time_ is the end of the interval. A metric whose hardware does not exist is
+left out. An entry has its labels and _value_, and may have these:
+
+_reason_
+	Why _value_ is null; see *REASONS*.
+
+_coverage_
+	The share of the interval that was measured, if that is not all of it.
+
+_interval_, _time_
+	The entry's own, if they differ from those of the snapshot.
+
+_estimate_
+	True if the value is an estimate. *describe* says why.
+
+_total_
+	With _totals_, for a rate: a counter of what the rate measures, made from
+	the tier's whole buckets. Use the difference between two readings. It
+	starts at 0 when the series first appears or the server process restarts,
+	leaves out the time that was not measured, and wraps below 2^53. It does
+	not jump when a reload changes the tier's step.
 
 ## history
 
-Takes _metrics_, _since_ (default -60), _until_ (default now), _step_ and
-_extremes_. Returns _start_, _step_, _count_, _tier_ and _metrics_, whose
-entries have _values_ in place of _value_: _values[i]_ covers the step from
-_start_ + _i_ \* _step_, and is null in a gap.
+Takes _metrics_, _since_ (default -60), _until_ (default now), _step_ (default
+1), _extremes_, _part_ and _parts_. Returns _start_, _step_, _count_, _tier_ and
+_metrics_.
 
-The step is rounded up to a multiple of the finest that the tier allows and that
-reaches back to _since_; the window is widened to multiples of the step, and cut
-to what is kept and complete. An entry whose metric needs a coarser step has its
-own _start_ and _step_. _gaps_ in an entry lists its runs of nulls as _from_,
-_until_ and _reason_. _coverage_ is a list beside _values_, where any step was
-not wholly measured. _extremes_ adds the lists _min_ and _max_.
+```
+{"start":1798193930,"step":1,"count":3,"tier":"public","metrics":{
+ "cpu_busy_ratio":[{"cpu":"0","values":[0.12,null,0.4],
+   "gaps":[{"from":1798193931,"until":1798193932,"reason":"reset"}]}]}}
+```
+
+_values[i]_ covers the step that begins at _start_ + _i_ \* _step_, and is null
+in a gap. _gaps_ lists the runs of nulls with their reasons. If any step was
+only partly measured, _coverage_ is a list beside _values_. _extremes_ adds the
+lists _min_ and _max_. A series that has ended is listed only if it has a value
+in the window.
+
+The daemon keeps short steps for a short time and long steps for a long time. It
+takes the finest step that the tier allows and that is kept as far back as
+_since_, and rounds _step_ up to a multiple of that. It widens the window to
+whole steps, and cuts it to what is kept and complete. An entry whose metric
+needs a longer step has its own _start_, _step_ and _coarser_.
+
+Two lists of _from_, _until_ and _step_ describe the parts of the window that
+are held in other steps. Each is left out when it is empty.
+
+_coarser_
+	Only longer buckets exist for these parts, as after a crash. Their values
+	are repeated in each step that they cover.
+
+_finer_
+	A request for just such a part gets this shorter step, which is nearer to
+	the one that was asked for.
+
+To fetch more than fits in one reply, ask for shorter windows, or divide the
+series into a number of _parts_ and ask for each _part_, from 0 up. A series
+keeps its part while others come and go.
 
 ## subscribe, unsubscribe
 
@@ -165,7 +249,8 @@ monitor's pause lasts at most an hour, and can be renewed.
 
 For admin. Takes _since_ (default -10) and _until_, or _cursor_. Returns a page
 of _events_ in order of time, _base_ (whole Unix seconds) and _cursor_, which
-fetches the next page and is null on the last. Each event has _ns_ (after
+fetches the next page and is null on the last. CPUs in *sched.exclude_cpus* have
+no events. Each event has _ns_ (after
 _base_) and _type_:
 
 *switch*
@@ -194,7 +279,8 @@ or null for the configured one. Returns both.
 *absent* (no such hardware, or nothing was recorded), *unsupported*, *denied*,
 *disabled*, *asleep*, *idle*, *busy* (another program holds it, or tracing was
 throttled for the whole step), *paused*, *stalled*, *reset*, *pending* (not
-measured yet) and *failed*.
+measured yet), *impossible* (the device gave a reading that cannot be true, or a
+placeholder) and *failed*.
 
 # ERRORS
 
@@ -211,16 +297,20 @@ notification *shutdown*.
 :  64 KiB, 8 levels deep, 128 objects and lists, 1,024 values, 64 patterns
 |  Batch
 :  32 requests
+|  Pattern
+:  200 bytes and 8 label tests; 4,096 bytes for those of one subscription that test labels
+|  Reply
+:  24 MiB
 |  Points in one *history* reply
-:  500,000, minima and maxima included
+:  500,000, minima and maxima included, made from at most 4,000,000 buckets
 |  Rows in one *tasks* reply
 :  20,000
 |  Queued output
-:  32 MiB for each user
+:  32 MiB for each user; 256 MiB on the main socket, 64 MiB on the container socket
 |  Subscriptions
 :  16 for each connection, 1,024 for each user
 |  Connections
-:  512 for each user, 4,096 in all, of which 64 are kept for root
+:  512 for each user; 4,096 on the main socket, of which 64 are kept for root, and 1,024 on the container socket
 
 # SEE ALSO
 
