@@ -76,6 +76,27 @@ def test_placeholders_are_null_and_recover(start_daemon, machine):
     wait_value(daemon, "gpu_temperature_celsius", AMD, 45)
 
 
+def test_sensors_in_the_older_place_and_power_in_the_second_file(start_daemon, machine):
+    card = machine.add_card(0, "radeon", XE, "1002:6779", {"device/name": "radeon",
+                                                           "device/temp1_input": 48000})
+    (card / "device/hwmon/hwmon0").mkdir(parents=True)
+    (card / "device/hwmon/hwmon0/device").symlink_to("../..")
+    add_amd(machine, 1, **{"hwmon/hwmon3/power1_average": "", "hwmon/hwmon3/power1_input": 12 * 10**6})
+    daemon = start_daemon(["gpu"], FAST, sysroot=machine.root)
+    wait_value(daemon, "gpu_temperature_celsius", XE, {"gpu": 48}, "sensor")
+    wait_value(daemon, "gpu_power_watts", AMD, 12)
+
+
+def test_pmu_on_an_isolated_cpu_stays_closed(start_daemon, machine):
+    put(machine.root / "sys", {"devices/system/cpu/isolated": 1, "devices/system/cpu/online": "0-1"})
+    put(machine.root / "sys/bus/event_source/devices/i915", {
+        "type": 4000, "cpumask": 1, "events/rcs0-busy": "config=0x0", "format/i915_eventid": "config:0-20"})
+    machine.add_card(0, "i915", "0000:00:02.0", "8086:9A49", {"gt_act_freq_mhz": 300})
+    daemon = start_daemon(["gpu"], FAST, sysroot=machine.root)
+    wait_value(daemon, "gpu_frequency_hertz", "0000:00:02.0", 300e6)
+    wait_for(lambda: "gpu.exclude_cpus" in (daemon.state("gpu").get("remedy") or ""))
+
+
 def test_energy_that_falls_or_leaps_makes_no_spike(start_daemon, machine):
     energy = "device/hwmon/hwmon1/energy1_input"
     card = machine.add_card(0, "i915", XE, "8086:56A5", {energy: 5 * 10**12})

@@ -176,6 +176,18 @@ def test_call_that_hangs_costs_only_its_gpu(nvidia, start, call):
     wait_value(daemon, "gpu_power_watts", FIRST, 250.5)
 
 
+@pytest.mark.slow
+def test_worker_is_replaced_when_every_gpu_hangs_for_a_minute(nvidia, start):
+    daemon = start()
+    full_snapshot(daemon)
+    worker = daemon.children()["nvml"]
+    nvidia.steer(nvmlDeviceGetPowerUsage=HANG)
+    daemon.wait_state("gpu", "stalled")
+    wait_for(lambda: daemon.children().get("nvml") not in (None, worker), "a new worker", timeout=100)
+    nvidia.steer(nvmlDeviceGetPowerUsage=0)
+    wait_value(daemon, "gpu_power_watts", FIRST, 250.5)
+
+
 def test_eight_gpus_measure_their_links_side_by_side(nvidia, start):
     """One after another they would take 320 ms of each second, and hold up ticks."""
     nvidia.steer(gpus=8, nvmlDeviceGetPcieThroughput=HANG)

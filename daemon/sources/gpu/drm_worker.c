@@ -214,7 +214,7 @@ static void report_state(const struct drm_sampler *sampler)
 	             stalled ? GPU_STALLED_REMEDY : remedy, "%s%s", names,
 	             stalled ? GPU_STALLED_DETAIL : lack);
 	output_left_out(out, &gpu_caps[GPU_CAP_CLIENTS], clients_left_out);
-	output_left_out(out, &gpu_caps[GPU_CAP_SEARCH], sampler->search.processes_waiting);
+	output_left_out(out, &gpu_caps[GPU_CAP_SEARCH], sampler->search.processes_overdue);
 }
 
 static int drm_open(const struct sampler_context *context, void **ret_state)

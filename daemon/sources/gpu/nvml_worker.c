@@ -17,6 +17,7 @@
 
 #define PROBES_WAIT_MS 100
 #define CLOSE_WAIT_MS 500
+#define GIVE_UP_AFTER_MS 60000
 
 struct nvml_gpu {
 	struct drm_card identity;
@@ -33,6 +34,7 @@ struct nvml_sampler {
 	struct nvml_probes probes;
 	size_t bound_count; /* GPUs in sysfs. WSL and some sandboxes have none there, and NVML still works */
 	unsigned offered_count;
+	int64_t answered_ns; /* the last time that some GPU had not stalled */
 	size_t count;
 	struct nvml_gpu *gpus[GPUS_MAX];
 };
@@ -284,6 +286,12 @@ static int nvml_sample(void *state, const struct tick *tick)
 		report_state(sampler, &found);
 	if (!found.needs_nvml)
 		stop_nvml(sampler);
+	/* A library that is stuck for every GPU may work in a new process, and no sample is lost by trying.
+	 */
+	if (found.stalled < MAX(sampler->count, 1))
+		sampler->answered_ns = tick->now_ns;
+	else if (tick->now_ns - sampler->answered_ns > GIVE_UP_AFTER_MS * NS_PER_MS)
+		sd_event_exit(sampler->context->event, -ETIMEDOUT);
 	return 0;
 }
 
@@ -302,6 +310,7 @@ static int nvml_open(const struct sampler_context *context, void **ret_state)
 		                   "cannot load NVML: %s", library->problem);
 	sampler->context = context;
 	sampler->nvml = &library->calls;
+	sampler->answered_ns = now_ns;
 	sampler->bound_count = add_bound_gpus(sampler);
 	publish_topology(sampler);
 	r = prepare_readings(sampler, now_ns);

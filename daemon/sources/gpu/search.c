@@ -14,6 +14,7 @@
 #define WALK_PAUSE_MAX_MS 29500
 #define WALKED_PER_PAUSE_MS 2
 
+#define OVERDUE_AFTER_MS 1500
 #define VISITS_PER_CLOCK_READING 64
 
 void gpu_search_init(struct gpu_search *search, int root_fd, bool own_pids)
@@ -24,17 +25,13 @@ void gpu_search_init(struct gpu_search *search, int root_fd, bool own_pids)
 }
 
 /* To the end of that queue, or with NULL out of both. */
-static void move_to(struct gpu_search *search, struct gpu_process *process, struct gpu_queue *queue)
+static void move_to(struct gpu_process *process, struct gpu_queue *queue)
 {
-	if (process->queue) {
+	if (process->queue)
 		TAILQ_REMOVE(process->queue, process, link);
-		search->waiting--;
-	}
 	process->queue = queue;
-	if (queue) {
+	if (queue)
 		TAILQ_INSERT_TAIL(queue, process, link);
-		search->waiting++;
-	}
 }
 
 /* The CPU clock of all its threads costs one system call, where /proc costs three and is coarser. */
@@ -111,7 +108,7 @@ static void end_walk(struct gpu_search *search, struct gpu_process *process, int
 	if (kept == 0)
 		map_remove(&search->holders, (uint64_t)process->pid);
 	process->next_walk_ns = now_ns + pause_ms * NS_PER_MS;
-	move_to(search, process, NULL);
+	move_to(process, NULL);
 }
 
 /* Returns whether more remains. */
@@ -143,7 +140,7 @@ static void serve_first(struct gpu_search *search, struct gpu_queue *queue, int6
 	if (!process)
 		return;
 	if ((queue == &search->unfinished || begin_walk(search, process)) && walk_slice(search, process))
-		move_to(search, process, &search->unfinished);
+		move_to(process, &search->unfinished);
 	else
 		end_walk(search, process, now_ns);
 }
@@ -163,13 +160,17 @@ static void visit(struct gpu_search *search, int32_t pid, int64_t now_ns)
 {
 	struct gpu_process *process = map_get(&search->processes, (uint64_t)pid) ?: add_process(search, pid);
 
-	if (!process)
+	if (!process) {
+		search->refusing++;
 		return;
+	}
 	search->swept += process->sweep != search->sweep;
 	process->sweep = search->sweep;
-	if (!process->queue && now_ns >= process->next_walk_ns &&
-	    (process->walk == 0 || read_activity(search, pid) != process->activity))
-		move_to(search, process, &search->unbegun);
+	if (process->queue || now_ns < process->next_walk_ns ||
+	    (process->walk > 0 && read_activity(search, pid) == process->activity))
+		return;
+	process->queued_ns = now_ns;
+	move_to(process, &search->unbegun);
 }
 
 static void free_process(void *pointer)
@@ -190,7 +191,7 @@ static void drop_exited(struct gpu_search *search, size_t count)
 		if (process->sweep != search->sweep)
 			exited[found++] = process;
 	for (size_t i = 0; i < found; i++) {
-		move_to(search, exited[i], NULL);
+		move_to(exited[i], NULL);
 		map_remove(&search->holders, (uint64_t)exited[i]->pid);
 		map_remove(&search->processes, (uint64_t)exited[i]->pid);
 		free_process(exited[i]);
@@ -209,7 +210,7 @@ static void sweep(struct gpu_search *search, int64_t now_ns, int64_t deadline_ns
 	if (!search->proc) {
 		search->proc = file_list(search->root_fd, "proc");
 		search->sweep++;
-		search->swept = 0;
+		search->swept = search->refusing = 0;
 	}
 	FOREACH_DIRENT(entry, search->proc) {
 		int pid = parse_numbered_name(entry->d_name, "");
@@ -222,6 +223,7 @@ static void sweep(struct gpu_search *search, int64_t now_ns, int64_t deadline_ns
 	}
 	if (search->proc)
 		closedir(TAKE(search->proc));
+	search->refused = search->refusing;
 	if (search->processes.count > search->swept)
 		drop_exited(search, search->processes.count - search->swept);
 }
@@ -236,7 +238,24 @@ void gpu_search_run(struct gpu_search *search, int64_t now_ns, int64_t budget_ns
 	do {
 		serve_first(search, &search->unbegun, now_ns);
 		serve_first(search, &search->unfinished, now_ns);
-	} while (search->waiting > 0 && !cpu_time_is_past(start_ns + budget_ns));
+	} while (!(TAILQ_EMPTY(&search->unbegun) && TAILQ_EMPTY(&search->unfinished)) &&
+	         !cpu_time_is_past(start_ns + budget_ns));
+}
+
+static uint32_t count_overdue(const struct gpu_queue *queue, int64_t now_ns)
+{
+	const struct gpu_process *process;
+	uint32_t count = 0;
+
+	TAILQ_FOREACH(process, queue, link)
+		count += now_ns - process->queued_ns > OVERDUE_AFTER_MS * NS_PER_MS;
+	return count;
+}
+
+uint32_t gpu_search_overdue(const struct gpu_search *search, int64_t now_ns)
+{
+	return count_overdue(&search->unbegun, now_ns) + count_overdue(&search->unfinished, now_ns) +
+	       search->refused;
 }
 
 static int compare_ages(const void *a, const void *b)

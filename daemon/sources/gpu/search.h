@@ -22,7 +22,7 @@ struct gpu_process {
 
 	uint32_t sweep;
 	uint64_t activity; /* changes when it runs; as of the start of the last walk */
-	int64_t next_walk_ns;
+	int64_t next_walk_ns, queued_ns;
 	uint32_t walk;
 	int64_t position, walked;
 	struct gpu_queue *queue; /* NULL between walks */
@@ -39,10 +39,10 @@ struct gpu_search {
 	DIR *proc; /* open while a sweep over it is under way */
 	uint32_t sweep;
 	size_t swept;
-	struct map processes; /* every process, by pid */
-	struct map holders;   /* those that have handles */
+	uint32_t refusing, refused; /* for lack of room: in this sweep so far, and in the last */
+	struct map processes;       /* every process, by pid */
+	struct map holders;         /* those that have handles */
 	struct gpu_queue unbegun, unfinished;
-	uint32_t waiting; /* in the two queues */
 	uint64_t last_serial;
 };
 
@@ -55,6 +55,9 @@ int gpu_search_check(const struct gpu_search *search);
 /* Call it once a second. It stops once the thread has used that much CPU time, but always makes some
  * progress. */
 void gpu_search_run(struct gpu_search *search, int64_t now_ns, int64_t budget_ns);
+
+/* How many processes have waited for some seconds to be walked to the end, or found no room. */
+uint32_t gpu_search_overdue(const struct gpu_search *search, int64_t now_ns);
 
 /*
  * Lists every process's first handle, the oldest process first, then every second one, and so on: wherever

@@ -11,7 +11,7 @@ struct search_job {
 	struct gpu_search search;
 	int64_t now_ns;
 	struct gpu_handles handles;
-	uint32_t handles_left_out;
+	uint32_t handles_left_out, processes_overdue;
 };
 
 static void run(void *data)
@@ -20,6 +20,7 @@ static void run(void *data)
 
 	gpu_search_run(&job->search, job->now_ns, BUDGET_MS * NS_PER_MS);
 	job->handles_left_out = gpu_search_list(&job->search, &job->handles);
+	job->processes_overdue = gpu_search_overdue(&job->search, job->now_ns);
 }
 
 static void release(void *data)
@@ -65,7 +66,7 @@ static bool sees_processes(const struct search_lane *search)
 void search_lane_skip(struct search_lane *search)
 {
 	search->started = false;
-	search->processes_waiting = 0;
+	search->processes_overdue = 0;
 	search->state = sees_processes(search) ? STATE_PENDING : search->access;
 }
 
@@ -97,5 +98,5 @@ void search_lane_collect(struct search_lane *search, int64_t deadline_ns)
 	search->handles = search->job->handles;
 	search->job->handles = older;
 	search->handles_left_out = search->job->handles_left_out;
-	search->processes_waiting = search->job->search.waiting;
+	search->processes_overdue = search->job->processes_overdue;
 }

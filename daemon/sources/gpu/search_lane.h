@@ -15,7 +15,7 @@ struct search_lane {
 
 	enum state state; /* STATE_RUNNING if `handles` is recent and covers every user, else why not */
 	struct gpu_handles handles;
-	uint32_t handles_left_out, processes_waiting;
+	uint32_t handles_left_out, processes_overdue;
 };
 
 int search_lane_open(struct search_lane *search, const struct sampler_context *context);

@@ -125,10 +125,12 @@ static void find_temperatures(struct finder *finder, const char *hwmon)
 static void find_power(struct finder *finder, const char *hwmon)
 {
 	int card_fd = finder->search->card_fd;
-	uint64_t energy_uj;
+	uint64_t average_uw, energy_uj;
 
+	/* amdgpu can have both files for a chip that answers only for the second. */
+	if (file_read_u64(card_fd, &average_uw, "%s/power1_average", hwmon) < 0)
+		offer(finder, FIGURE(GPU_POWER), 1e-6, false, "%s/power1_input", hwmon);
 	offer(finder, FIGURE(GPU_POWER), 1e-6, false, "%s/power1_average", hwmon);
-	offer(finder, FIGURE(GPU_POWER), 1e-6, false, "%s/power1_input", hwmon);
 	if (file_read_u64(card_fd, &energy_uj, "%s/energy1_input", hwmon) < 0 || energy_uj == 0)
 		offer(finder, FIGURE(GPU_POWER), 1e-6, true, "%s/energy2_input", hwmon);
 	offer(finder, FIGURE(GPU_POWER), 1e-6, true, "%s/energy1_input", hwmon);
@@ -146,6 +148,10 @@ static void find_in_hwmon(struct finder *finder, int number)
 	int64_t millidegrees;
 
 	snprintf(hwmon, sizeof(hwmon), "device/hwmon/hwmon%d", number);
+	/* A driver with hwmon's older interface keeps the files with the parent device. */
+	if (file_exists(finder->search->card_fd, "%s/device/name", hwmon) &&
+	    !file_exists(finder->search->card_fd, "%s/name", hwmon))
+		snprintf(hwmon, sizeof(hwmon), "device/hwmon/hwmon%d/device", number);
 	/* i915 adds a device for each tile, which would pass a part off as the whole. */
 	if (file_read_text(finder->search->card_fd, name, sizeof(name), "%s/name", hwmon) > 0 &&
 	    strstr(name, "_gt"))
