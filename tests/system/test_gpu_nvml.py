@@ -243,6 +243,7 @@ def test_library_stays_shut_while_the_gpus_sleep_or_idle(nvidia, start):
 
 @pytest.mark.slow
 def test_declarations_match_nvidias_header():
+    """The header comes with CUDA, and in conda-forge's package cuda-nvml-dev."""
     header = Path(os.environ.get("HWMOND_NVML_HEADER", "/usr/local/cuda/include/nvml.h"))
     if not header.exists():
         pytest.skip("HWMOND_NVML_HEADER does not name nvml.h")
