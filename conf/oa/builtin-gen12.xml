@@ -2,10 +2,11 @@
 <!--
   What Tiger Lake to Raptor Lake, and DG1, count without any multiplexer (NOA) programming.
   A0 to A6 have fixed meanings. Each EU event takes four flexible counters, which are added up.
+  The NOA block only switches the unit's inputs on, and the OA block opens its start triggers.
   The kernel keeps a configuration under its hw_config_guid: change that with any register.
 -->
 <metrics>
-  <set symbol_name="Builtin" hw_config_guid="ee4818a2-ca85-4351-a116-a81b8fab77ab">
+  <set symbol_name="Builtin" hw_config_guid="53f8e870-d539-4d1f-bcfe-540752b049e6">
     <counter symbol_name="GpuTime" data_type="uint64" units="ns"
              description="The time measured."
              equation="GPU_TIME 0 READ 1000000000 UMUL $GpuTimestampFrequency UDIV"/>
@@ -39,6 +40,18 @@
              description="Thread slots in use."
              equation="A 15 READ A 16 READ UADD A 17 READ UADD A 18 READ UADD 8 UMUL $EuThreadsCount FDIV
                        $EuCoresTotalCount FDIV 100 FMUL $GpuCoreClocks FDIV"/>
+    <register_config type="NOA">
+      <register address="0xd04" value="0x00000200"/>
+      <register address="0x9840" value="0x00000000"/>
+    </register_config>
+    <register_config type="OA">
+      <register address="0xd920" value="0x00000000"/>
+      <register address="0xd900" value="0x00000000"/>
+      <register address="0xd904" value="0x00800000"/>
+      <register address="0xd910" value="0x00000000"/>
+      <register address="0xd914" value="0x00800000"/>
+      <register address="0xdc40" value="0x00000000"/>
+    </register_config>
     <register_config type="FLEX">
       <register address="0xe458" value="0x00804704"/>
       <register address="0xe558" value="0x00a04904"/>

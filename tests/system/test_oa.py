@@ -73,7 +73,7 @@ def test_broken_file_is_named_and_the_built_in_set_remains(start_daemon, tmp_pat
 
 @pytest.mark.parametrize("device_id, driver, state, detail", [
     (0x0162, "i915", "unsupported", "older than Haswell"),
-    (0x64a0, "xe", "unsupported", "need Intel's oa-lnl.xml"),
+    (0x0412, "i915", "unsupported", "need Intel's oa-hsw.xml"),
     (0x1912, "i915", "failed", "cannot open its render node"),
 ])
 def test_gpu_that_cannot_be_sampled_says_why(start_daemon, tmp_path, device_id, driver, state, detail):

@@ -104,9 +104,10 @@ enum oa_format oa_chip_format(const struct oa_chip *chip)
 
 const char *oa_chip_builtin(const struct oa_chip *chip)
 {
-	/* Haswell counts clocks, and Xe2 counts everything, only through a set's own multiplexer programming.
-	 */
-	if (chip->version < OA_GEN8 || chip->version >= OA_XE2)
+	/* Haswell counts even its clocks only through a set's own multiplexer programming. */
+	if (chip->version < OA_GEN8)
 		return NULL;
+	if (chip->version >= OA_XE2)
+		return "oa/builtin-xe2.xml";
 	return chip->version == OA_GEN12 ? "oa/builtin-gen12.xml" : "oa/builtin.xml";
 }

@@ -24,6 +24,7 @@ enum variable_kind {
 	VARIABLE_SQIDIS,
 	VARIABLE_COMPUTE_ENGINES,
 	VARIABLE_COPY_ENGINES,
+	VARIABLE_VERSION,
 	VARIABLE_UNTOLD,
 	/* For the rest, 0 is a value like any other. */
 	VARIABLE_REVISION,
@@ -66,6 +67,7 @@ static const struct {
 	{ "CopyEngineTotalCount", VARIABLE_COPY_ENGINES },
 	{ "SkuRevisionId", VARIABLE_REVISION },
 	{ "QueryMode", VARIABLE_QUERY_MODE },
+	{ "GraphicsVersion", VARIABLE_VERSION }, /* ours, for the built-in sets */
 	/* No driver reports the first three, and Mesa and IGT disagree on what the last one counts. */
 	{ "GeometryPipeTotalCount", VARIABLE_UNTOLD },
 	{ "DepthPipeTotalCount", VARIABLE_UNTOLD },
@@ -319,6 +321,8 @@ static uint64_t variable_value(struct oa_variable variable, const struct oa_devi
 		return device->compute_engines;
 	case VARIABLE_COPY_ENGINES:
 		return device->copy_engines;
+	case VARIABLE_VERSION:
+		return device->chip->version;
 	case VARIABLE_REVISION:
 		return device->revision;
 	case VARIABLE_HAS_SLICE:
