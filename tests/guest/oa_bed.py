@@ -23,9 +23,12 @@ class Driver:
     def __init__(self, guest, name):
         self.guest, self.name = guest, name
 
+    def get(self, parameter):
+        return int(self.guest.read(f"/sys/module/{self.name}/parameters/{parameter}"))
+
     def streams(self):
         """A bit for each slot whose stream is open."""
-        return int(self.guest.read(f"/sys/module/{self.name}/parameters/streams"))
+        return self.get("streams")
 
     def wait_streams(self, mask):
         wait_for(lambda: self.streams() == mask, f"the open streams to be {mask:#b}")
@@ -44,6 +47,29 @@ def loaded(service, name, *device_ids):
         service.guest.unload(name)
 
 
+@contextlib.contextmanager
+def suspend_rehearsed(guest):
+    """A suspend freezes the tasks and suspends the devices, then resumes."""
+    guest.load("keep_virtio")
+    guest.run("echo 1 >/sys/module/suspend/parameters/pm_test_delay; echo devices >/sys/power/pm_test")
+    try:
+        yield
+    finally:
+        guest.write("/sys/power/pm_test", "none")
+
+
+def suspend(guest, command="systemctl start suspend.target"):
+    """The test i915 driver makes it fail if a stream is open."""
+    def counts():
+        return [int(guest.read(f"/sys/power/suspend_stats/{name}")) for name in ("success", "fail")]
+
+    successes, failures = counts()
+    guest.run(command)
+    wait_for(lambda: counts() != [successes, failures], "the suspend")
+    assert counts() == [successes + 1, failures]
+    wait_for(lambda: guest.output("systemctl show -P ActiveState sleep.target") == "inactive", "the resume")
+
+
 def assert_load(service, gpu, **more):
     for metric, expected in {**LOAD, **more}.items():
         assert service.wait_values(metric, gpu=gpu)[0]["value"] == pytest.approx(expected, rel=1e-3), metric
@@ -51,6 +77,15 @@ def assert_load(service, gpu, **more):
 
 def now(service):
     return service.call("snapshot", metrics=["gpu_oa_clock_hertz"])["time"]
+
+
+def let_pass(service, seconds):
+    """Of the daemon's ticks, without watching OA."""
+    def time():
+        with service.public() as client:
+            return client.call("snapshot", metrics=["gpu_oa_clock_hertz"])["time"]
+    later = time() + seconds
+    wait_for(lambda: time() >= later, "the next ticks")
 
 
 def assert_no_spike(service, gpu, since):

@@ -1,6 +1,5 @@
 """OA through the test i915 driver: one Skylake, and what users and profilers do around it."""
 import json
-import shutil
 
 import pytest
 from harness import find, wait_for
@@ -16,13 +15,14 @@ RECORDER = "i915-perf-recorder -m RenderBasic -p 0.01 -o /tmp/oa.record"
 RECORD_A_LITTLE = f"""rm -f /tmp/oa.record; {RECORDER} &
     until [ -n "$(find /tmp/oa.record -size +8k)" ]; do kill -0 $! || exit; sleep 0.1; done 2>/dev/null
     kill -INT $!; wait $!"""
+COUNTING = {"NOA": [(0x9840, 0x80)], "OA": [(0x2714, 1 << 23), (0x2724, 1 << 23)]}
 SETS = definitions({
     "RenderBasic": ({**TIME_AND_CLOCKS, "GpuBusy": ("percent", "A 0 READ 100 UMUL $GpuCoreClocks FDIV"),
                      "EuActive": share("A 7"), "EuStall": share("A 8"),
                      "GtiReadThroughput": ("bytes", "C 6 READ 64 UMUL")},
-                    {"NOA": [(0x9888, 1)], "OA": [(0x2740, 0)], "FLEX": [(0xe458, 0x5004)]}),
+                    {**COUNTING, "FLEX": [(0xe458, 0x5004)]}),
     "TestOa": ({**TIME_AND_CLOCKS, **{f"Counter{n}": ("events", f"B {n} READ") for n in range(8)}},
-               {"OA": [(0x2798, 0x100082)]}),
+               {**COUNTING, "OA": [*COUNTING["OA"], (0x2798, 0x100082)]}),
     "Forbidden": (TIME_AND_CLOCKS, {"NOA": [(0x2358, 0)]}),
 })
 
@@ -100,7 +100,6 @@ def test_losses_are_counted_and_cause_no_spike(service, i915, working):
     assert "gpu_lost" in [event["type"] for event in events_of(service, GPU)]
 
 
-@pytest.mark.skipif(not shutil.which("i915-perf-recorder"), reason="needs intel-gpu-tools")
 def test_recorder_is_locked_out_except_under_pause(service, working):
     refused = service.guest.run(RECORDER, check=False)
     assert refused.returncode != 0 and "busy" in refused.stderr, refused
@@ -113,12 +112,18 @@ def test_recorder_is_locked_out_except_under_pause(service, working):
     assert lines and [float(line.split(":")[1]) for line in lines] == pytest.approx([40] * len(lines), abs=1)
 
 
-@pytest.mark.slow
-def test_root_changes_the_set_and_a_refused_one_says_so(service, working):
+def test_built_in_set_stands_in_for_one_that_the_kernel_refuses(service, working):
     service.call("oa_select", gpu=GPU, set="Forbidden")
-    assert "set's registers to the kernel: Invalid argument" in service.wait_state("oa", "failed")["detail"]
-    service.call("oa_select", gpu=GPU, set=None)
-    assert_load(service, GPU)
+    try:
+        wait_for(lambda: "sampling the set Builtin, since the kernel refused the registers of Forbidden"
+                 in service.state("oa")["detail"], "the fallback")
+        assert service.call("topology")["gpus"][0]["oa"]["set"] == "Builtin"
+        busy = service.wait_values("gpu_oa_value", set="Builtin", counter="GpuBusy")[0]["value"]
+        assert busy == pytest.approx(0.8, rel=1e-3)
+        assert_load(service, GPU)
+    finally:
+        service.call("oa_select", gpu=GPU, set=None)
+    service.wait_values("gpu_oa_value", set="RenderBasic", counter="GpuBusy")
 
 
 def test_self_test_passes(service, working):
@@ -157,6 +162,20 @@ def test_removal_is_survived(service, i915, working):
     service.guest.write("/sys/bus/pci/drivers/i915/bind", GPU)
     assert_load(service, GPU)
     assert service.children()["oa"] == worker
+
+
+def test_battery_keeps_the_stream_for_those_who_watch(service, i915, working):
+    service.guest.load("fake_battery")
+    try:
+        assert "has a battery" in service.wait_state("oa", "idle")["detail"]
+        i915.wait_streams(0)
+        with service.monitor() as client:
+            client.call("subscribe", metrics=["gpu_eu_*"], interval=0.1)
+            wait_for(lambda: find(client.sample(), "gpu_eu_active_ratio")[0]["value"], "a value")
+        i915.wait_streams(0)
+    finally:
+        service.guest.unload("fake_battery")
+    i915.wait_streams(1)
 
 
 @pytest.mark.slow

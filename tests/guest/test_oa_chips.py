@@ -1,7 +1,7 @@
 """The generations under the test i915 driver, several at once."""
 import pytest
 from harness import find, shared_data, wait_for
-from oa_bed import CLOCK_HZ, FAST, GPUS, assert_load, assert_switches_are_dated, loaded
+from oa_bed import CLOCK_HZ, FAST, GPUS, assert_load, assert_switches_are_dated, loaded, now
 
 pytestmark = pytest.mark.slow
 
@@ -59,3 +59,46 @@ def test_storm_of_switches_is_drained_between_ticks(service):
             rates = find(history, "gpu_context_switches_per_second")[0]["values"][-3:]
             return len(rates) == 3 and all(rates) and rates
         assert wait_for(last_seconds, "three seconds in a row") == pytest.approx([1e6 / 12] * 3, rel=0.02)
+
+
+def assert_no_gap(service, gpu, since, seconds):
+    wait_for(lambda: now(service) > since + seconds + 2, "enough history")
+    history = service.call("history", metrics=["gpu_eu_active_ratio"], since=since + 1,
+                           until=now(service) - 1, step=1)
+    values = find(history, "gpu_eu_active_ratio", gpu=gpu)[0]["values"]
+    assert len(values) >= seconds and None not in values, values
+
+
+def test_slow_reads_of_one_gpu_never_delay_another(service):
+    with loaded(service, "fake_i915", SKYLAKE, TIGER_LAKE) as driver:
+        service.restart(["oa"], {**FAST, "oa.mode": "always"})
+        assert_load(service, GPUS[0])
+        assert_load(service, GPUS[1])
+        since = now(service)
+        driver.set("read_ms", "4000,0")
+        wait_for(lambda: "(Skylake GT2): its driver has not answered" in service.state("oa")["detail"],
+                 "the slow GPU to be named")
+        assert_no_gap(service, GPUS[1], since, 6)
+        driver.set("read_ms", "0,0")
+        assert_load(service, GPUS[0])
+        assert driver.get("opens") == 2
+
+
+def test_slow_opening_and_closing_of_one_gpu_never_delay_another(service):
+    """Opening, then closing, takes the second GPU 4 s. Its removal and return do not disturb the first."""
+    with loaded(service, "fake_i915", SKYLAKE, TIGER_LAKE) as driver:
+        driver.set("wait_ms", "0,4000")
+        service.restart(["oa"], {"oa.mode": "always"})
+        assert_load(service, GPUS[0])
+        since = now(service)
+        wait_for(lambda: "(Tiger Lake GT2): its driver has not answered" in service.state("oa")["detail"],
+                 "the slow GPU to be named")
+        assert_load(service, GPUS[1])
+        service.guest.write("/sys/bus/pci/drivers/i915/unbind", GPUS[1])
+        driver.wait_streams(0b01)
+        assert not find(service.call("snapshot"), "gpu_eu_active_ratio", gpu=GPUS[1])
+        service.guest.write("/sys/bus/pci/drivers/i915/bind", GPUS[1])
+        assert_load(service, GPUS[1])
+        driver.set("wait_ms", "0,0")
+        assert_no_gap(service, GPUS[0], since, 8)
+        assert driver.get("opens") == 3

@@ -4,13 +4,13 @@ import subprocess
 
 import pytest
 from harness import ROOT, shared_data
-from oa_bed import (CLOCK_HZ, FAST, GPUS, TIME_AND_CLOCKS, assert_load, assert_switches_are_dated, loaded,
-                    share, survive_losses)
+from oa_bed import (CLOCK_HZ, FAST, GPUS, TIME_AND_CLOCKS, assert_load, assert_switches_are_dated,
+                    loaded, share, survive_losses)
 from i915_perf_file import definitions
 
 pytestmark = pytest.mark.machine(kernel="6.12")
 
-LUNAR_LAKE, DG2 = 0x64a0, 0x56a0
+LUNAR_LAKE, PANTHER_LAKE, DG2, PONTE_VECCHIO = 0x64a0, 0xb080, 0x56a0, 0x0bd5
 ALWAYS = {**FAST, "oa.mode": "always"}
 XE2 = {"gpu_eu_occupancy_ratio": 0.5}
 SETS = definitions({"RenderBasic": ({
@@ -22,7 +22,10 @@ SETS = definitions({"RenderBasic": ({
     "GPU_MEMORY_BYTE_READ": ("bytes", "PEC 57 READ 2 UMUL"),
     "Shape": ("number", "$SkuRevisionId 100 UMUL "
                         "$ComputeEngineTotalCount 10 UMUL UADD $L3BankTotalCount UADD"),
-}, {"OA": [(0x13000, 0x1801)], "FLEX": [(0xe458, 0)]})})
+}, {"OA": [(0x13070, 0x604), (0x130a0, 0x606), (0x130c0, 0x605),
+           *((copy + offset, event) for copy in (0x13300, 0x13500, 0x13700)
+             for offset, event in ((0, 0x5a00), (0xc8, 0x5e0a)))],
+    "FLEX": [(0xe458, 0)]})})
 
 
 def layout_checks(header):
@@ -60,13 +63,14 @@ def test_declarations_match_the_kernels_header(guest, tmp_path):
     assert done.returncode == 0, done.stderr
 
 
-def test_xe2_and_dg2_side_by_side(service, tmp_path):
+def test_three_generations_side_by_side(service, tmp_path):
     (tmp_path / "oa-lnl.xml").write_text(SETS)
-    with loaded(service, "fake_xe", LUNAR_LAKE, DG2) as driver:
+    with loaded(service, "fake_xe", LUNAR_LAKE, DG2, PANTHER_LAKE) as driver:
         service.restart(["oa"], {**ALWAYS, "oa.definitions": service.guest.put(tmp_path)})
         assert_load(service, GPUS[0], gpu_memory_bytes_per_second=CLOCK_HZ * 6, **XE2)
         assert service.wait_values("gpu_oa_value", counter="Shape")[0]["value"] == pytest.approx(418)
         assert_load(service, GPUS[1])
+        assert_load(service, GPUS[2], gpu_memory_bytes_per_second=CLOCK_HZ * 6, **XE2)
         for gpu in GPUS[:2]:
             assert_switches_are_dated(service, gpu)
         survive_losses(service, driver, GPUS[0])
@@ -74,14 +78,27 @@ def test_xe2_and_dg2_side_by_side(service, tmp_path):
         with service.connect() as client:
             client.call("pause")
             assert driver.streams() == 0
-        driver.wait_streams(0b11)
+        driver.wait_streams(0b111)
 
 
 @pytest.mark.slow
 def test_intels_sets_are_accepted_and_read(service):
     settings = {**ALWAYS, "oa.definitions": service.guest.put(shared_data("oa-metrics"))}
-    with loaded(service, "fake_xe", LUNAR_LAKE, DG2):
+    with loaded(service, "fake_xe", LUNAR_LAKE, DG2, PONTE_VECCHIO):
         service.restart(["oa"], settings)
         for gpu in GPUS[:2]:
             assert_load(service, gpu, **XE2)
             assert len(service.wait_values("gpu_memory_bytes_per_second", gpu=gpu)) == 2
+        assert_load(service, GPUS[2])
+
+
+@pytest.mark.slow
+def test_built_in_sets_of_xe2_xe3_and_ponte_vecchio(service):
+    with loaded(service, "fake_xe", LUNAR_LAKE, PANTHER_LAKE, PONTE_VECCHIO):
+        service.restart(["oa"], ALWAYS)
+        for gpu in GPUS[:2]:
+            assert_load(service, gpu, **XE2)
+            traffic = {entry["direction"]: entry["value"]
+                       for entry in service.wait_values("gpu_memory_bytes_per_second", gpu=gpu)}
+            assert traffic == pytest.approx({"read": CLOCK_HZ * 6, "write": CLOCK_HZ * 2}, rel=1e-3)
+        assert_load(service, GPUS[2])

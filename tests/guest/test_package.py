@@ -5,6 +5,7 @@ import os
 import pytest
 
 from harness import ROOT, find, wait_for
+from oa_bed import Driver, suspend, suspend_rehearsed
 from packages import host
 from service import ORDINARY, UNITS, Service
 
@@ -45,6 +46,17 @@ def assert_serves_an_ordinary_user(guest, hwmonctl="hwmonctl"):
     wait_for(busy, "a snapshot")
 
 
+def assert_suspends_with_an_open_stream(guest):
+    guest.load("fake_i915", devices="0x1912")
+    driver = Driver(guest, "fake_i915")
+    with suspend_rehearsed(guest), guest.spawn("exec hwmonctl watch 'gpu_eu_*' >/dev/null"):
+        driver.wait_streams(1)
+        suspend(guest)
+        driver.wait_streams(1)
+    driver.wait_streams(0)
+    guest.unload("fake_i915")
+
+
 def assert_nothing_runs(guest):
     assert guest.run("pgrep -l hwmon", check=False).stdout == ""
     assert set(guest.run(f"systemctl is-active {UNITS}", check=False).stdout.split()) == {"inactive"}
@@ -67,6 +79,7 @@ def test_package_installs_upgrades_and_leaves_nothing(guest, dpkg, packages):
             /usr/share/bash-completion/completions/hwmonctl""")
     assert guest.run("systemctl is-enabled hwmond-prometheus", check=False).stdout == "disabled\n"
     assert guest.run("systemctl is-active hwmond-prometheus", check=False).stdout == "inactive\n"
+    assert_suspends_with_an_open_stream(guest)
 
     guest.run("systemctl start hwmond-prometheus")
     run = service.show("InvocationID")
@@ -97,8 +110,10 @@ def test_make_install_and_uninstall_on_a_running_system(guest, clone):
     host("cp", "-a", clone, checkout)
     # Everything is built, and the compiler would take minutes under emulation.
     make = "make -C /shared/checkout --old-file=all"
-    guest.run(f"{make} install && systemctl enable --now hwmond", timeout=600)
+    guest.run(f"{make} install && systemctl start hwmond", timeout=600)
     assert_serves_an_ordinary_user(guest)
+    assert_suspends_with_an_open_stream(guest)
+    guest.run("systemctl enable hwmond")
     guest.run(f"{make} uninstall", timeout=600)
     assert_nothing_runs(guest)
     assert guest.output("find /usr/local /etc/systemd -name '*hwmon*' ! -name '*.d'") == ""

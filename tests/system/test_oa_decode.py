@@ -1,16 +1,16 @@
 """hwmond --decode-oa against i915-perf-reader, which has its own decoder and its own compiled equations."""
 import dataclasses
+import itertools
 import json
 import re
-import shutil
+import struct
 import subprocess
 
 import pytest
 from harness import BUILD, PATIENCE, shared_data
-from i915_perf_file import (A45, BUFFER_LOST, CHIPS, PERIOD, REPORT_LOST, SAMPLE, definitions, preamble,
-                            record, reports, set_names)
+from i915_perf_file import (A45, BUFFER_LOST, CHIPS, PERIOD, REPORT_LOST, SAMPLE, definitions, layout,
+                            preamble, record, reports, set_names)
 
-needs_reader = pytest.mark.skipif(not shutil.which("i915-perf-reader"), reason="needs intel-gpu-tools")
 SKYLAKE = CHIPS["sklgt2"]
 
 
@@ -60,14 +60,12 @@ def compare(folder, chipset, set_name, seed):
                 assert f"{our_pair[name]:f}" == f"{value:f}", name
 
 
-@needs_reader
 @pytest.mark.parametrize("chipset", CHIPS)
 def test_render_set_equals_the_readers(tmp_path, chipset):
     shared_data("oa-metrics")
     compare(tmp_path, chipset, "RenderBasic", seed=1)
 
 
-@needs_reader
 @pytest.mark.slow
 @pytest.mark.parametrize("chipset", CHIPS)
 def test_every_set_equals_the_readers(tmp_path, chipset):
@@ -75,7 +73,6 @@ def test_every_set_equals_the_readers(tmp_path, chipset):
         compare(tmp_path, chipset, set_name, seed)
 
 
-@needs_reader
 @pytest.mark.parametrize("chipset", ["bdw", "sklgt2", "icl", "tglgt2", "adl", "acmgt3", "mtlgt3"])
 def test_built_in_set_agrees_with_the_readers_render_set(tmp_path, chipset):
     records, theirs = ask_reader(tmp_path, chipset, "RenderBasic", seed=1)
@@ -86,6 +83,26 @@ def test_built_in_set_agrees_with_the_readers_render_set(tmp_path, chipset):
         their_pair = {name.replace("Xve", "Eu"): value for name, value in their_pair.items()}
         for name, value in our_pair.items():
             assert value == pytest.approx(their_pair[name], rel=1e-5, abs=1e-3), name
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("chipset", ["hsw", "sklgt2", "acmgt3"])
+def test_every_raw_counter_of_each_format_is_read_across_its_wrap(tmp_path, chipset):
+    chip = CHIPS[chipset]
+    fields = {f"{bank} {n}": place for (bank, n), place in layout(chip.format).items()}
+    (tmp_path / f"oa-{chipset}.xml").write_text(definitions(
+        {"Raw": ({name.replace(" ", ""): ("events", f"{name} READ") for name in fields}, {})}))
+    records = reports(chip, seed=3)
+    samples = [item[8:] for item in records if int.from_bytes(item[:4], "little") == SAMPLE]
+
+    def step(before, after, low, high):
+        first, second = (struct.unpack_from("<I", report, low)[0] + (report[high] << 32 if high else 0)
+                         for report in (before, after))
+        return (second - first) % (1 << (40 if high else 32))
+
+    assert counters_of(decode(tmp_path, preamble(chip, "Raw") + records)) == [
+        {name.replace(" ", ""): step(*pair, *place) for name, place in fields.items()}
+        for pair in itertools.pairwise(samples)]
 
 
 def test_lost_reports_are_spanned_and_an_overflow_is_not(tmp_path):

@@ -26,13 +26,20 @@ static inline struct oa_device fixture_device(uint32_t device_id)
 	};
 }
 
+static inline int fixture_file(const void *bytes, size_t size)
+{
+	int fd = memfd_create("definitions", MFD_CLOEXEC);
+
+	if (fd < 0 || write(fd, bytes, size) != (ssize_t)size)
+		abort();
+	return fd;
+}
+
 static inline int fixture_read(const void *xml, size_t size, oa_set_visitor *visit, void *userdata,
                                char problem[static OA_PROBLEM_MAX])
 {
-	AUTO_CLOSE int fd = memfd_create("definitions", MFD_CLOEXEC);
+	AUTO_CLOSE int fd = fixture_file(xml, size);
 
-	if (fd < 0 || write(fd, xml, size) != (ssize_t)size)
-		abort();
 	return oa_definitions_read(fd, "test.xml", visit, userdata, problem);
 }
 

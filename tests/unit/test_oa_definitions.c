@@ -1,10 +1,5 @@
-#include "base/file.h"
-#include "sources/oa/catalog.h"
 #include "unit/oa_fixture.h"
 #include "unit/unit.h"
-
-#include <fcntl.h>
-#include <limits.h>
 
 static struct oa_value evaluate_on(const char *text, const struct oa_device *device,
                                    const struct oa_sums *sums)
@@ -113,6 +108,40 @@ static void xe_topology_counts_the_first_gt(void **state)
 	assert_near(number_on("$L3BankTotalCount", &device), 6, 0);
 	assert_near(number_on("$SqidiTotalCount", &device), 2, 0);
 	assert_int_equal(oa_device_parse_xe_topology(&device, bytes, sizeof(bytes) - 1), -EBADMSG);
+}
+
+static void every_name_for_a_figure_gives_that_figure(void **state)
+{
+	static const struct {
+		const char *text;
+		double value;
+	} cases[] = {
+		{ "$EuCoresTotalCount", 24 },
+		{ "$VectorEnginePerXeCoreCount", 8 },
+		{ "$VectorEngineThreadsCount", 7 },
+		{ "$EuSlicesTotalCount", 1 },
+		{ "$EuSubslicesTotalCount", 3 },
+		{ "$EuDualSubslicesTotalCount", 3 },
+		{ "$XeCoreTotalCount", 3 },
+		{ "$GtSliceMask", 1 },
+		{ "$SubsliceMask", 7 },
+		{ "$DualSubsliceMask", 7 },
+		{ "$GpuMinFrequency", 300e6 },
+		{ "$GpuMaxFrequency", 1150e6 },
+		{ "$ComputeEngineTotalCount", 4 },
+		{ "$CopyEngineTotalCount", 2 },
+		{ "$SkuRevisionId", 6 },
+		{ "$GraphicsVersion", 900 },
+	};
+	struct oa_device device = fixture_device(SKYLAKE);
+
+	device.min_hz = 300000000;
+	device.max_hz = 1150000000;
+	device.compute_engines = 4;
+	device.copy_engines = 2;
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		if (number_on(cases[i].text, &device) != cases[i].value)
+			fail_msg("%s is %g", cases[i].text, number_on(cases[i].text, &device));
 }
 
 static void hidden_counters_still_feed_others(void **state)
@@ -248,31 +277,6 @@ static void every_battlemage_that_xe_drives_is_known(void **state)
 	}
 }
 
-static void every_chip_has_a_set_among_intels_files(void **state)
-{
-	const char *data = getenv("HWMOND_TEST_DATA") ?: "../shared/data";
-	char directory[PATH_MAX];
-
-	if (!file_exists(AT_FDCWD, "%s/oa-metrics", data))
-		skip();
-	snprintf(directory, sizeof(directory), "%s/oa-metrics", data);
-	for (size_t i = 0; oa_chip_at(i); i++) {
-		struct oa_device device = fixture_device(oa_chip_at(i)->device_ids[0]);
-		AUTO_CLOSE int data_fd = open("conf", O_PATH),
-			       fd = oa_definitions_open(directory, device.chip);
-		struct oa_catalog catalog = { 0 };
-
-		assert_ptr_equal(device.chip, oa_chip_at(i));
-		oa_catalog_load(&catalog, device.chip, fd, data_fd, "");
-		assert_string_equal(catalog.problem, "");
-		assert_string_equal(oa_catalog_choose(&catalog, &device)->name,
-		                    !device.chip->chipset               ? "Builtin"
-		                    : device.chip->version == OA_XE_HPC ? "ComputeBasic"
-		                                                        : "RenderBasic");
-		oa_catalog_clear(&catalog);
-	}
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -281,13 +285,13 @@ int main(void)
 		cmocka_unit_test(what_is_not_measured_is_unknown),
 		cmocka_unit_test(flat_i915_topology_is_grouped_into_slices),
 		cmocka_unit_test(xe_topology_counts_the_first_gt),
+		cmocka_unit_test(every_name_for_a_figure_gives_that_figure),
 		cmocka_unit_test(hidden_counters_still_feed_others),
 		cmocka_unit_test(last_available_block_is_programmed),
 		cmocka_unit_test(media_sets_are_left_out),
 		cmocka_unit_test(broken_files_are_refused_with_their_line),
 		cmocka_unit_test(every_size_has_a_bound),
 		cmocka_unit_test(every_battlemage_that_xe_drives_is_known),
-		cmocka_unit_test(every_chip_has_a_set_among_intels_files),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

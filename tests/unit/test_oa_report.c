@@ -1,4 +1,3 @@
-#include "sources/oa/demand.h"
 #include "sources/oa/switch_log.h"
 #include "unit/oa_fixture.h"
 #include "unit/unit.h"
@@ -137,6 +136,8 @@ static void switch_log_keeps_the_latest_in_order(void **state)
 	oa_switch_log_add(&log, (struct oa_switch){ .time_ns = 5, .lost = true });
 
 	assert_int_equal(oa_switch_log_at(&log, oa_switch_log_seek(&log, 0))->time_ns, 100);
+	assert_true(oa_switch_log_at(&log, oa_switch_log_seek(&log, 0))->lost);
+	assert_false(oa_switch_log_at(&log, oa_switch_log_seek(&log, 101))->lost);
 	assert_int_equal(oa_switch_log_at(&log, oa_switch_log_seek(&log, 1001))->time_ns, 1010);
 	assert_true(
 		oa_switch_log_at(&log, oa_switch_log_seek(&log, (OA_SWITCH_LOG_ENTRIES + 8) * 10 + 1))->lost);
@@ -152,54 +153,6 @@ static void anchor_dates_reports_across_a_wrap(void **state)
 	assert_int_equal(oa_anchor_time_ns(&anchor, 1000000000), 50000000000);
 }
 
-static void each_mode_opens_for_its_reasons(void **state)
-{
-	static const struct {
-		enum oa_mode mode;
-		bool idle, in_use, watched;
-	} modes[] = {
-		{ OA_MODE_AUTO, false, true, true },
-		{ OA_MODE_ALWAYS, true, true, true },
-		{ OA_MODE_ON_DEMAND, false, false, true },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
-		struct oa_settings settings = { .mode = modes[i].mode, .hold_ms = 10000 };
-
-		assert_int_equal(oa_demand_update(&(struct oa_demand){ 0 }, &settings, false, false, 1),
-		                 modes[i].idle);
-		assert_int_equal(oa_demand_update(&(struct oa_demand){ 0 }, &settings, true, false, 1),
-		                 modes[i].in_use);
-		assert_int_equal(oa_demand_update(&(struct oa_demand){ 0 }, &settings, false, true, 1),
-		                 modes[i].watched);
-	}
-}
-
-static void hold_runs_from_the_end_of_the_need(void **state)
-{
-	struct oa_settings settings = { .hold_ms = 10000 };
-	struct oa_demand demand = { 0 };
-
-	assert_true(oa_demand_update(&demand, &settings, true, false, 1000));
-	assert_true(oa_demand_update(&demand, &settings, false, false, 60000));
-	assert_true(oa_demand_update(&demand, &settings, false, false, 69999));
-	assert_false(oa_demand_update(&demand, &settings, false, false, 70000));
-}
-
-static void retries_slow_down_to_a_limit(void **state)
-{
-	static const int64_t delays_ms[] = { 500, 1000, 2000, 4000, 8000, 8000 };
-	struct oa_demand demand = { 0 };
-
-	for (size_t i = 0; i < ARRAY_SIZE(delays_ms); i++) {
-		oa_demand_failed(&demand, OA_RETRY_BUSY_MAX_MS, 0);
-		assert_false(oa_demand_may_try(&demand, delays_ms[i] - 1));
-		assert_true(oa_demand_may_try(&demand, delays_ms[i]));
-	}
-	oa_demand_forgive(&demand);
-	assert_true(oa_demand_may_try(&demand, 0));
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -211,9 +164,6 @@ int main(void)
 		cmocka_unit_test(unknown_records_are_skipped_and_bad_sizes_refused),
 		cmocka_unit_test(switch_log_keeps_the_latest_in_order),
 		cmocka_unit_test(anchor_dates_reports_across_a_wrap),
-		cmocka_unit_test(each_mode_opens_for_its_reasons),
-		cmocka_unit_test(hold_runs_from_the_end_of_the_need),
-		cmocka_unit_test(retries_slow_down_to_a_limit),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

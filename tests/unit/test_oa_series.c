@@ -76,7 +76,7 @@ static const char xml[] = FIXTURE_SET(
 // clang-format on
 
 /* Half a second at 1 GHz. */
-static void emit(struct output *out, uint64_t active_clocks, const struct oa_set *next)
+static void emit(struct output *out, uint64_t active_clocks, int ticks, const struct oa_set *next)
 {
 	struct oa_sums sums = {
 		.fields = { 6000000, 500000000, [OA_FIELD_A + 7] = active_clocks,
@@ -91,7 +91,8 @@ static void emit(struct output *out, uint64_t active_clocks, const struct oa_set
 	assert_int_equal(fixture_read(xml, strlen(xml), fixture_keep, &set, problem), 0);
 	oa_series_init(&series, out, "gpu", device.chip);
 	assert_int_equal(oa_series_use(&series, set, &device), 0);
-	oa_series_emit(&series, &device, &sums, 1);
+	while (ticks-- > 0)
+		oa_series_emit(&series, &device, &sums, 1);
 	if (next)
 		assert_int_equal(oa_series_use(&series, next, &device), 0);
 	oa_series_clear(&series);
@@ -101,7 +102,7 @@ static void counters_come_in_honest_units(void **state)
 {
 	struct output out = { 0 };
 
-	emit(&out, 200000000, NULL);
+	emit(&out, 200000000, 1, NULL);
 	assert_near(value_of(&out, "gpu_oa_value S GpuTime seconds_per_second"), 1, 1e-12);
 	assert_near(value_of(&out, "gpu_oa_value S GpuCoreClocks cycles_per_second"), 1e9, 0);
 	assert_near(value_of(&out, "gpu_oa_value S XveActive ratio"), 0.4, 1e-12);
@@ -116,7 +117,7 @@ static void headlines_exist_where_the_set_has_them(void **state)
 {
 	struct output out = { 0 };
 
-	emit(&out, 200000000, NULL);
+	emit(&out, 200000000, 1, NULL);
 	assert_near(value_of(&out, "gpu_eu_active_ratio"), 0.4, 1e-12);
 	assert_near(row_named(&out, "gpu_eu_active_ratio")->denominator, 500000000, 0);
 	assert_near(value_of(&out, "gpu_oa_clock_hertz"), 1e9, 0);
@@ -129,16 +130,47 @@ static void impossible_share_leaves_a_gap(void **state)
 {
 	struct output out = { 0 };
 
-	emit(&out, UINT64_C(1) << 39, NULL);
+	emit(&out, UINT64_C(1) << 39, 1, NULL);
 	assert_int_equal(row_named(&out, "gpu_eu_active_ratio")->reason, STATE_RESET);
 	assert_int_equal(row_named(&out, "gpu_memory_bytes_per_second read")->reason, STATE_RESET);
+}
+
+static void share_that_stays_impossible_spares_its_neighbours(void **state)
+{
+	struct output out = { 0 };
+
+	emit(&out, UINT64_C(1) << 39, 2, NULL);
+	assert_int_equal(row_named(&out, "gpu_oa_value S XveActive ratio")->reason, STATE_IMPOSSIBLE);
+	assert_int_equal(row_named(&out, "gpu_eu_active_ratio")->reason, STATE_IMPOSSIBLE);
+	assert_near(value_of(&out, "gpu_memory_bytes_per_second read"), 128e6, 0);
+}
+
+static void share_just_past_its_end_is_moved_there(void **state)
+{
+	struct output out = { 0 };
+
+	emit(&out, 505000000, 1, NULL);
+	assert_near(value_of(&out, "gpu_oa_value S XveActive ratio"), 1, 0);
+	assert_near(value_of(&out, "gpu_eu_active_ratio"), 1, 0);
+}
+
+static void ponte_vecchios_names_are_headlines(void **state)
+{
+	struct oa_counter counters[] = { { "EU_ACTIVE_CYCLES" },
+		                         { "EU_STALL_CYCLES" },
+		                         { "EU_THREADS_OCCUPANCY_ALL" } };
+	struct oa_set set = { .counters = counters, .counter_count = ARRAY_SIZE(counters) };
+
+	assert_int_equal(oa_headline_find(&set, OA_HEADLINE_ACTIVE), 0);
+	assert_int_equal(oa_headline_find(&set, OA_HEADLINE_STALL), 1);
+	assert_int_equal(oa_headline_find(&set, OA_HEADLINE_OCCUPANCY), 2);
 }
 
 static void another_set_retires_the_series(void **state)
 {
 	struct output out = { 0 };
 
-	emit(&out, 0, &(struct oa_set){ .name = "Empty" });
+	emit(&out, 0, 1, &(struct oa_set){ .name = "Empty" });
 	assert_null(row_named(&out, "gpu_eu_active_ratio"));
 	assert_null(row_named(&out, "gpu_oa_value S XveActive ratio"));
 	assert_non_null(row_named(&out, "gpu_context_switches_per_second"));
@@ -150,6 +182,9 @@ int main(void)
 		cmocka_unit_test(counters_come_in_honest_units),
 		cmocka_unit_test(headlines_exist_where_the_set_has_them),
 		cmocka_unit_test(impossible_share_leaves_a_gap),
+		cmocka_unit_test(share_that_stays_impossible_spares_its_neighbours),
+		cmocka_unit_test(share_just_past_its_end_is_moved_there),
+		cmocka_unit_test(ponte_vecchios_names_are_headlines),
 		cmocka_unit_test(another_set_retires_the_series),
 	};
 

@@ -56,6 +56,10 @@ static int add_set(void *userdata, struct oa_set **set)
 	size_t rank = 0;
 	char *name;
 
+	/* Of two sets with one name, the first counts. */
+	for (size_t i = 0; i < catalog->count; i++)
+		if (strcmp(catalog->names[i], (*set)->name) == 0)
+			return 0;
 	if (ARRAY_RESERVE(catalog->names, catalog->capacity, catalog->count + 1) < 0)
 		return -ENOMEM;
 	name = strdup((*set)->name);
@@ -114,11 +118,19 @@ void oa_catalog_clear(struct oa_catalog *catalog)
 	*catalog = (struct oa_catalog){ 0 };
 }
 
+bool oa_catalog_refuse(struct oa_catalog *catalog, const struct oa_set *set)
+{
+	if (!catalog->kept[OA_KEPT_BUILTIN] || catalog->kept[OA_KEPT_BUILTIN] == set)
+		return false;
+	catalog->refused = set;
+	return true;
+}
+
 const struct oa_set *oa_catalog_choose(const struct oa_catalog *catalog, const struct oa_device *device)
 {
 	struct oa_program program;
 
-	for (size_t i = 0; i < OA_KEPT_COUNT; i++)
+	for (size_t i = catalog->refused ? OA_KEPT_BUILTIN : 0; i < OA_KEPT_COUNT; i++)
 		if (catalog->kept[i] && (!device || oa_set_program(catalog->kept[i], device, &program)))
 			return catalog->kept[i];
 	return NULL;

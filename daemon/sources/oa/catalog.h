@@ -27,6 +27,7 @@ struct oa_catalog {
 	size_t count, capacity;
 	struct oa_set *kept[OA_KEPT_COUNT];
 	char wanted[OA_NAME_MAX];
+	const struct oa_set *refused; /* one of Intel's that the kernel would not take */
 	bool has_intel_sets;
 	char problem[OA_PROBLEM_MAX]; /* why a file was refused, or empty */
 };
@@ -38,6 +39,9 @@ struct oa_catalog {
 void oa_catalog_load(struct oa_catalog *catalog, const struct oa_chip *chip, int fd, int data_fd,
                      const char *wanted);
 void oa_catalog_clear(struct oa_catalog *catalog);
+
+/* The built-in set is chosen from now on. False if there is none, or it is the one refused. */
+bool oa_catalog_refuse(struct oa_catalog *catalog, const struct oa_set *set);
 
 /* The most preferred set that can run on `device`, or on any if that is NULL. NULL if there is none. */
 const struct oa_set *oa_catalog_choose(const struct oa_catalog *catalog, const struct oa_device *device);

@@ -25,12 +25,14 @@ struct oa_driver {
 	/* Returns a running, non-blocking stream with a report every 2^(exponent + 1) ticks. */
 	int (*open_stream)(const struct oa_node *node, uint64_t config_id, unsigned exponent);
 
-	/* One read into the decoder. Returns the bytes read, or 1 for a mere status, or -EAGAIN. */
+	/* One read into the decoder. Returns the bytes read, OA_READ_STATUS or -EAGAIN. */
 	int (*read)(int stream_fd, struct oa_decoder *decoder, uint8_t *buffer, size_t size);
 
 	/* The command streamer's clock, and CLOCK_MONOTONIC at that moment. */
 	int (*read_clock)(const struct oa_node *node, uint64_t *ret_ticks, int64_t *ret_ns);
 };
+
+#define OA_READ_STATUS 1 /* the read gave a notice, and the reports are still to come */
 
 /* How old a report can be before a read returns it. */
 #define OA_POLL_PERIOD_MS 50

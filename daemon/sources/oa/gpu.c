@@ -1,184 +1,181 @@
 #include "sources/oa/gpu.h"
 #include "base/clock.h"
+#include "sources/oa/sleep_guard.h"
 
-#include <stdarg.h>
 #include <string.h>
 
 #define SILENCE_MAX_MS 2000                  /* without a report: a GPU reset has stopped the unit */
 #define CROWDED_BYTES (2 << 20)              /* an eighth of the kernel's buffer */
 #define LATENESS_MS (OA_POLL_PERIOD_MS + 25) /* by which one tick's reports can fall short with none lost */
 
-#define REMEDY_PRIVILEGE "sudo systemctl start hwmond"
+#define set_trouble(gpu, ...) ((gpu)->state = oa_trouble_say(&(gpu)->trouble, __VA_ARGS__))
 
-PRINTF_LIKE(4, 5)
-static void set_trouble(struct oa_gpu *gpu, enum state state, const char *remedy, const char *format, ...)
+static const struct oa_device *device_of(const struct oa_gpu *gpu)
 {
-	va_list arguments;
-
-	gpu->state = state;
-	gpu->remedy = remedy;
-	va_start(arguments, format);
-	vsnprintf(gpu->trouble, sizeof(gpu->trouble), format, arguments);
-	va_end(arguments);
+	return gpu->probed ? &gpu->errand->stream.node.device : NULL;
 }
 
-/* `step` completes "cannot ...". */
-static int fail(struct oa_gpu *gpu, const char *step, int error, int64_t now_ms)
+/* Before the first probe the choice is provisional. */
+static void choose_set(struct oa_gpu *gpu)
 {
-	oa_stream_close(&gpu->stream);
-	oa_demand_failed(&gpu->demand, error == -EBUSY ? OA_RETRY_BUSY_MAX_MS : OA_RETRY_FAILED_MAX_MS,
-	                 now_ms);
-
-	if (error == -EBUSY)
-		set_trouble(gpu, STATE_BUSY, NULL, "another program holds the OA stream; trying again");
-	else if (error == -EACCES || error == -EPERM)
-		set_trouble(gpu, STATE_DENIED, REMEDY_PRIVILEGE,
-		            "cannot %s: that needs CAP_PERFMON and access to "
-		            "/dev/dri/%s",
-		            step, gpu->card.render);
-	else if (error == -EOPNOTSUPP)
-		set_trouble(gpu, STATE_UNSUPPORTED, NULL,
-		            "this kernel's %s driver has no OA for it (it may need a "
-		            "newer kernel; virtual functions have none)",
-		            gpu->card.driver);
-	else
-		set_trouble(gpu, STATE_FAILED, NULL, "cannot %s: %s", step, strerror(-error));
-	return error;
-}
-
-static void explain_lack_of_set(struct oa_gpu *gpu)
-{
-	const struct oa_catalog *catalog = &gpu->catalog;
-
-	if (catalog->problem[0])
-		set_trouble(gpu, STATE_FAILED, OA_REMEDY_INSTALL, "%s", catalog->problem);
-	else if (catalog->has_intel_sets)
-		set_trouble(gpu, STATE_UNSUPPORTED, NULL,
-		            "oa-%s.xml has no set for this revision of the chip", gpu->chip->chipset);
-	else
-		set_trouble(gpu, STATE_UNSUPPORTED, OA_REMEDY_INSTALL,
-		            "its counters need Intel's oa-%s.xml in %s", gpu->chip->chipset,
-		            oa_definitions_directory(gpu->context->settings));
-}
-
-/* Before the first probe the choice is provisional. Returns false if nothing can be sampled. */
-static bool choose_set(struct oa_gpu *gpu)
-{
-	const struct oa_device *device = gpu->probed ? &gpu->stream.node.device : NULL;
-
-	gpu->set = oa_catalog_choose(&gpu->catalog, device);
+	gpu->state = STATE_IDLE;
+	gpu->set = oa_catalog_choose(&gpu->catalog, device_of(gpu));
 	gpu->set_changed = true;
 	if (!gpu->set) {
-		explain_lack_of_set(gpu);
-	} else if (oa_series_use(&gpu->series, gpu->set, device) < 0) {
+		gpu->state = oa_trouble_of_catalog(&gpu->trouble, &gpu->catalog, gpu->chip,
+		                                   gpu->machine->context->settings);
+	} else if (oa_series_use(&gpu->series, gpu->set, device_of(gpu)) < 0) {
 		set_trouble(gpu, STATE_FAILED, NULL, "%s", strerror(ENOMEM));
 		gpu->set = NULL;
 	}
-	return gpu->set;
 }
 
 static void load_catalog(struct oa_gpu *gpu, const char *wanted)
 {
-	const struct oa_files *files = gpu->context->shared;
+	const struct oa_machine *machine = gpu->machine;
 	struct oa_catalog catalog = { 0 };
 
 	/* `wanted` may point into the old one. */
-	oa_catalog_load(&catalog, gpu->chip, files->fds[oa_chip_index(gpu->chip)], gpu->context->data_fd,
-	                wanted);
+	oa_catalog_load(&catalog, gpu->chip, machine->files->definitions[oa_chip_index(gpu->chip)],
+	                machine->context->data_fd, wanted);
 	oa_catalog_clear(&gpu->catalog);
 	gpu->catalog = catalog;
-	gpu->set = NULL;
+	choose_set(gpu);
 }
 
-/* Leaves the render node open. */
-static int probe(struct oa_gpu *gpu, int64_t now_ms)
+struct oa_gpu *oa_gpu_new(const struct oa_machine *machine, const struct drm_card *card)
 {
-	bool first = !gpu->probed;
-	int r = oa_stream_probe(&gpu->stream);
-
-	if (r == -ENOENT)
-		return fail(gpu, "open its render node in /dev/dri", r, now_ms);
-	if (r < 0)
-		return fail(gpu, "ask the driver about the GPU", r, now_ms);
-	gpu->probed = true;
-	if (first && !choose_set(gpu)) {
-		oa_stream_close(&gpu->stream);
-		return -ENOENT;
-	}
-	return 0;
-}
-
-static int start(struct oa_gpu *gpu, int64_t now_ms)
-{
-	struct oa_program program;
-	int r = probe(gpu, now_ms);
-
-	if (r < 0)
-		return r;
-	r = oa_set_program(gpu->set, &gpu->stream.node.device, &program)
-	            ? oa_stream_configure(&gpu->stream, &program)
-	            : -ENOENT;
-	if (r < 0)
-		return fail(gpu, "give the set's registers to the kernel", r, now_ms);
-	r = oa_stream_open(&gpu->stream, (uint64_t)r);
-	if (r < 0)
-		return fail(gpu, "open the OA stream", r, now_ms);
-
-	gpu->state = STATE_RUNNING;
-	gpu->interrupted = true;
-	gpu->last_report_ms = gpu->stream.opened_ns / NS_PER_MS;
-	return 0;
-}
-
-static void stop(struct oa_gpu *gpu)
-{
-	oa_stream_close(&gpu->stream);
-	oa_demand_forgive(&gpu->demand);
-	gpu->state = STATE_IDLE;
-}
-
-int oa_gpu_new(const struct sampler_context *context, const struct drm_card *card, struct oa_gpu **ret)
-{
+	const struct sampler_context *context = machine->context;
 	const struct oa_settings *settings = context->settings;
-	struct oa_gpu *gpu = calloc(1, sizeof(*gpu));
+	AUTO_FREE struct oa_gpu *gpu = calloc(1, sizeof(*gpu));
+	struct oa_stream stream;
 
 	if (!gpu)
-		return -ENOMEM;
-	*ret = gpu;
-	gpu->context = context;
+		return NULL;
+	gpu->machine = machine;
 	gpu->card = *card;
 	gpu->chip = oa_chip_find(card->device_id);
-	gpu->state = STATE_IDLE;
-	oa_stream_init(&gpu->stream, context->root_fd, &gpu->card, gpu->chip);
-	if (!gpu->chip) {
+	oa_stream_init(&stream, context->root_fd, machine->files->sleep_lock, card, gpu->chip);
+	gpu->errand = oa_errand_new(&stream);
+	if (!gpu->errand)
+		return NULL;
+	if (gpu->chip) {
+		oa_series_init(&gpu->series, context->out, gpu->card.id, gpu->chip);
+		load_catalog(gpu, settings->set);
+	} else {
 		set_trouble(gpu, STATE_UNSUPPORTED, NULL,
 		            "device %04x is older than Haswell, or newer than this hwmond", card->device_id);
-		return 0;
 	}
-
-	oa_series_init(&gpu->series, context->out, gpu->card.id, gpu->chip);
-	load_catalog(gpu, settings->set);
-	/* Asking would wake a GPU that sleeps. It is asked when it is needed. */
-	if (choose_set(gpu) && !drm_card_asleep(context->root_fd, card) &&
-	    probe(gpu, clock_monotonic_ms()) == 0)
-		oa_stream_close(&gpu->stream);
-	return 0;
+	return TAKE(gpu);
 }
 
 void oa_gpu_free(struct oa_gpu *gpu)
 {
 	if (!gpu)
 		return;
-	oa_stream_close(&gpu->stream);
-	oa_switch_log_clear(&gpu->stream.switches);
+	oa_errand_free(gpu->errand);
 	oa_series_clear(&gpu->series);
 	oa_catalog_clear(&gpu->catalog);
 	free(gpu);
 }
 
+static void take_failure(struct oa_gpu *gpu, struct oa_outcome outcome)
+{
+	if (outcome.stage == OA_STAGE_CONFIGURE && outcome.result == -EINVAL &&
+	    oa_catalog_refuse(&gpu->catalog, gpu->set)) {
+		choose_set(gpu);
+		return;
+	}
+	gpu->state = oa_trouble_of_errand(&gpu->trouble, &gpu->card, outcome);
+	oa_demand_failed(&gpu->demand,
+	                 outcome.result == -EBUSY ? OA_RETRY_BUSY_MAX_MS : OA_RETRY_FAILED_MAX_MS,
+	                 clock_monotonic_ms());
+}
+
+static void take_reports(struct oa_gpu *gpu, int bytes)
+{
+	struct oa_sums *fresh = &gpu->errand->stream.decoder.sums;
+	int64_t started_ms = gpu->errand->started_ns / NS_PER_MS;
+
+	gpu->state = STATE_RUNNING;
+	gpu->drained_bytes += bytes;
+	gpu->last_drain_took_ns = lane_duration_ns(gpu->errand->lane);
+	if (fresh->pairs || fresh->overflows) {
+		gpu->last_report_ms = started_ms + gpu->last_drain_took_ns / NS_PER_MS;
+	} else if (started_ms - gpu->last_report_ms >= SILENCE_MAX_MS) {
+		set_trouble(gpu, STATE_RESET, NULL,
+		            "the OA unit fell silent, as after a GPU reset; starting it again");
+		oa_demand_failed(&gpu->demand, OA_RETRY_FAILED_MAX_MS, started_ms);
+	}
+	oa_sums_move(&gpu->sums, fresh);
+}
+
+static void collect(struct oa_gpu *gpu, int64_t deadline_ns)
+{
+	struct oa_outcome outcome = oa_errand_collect(gpu->errand, deadline_ns);
+
+	if (outcome.result < 0) {
+		take_failure(gpu, outcome);
+	} else if (outcome.task == OA_TASK_PROBE) {
+		gpu->probed = true;
+		choose_set(gpu);
+	} else if (outcome.task == OA_TASK_OPEN) {
+		gpu->state = STATE_RUNNING;
+		gpu->sums = (struct oa_sums){ 0 };
+		gpu->interrupted = true;
+		gpu->last_report_ms = gpu->errand->stream.opened_ns / NS_PER_MS;
+	} else if (outcome.task == OA_TASK_DRAIN) {
+		take_reports(gpu, outcome.result);
+	} else if (outcome.task == OA_TASK_CLOSE && gpu->state == STATE_STALLED) {
+		gpu->state = STATE_IDLE;
+	}
+}
+
+void oa_gpu_await(struct oa_gpu *gpu, int64_t patience_ns)
+{
+	enum oa_task task = gpu->errand->task;
+	bool waits =
+		task == OA_TASK_PROBE || (task == OA_TASK_DRAIN && gpu->last_drain_took_ns <= patience_ns);
+
+	collect(gpu, waits ? gpu->errand->started_ns + patience_ns : 0);
+}
+
+static bool is_idle(const struct oa_gpu *gpu)
+{
+	return gpu->errand->task == OA_TASK_NONE;
+}
+
+/* Whether its stream is open, or a call to its driver is under way. */
+static bool is_held(const struct oa_gpu *gpu)
+{
+	return !is_idle(gpu) || gpu->errand->stream.fd >= 0;
+}
+
+static void start_closing(struct oa_gpu *gpu)
+{
+	if (is_idle(gpu) && is_held(gpu))
+		oa_errand_start(gpu->errand, OA_TASK_CLOSE, NULL);
+}
+
+void oa_gpu_close(struct oa_gpu *gpu, int64_t deadline_ns)
+{
+	collect(gpu, deadline_ns);
+	start_closing(gpu);
+	collect(gpu, deadline_ns);
+}
+
+void oa_gpu_look_again(struct oa_gpu *gpu)
+{
+	if (gpu->probed || !gpu->set)
+		return;
+	if (gpu->state == STATE_UNSUPPORTED)
+		gpu->state = STATE_IDLE;
+	oa_demand_forgive(&gpu->demand);
+}
+
 static struct desired_device find_desired(const struct oa_gpu *gpu)
 {
-	const struct desired *desired = gpu->context->desired;
+	const struct desired *desired = gpu->machine->context->desired;
 
 	for (size_t i = 0; i < desired->device_count; i++)
 		if (desired->devices[i].address == gpu->card.address)
@@ -186,55 +183,87 @@ static struct desired_device find_desired(const struct oa_gpu *gpu)
 	return (struct desired_device){ 0 };
 }
 
-/* The kernel can switch the set of an open stream, but leaves no mark where it did: so close and reopen. */
-static void select_set(struct oa_gpu *gpu, uint32_t selected)
+static void stop(struct oa_gpu *gpu)
 {
-	const struct oa_settings *settings = gpu->context->settings;
+	gpu->state = STATE_IDLE;
+	oa_demand_forgive(&gpu->demand);
+}
 
+/* The kernel can switch the set of an open stream, but leaves no mark where it did: so close and reopen. */
+static void follow_choice(struct oa_gpu *gpu, uint32_t choice)
+{
+	const struct oa_settings *settings = gpu->machine->context->settings;
+	uint32_t selected = choice <= gpu->catalog.count ? choice : 0;
+
+	if (selected == gpu->selected)
+		return;
 	gpu->selected = selected;
 	stop(gpu);
 	load_catalog(gpu, selected ? gpu->catalog.names[selected - 1] : settings->set);
-	choose_set(gpu);
+}
+
+/* Asking would wake a GPU that sleeps. That one is asked when its stream is wanted. */
+static bool is_worth_asking(const struct oa_gpu *gpu)
+{
+	return !gpu->probed && gpu->state != STATE_UNSUPPORTED &&
+	       !drm_card_asleep(gpu->machine->context->root_fd, &gpu->card);
+}
+
+static void start(struct oa_gpu *gpu)
+{
+	struct oa_program program;
+
+	/* Once the GPU is known, only a set that has programming for it is chosen. */
+	if (gpu->probed && oa_set_program(gpu->set, device_of(gpu), &program))
+		oa_errand_start(gpu->errand, OA_TASK_OPEN, &program);
+	else
+		oa_errand_start(gpu->errand, OA_TASK_PROBE, NULL);
+}
+
+static void follow_demand(struct oa_gpu *gpu, bool wanted, int64_t now_ms)
+{
+	/* These say something only while a stream is wanted. */
+	bool passing = gpu->state == STATE_RUNNING || gpu->state == STATE_BUSY || gpu->state == STATE_RESET;
+
+	if (gpu->state == STATE_PAUSED || (passing && !wanted))
+		stop(gpu);
+	if (wanted && oa_sleep_is_near(gpu->machine->files->sleep_lock))
+		gpu->state = oa_trouble_of_sleep(&gpu->trouble);
+	else if (!is_held(gpu) && oa_demand_may_try(&gpu->demand, now_ms) && (wanted || is_worth_asking(gpu)))
+		start(gpu);
 }
 
 void oa_gpu_steer(struct oa_gpu *gpu, int64_t now_ms)
 {
+	const struct sampler_context *context = gpu->machine->context;
 	struct desired_device desired = find_desired(gpu);
-	uint32_t selected = desired.choice <= gpu->catalog.count ? desired.choice : 0;
-	bool wanted;
+	struct oa_signs signs = { desired.use, context->watched, gpu->machine->has_battery, is_held(gpu) };
+	bool wanted = oa_demand_update(&gpu->demand, context->settings, signs, now_ms);
 
-	if (selected != gpu->selected)
-		select_set(gpu, selected);
-	if (!gpu->set)
+	collect(gpu, 0);
+	if (!is_idle(gpu)) {
+		if (now_ms - gpu->errand->started_ns / NS_PER_MS >= OA_STALL_MS)
+			gpu->state = oa_trouble_of_stall(&gpu->trouble);
 		return;
-
-	wanted = oa_demand_update(&gpu->demand, gpu->context->settings, desired.use == USE_SEEN,
-	                          gpu->context->watched, now_ms);
-	if (wanted && gpu->state != STATE_RUNNING && oa_demand_may_try(&gpu->demand, now_ms))
-		start(gpu, now_ms);
-	else if (!wanted &&
-	         (gpu->state == STATE_RUNNING || gpu->state == STATE_BUSY || gpu->state == STATE_RESET))
-		stop(gpu);
+	}
+	follow_choice(gpu, desired.choice);
+	if (gpu->set)
+		follow_demand(gpu, wanted, now_ms);
+	if (gpu->state != STATE_RUNNING)
+		start_closing(gpu);
 }
 
 void oa_gpu_drain(struct oa_gpu *gpu, int64_t now_ms)
 {
-	int r;
-
-	if (gpu->state != STATE_RUNNING)
-		return;
-	r = oa_stream_drain(&gpu->stream);
-	if (r < 0)
-		fail(gpu, "read the OA stream", r, now_ms);
-	else
-		gpu->drained_bytes += r;
+	oa_gpu_steer(gpu, now_ms);
+	if (gpu->state == STATE_RUNNING && is_idle(gpu))
+		oa_errand_start(gpu->errand, OA_TASK_DRAIN, NULL);
 }
 
 static double coverage_of(const struct oa_gpu *gpu, const struct tick *tick)
 {
-	const struct oa_sums *sums = &gpu->stream.decoder.sums;
-	double measured_ns = oa_sums_seconds(sums, &gpu->stream.node.device) * NS_PER_S;
-	bool whole = !gpu->interrupted && !sums->overflows && !sums->gaps &&
+	double measured_ns = oa_sums_seconds(&gpu->sums, device_of(gpu)) * NS_PER_S;
+	bool whole = !gpu->interrupted && !gpu->sums.overflows && !gpu->sums.gaps &&
 	             measured_ns + LATENESS_MS * NS_PER_MS >= (double)tick->elapsed_ns;
 
 	return whole ? 1 : fmin(measured_ns / (double)tick->elapsed_ns, 1);
@@ -242,42 +271,42 @@ static double coverage_of(const struct oa_gpu *gpu, const struct tick *tick)
 
 static void sample_stream(struct oa_gpu *gpu, const struct tick *tick)
 {
-	struct oa_sums *sums = &gpu->stream.decoder.sums;
-	int64_t now_ms = tick->now_ns / NS_PER_MS;
+	struct oa_sums *sums = &gpu->sums;
 
 	oa_series_emit_losses(&gpu->series, sums, (double)tick->elapsed_ns / NS_PER_S);
 	if (sums->fields[OA_FIELD_TIME] > 0) {
-		oa_series_emit(&gpu->series, &gpu->stream.node.device, sums, coverage_of(gpu, tick));
-		oa_demand_forgive(&gpu->demand);
-	} else {
-		oa_series_emit_missing(&gpu->series,
-		                       sums->overflows || sums->gaps ? STATE_RESET : STATE_PENDING);
-	}
+		double busy = oa_series_emit(&gpu->series, device_of(gpu), sums, coverage_of(gpu, tick));
 
-	if (sums->pairs || sums->overflows) {
-		gpu->last_report_ms = now_ms;
-	} else if (now_ms - gpu->last_report_ms >= SILENCE_MAX_MS) {
-		oa_stream_close(&gpu->stream);
-		oa_demand_failed(&gpu->demand, OA_RETRY_FAILED_MAX_MS, now_ms);
-		set_trouble(gpu, STATE_RESET, NULL,
-		            "the OA unit fell silent, as after a GPU reset; starting it again");
+		oa_demand_measured(&gpu->demand, gpu->machine->context->settings, busy,
+		                   tick->now_ns / NS_PER_MS);
+		oa_demand_forgive(&gpu->demand);
+	} else if (sums->overflows || sums->gaps) {
+		oa_series_emit_missing(&gpu->series, STATE_RESET);
+	} else {
+		oa_series_emit_missing(&gpu->series, is_idle(gpu) ? STATE_PENDING : STATE_STALLED);
 	}
 	gpu->crowded = sums->overflows || gpu->drained_bytes > CROWDED_BYTES;
 	gpu->interrupted = false;
 	*sums = (struct oa_sums){ 0 };
 }
 
+static enum state reason_for_no_stream(const struct oa_gpu *gpu)
+{
+	if (gpu->state != STATE_IDLE)
+		return gpu->state;
+	if (gpu->errand->task == OA_TASK_OPEN)
+		return STATE_PENDING;
+	return drm_card_asleep(gpu->machine->context->root_fd, &gpu->card) ? STATE_ASLEEP : STATE_IDLE;
+}
+
 void oa_gpu_sample(struct oa_gpu *gpu, const struct tick *tick)
 {
 	if (!gpu->chip)
 		return;
-	oa_gpu_drain(gpu, tick->now_ns / NS_PER_MS);
 	gpu->crowded = false;
 	if (gpu->state == STATE_RUNNING)
 		sample_stream(gpu, tick);
-	else if (gpu->state == STATE_IDLE && drm_card_asleep(gpu->context->root_fd, &gpu->card))
-		oa_series_emit_closed(&gpu->series, STATE_ASLEEP);
 	else
-		oa_series_emit_closed(&gpu->series, gpu->state);
+		oa_series_emit_closed(&gpu->series, reason_for_no_stream(gpu));
 	gpu->drained_bytes = 0;
 }

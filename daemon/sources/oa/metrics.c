@@ -104,11 +104,10 @@ static const struct setting settings[] = {
 		SETTING_FIELD(struct oa_settings, mode),
 		.fallback = "auto",
 		.choices = (const char *const[]){ "auto", "always", "on-demand", NULL },
-		.help = "When to hold the OA stream, which keeps the GPU awake and locks out profilers. With "
-			"auto: "
-			"while the GPU's engines have work or a monitor or root watches OA metrics. With "
-			"on-demand: "
-			"only while one watches. With always: all the time.",
+		.help = "When to hold the OA stream, which keeps the GPU awake and locks out profilers. "
+			"With on-demand: while a monitor or root watches OA metrics. With auto: also while "
+			"the GPU's engines have work, unless the machine has a battery. With always: all "
+			"the time that the machine is awake.",
 	},
 	{
 		.key = "hold",
@@ -147,6 +146,8 @@ static const struct trace_event_type event_types[] = {
 	[EVENT_GPU_LOST] = { "gpu_lost", .device_key = "gpu" },
 };
 
+static const struct cap gpus_cap = { "Intel GPUs", .affects = "gpu_*" };
+
 /* A desktop that only blinks its cursor stays below the threshold. */
 static const struct demand demand = { "gpu_busy_ratio", .threshold = 0.02, .hidden_reason = STATE_BUSY };
 
@@ -157,6 +158,8 @@ const struct source source_oa = {
 	.metric_count = OA_METRIC_COUNT,
 	.settings = settings,
 	.setting_count = ARRAY_SIZE(settings),
+	.caps = &gpus_cap,
+	.cap_count = 1,
 	.exclusive = true,
 	.event_types = event_types,
 	.event_type_count = ARRAY_SIZE(event_types),

@@ -1,4 +1,5 @@
 #include "sources/oa/report.h"
+#include "base/counter.h"
 
 #include <endian.h>
 #include <hwmond/cleanup.h>
@@ -11,7 +12,6 @@
 #define CONTEXT_VALID (UINT32_C(1) << 16)
 
 #define MASK_40 ((UINT64_C(1) << 40) - 1)
-#define MASK_56 ((UINT64_C(1) << 56) - 1)
 #define CLOCK_HZ_MAX UINT64_C(8000000000) /* far above any GPU's */
 
 /* Neighbouring counters of one width. One of 40 bits has its low word at `offset`, the rest at `high`. */
@@ -89,6 +89,18 @@ bool oa_format_has_field(enum oa_format format, unsigned field)
 	return false;
 }
 
+void oa_sums_move(struct oa_sums *to, struct oa_sums *from)
+{
+	for (size_t i = 0; i < OA_FIELD_COUNT; i++)
+		to->fields[i] += from->fields[i];
+	to->pairs += from->pairs;
+	to->switches += from->switches;
+	to->losses += from->losses;
+	to->overflows += from->overflows;
+	to->gaps += from->gaps;
+	*from = (struct oa_sums){ 0 };
+}
+
 void oa_decoder_init(struct oa_decoder *decoder, const struct oa_device *device, bool guarded)
 {
 	enum oa_format format = oa_chip_format(device->chip);
@@ -126,25 +138,27 @@ static void add_run(uint64_t *restrict sums, const struct run *run, const uint8_
 	}
 }
 
-static uint64_t header_delta(const struct layout *layout, size_t index, const uint8_t *before,
-                             const uint8_t *now)
+/* Of the 64-bit header's time, 56 bits count. So many are enough for its clock too. */
+static bool header_step(const struct oa_decoder *decoder, const uint8_t *report, size_t index, uint64_t most,
+                        uint64_t *ret)
 {
-	size_t at = index * layout->word;
+	size_t word = layouts[decoder->format].word;
+	uint64_t modulus = COUNTER_BITS(word == 4 ? 32 : 56);
 
-	return layout->word == 4 ? load32(now + at) - load32(before + at)
-	                         : load64(now + at) - load64(before + at);
+	return counter_step(load64(decoder->previous + index * word) & (modulus - 1),
+	                    load64(report + index * word) & (modulus - 1), modulus,
+	                    decoder->ticks_max ? most : UINT64_MAX, ret);
 }
 
 static bool add_pair(struct oa_decoder *decoder, const uint8_t *report)
 {
 	const struct layout *layout = &layouts[decoder->format];
-	/* Of a 64-bit header's time, 56 bits count. */
-	uint64_t ticks = header_delta(layout, 1, decoder->previous, report) & MASK_56;
-	uint64_t clocks = layout->has_clock ? header_delta(layout, 3, decoder->previous, report) : 0;
+	uint64_t ticks = 0, clocks = 0;
 
 	/* The two ticks of slack cover reports that are less than a tick apart. */
-	if (decoder->ticks_max &&
-	    (ticks > decoder->ticks_max || clocks > (ticks + 2) * decoder->clocks_per_tick_max)) {
+	if (!header_step(decoder, report, 1, decoder->ticks_max, &ticks) ||
+	    (layout->has_clock &&
+	     !header_step(decoder, report, 3, (ticks + 2) * decoder->clocks_per_tick_max, &clocks))) {
 		decoder->sums.gaps++;
 		return false;
 	}

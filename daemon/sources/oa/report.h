@@ -31,6 +31,9 @@ static inline double oa_sums_seconds(const struct oa_sums *sums, const struct oa
 	return (double)sums->fields[OA_FIELD_TIME] / (double)device->timestamp_hz;
 }
 
+/* Adds `from` to `to`, and clears it. */
+void oa_sums_move(struct oa_sums *to, struct oa_sums *from);
+
 /* Both are optional. `ticks` is the low half of a report's time. */
 struct oa_observer {
 	void (*switched)(void *userdata, uint32_t ticks, uint32_t context);

@@ -10,29 +10,30 @@
 #include <sys/syscall.h>
 #include <systemd/sd-daemon.h>
 
-#define LOCK_FOLDER "run/hwmond"
-#define LOCK_FILE LOCK_FOLDER "/sleep.lock"
-
 #define CLOSING_PATIENCE_MS 4000 /* a worker looks at every tick, so at least once a second */
 #define DYING_PATIENCE_MS 2000
 #define POLL_MS 10
 
-/* The guard locks both for writing. */
-enum lock_byte {
-	BYTE_SLEEP,   /* workers only test it */
-	BYTE_STREAMS, /* a worker locks it for reading while it may have a stream */
+struct bytes {
+	off_t start, length; /* a length of 0 has no end */
 };
 
+/* The guard locks both for writing. Workers only test the first, and lock a byte of the second for each
+ * stream. */
+static const struct bytes sleep_byte = { 0, 1 }, stream_bytes = { 1, 0 };
+
 /* Locks of a process, not of a descriptor: only those tell who holds them. */
-static bool set_lock(int fd, enum lock_byte byte, short type)
+static bool set_lock(int fd, struct bytes bytes, short type)
 {
-	return fcntl(fd, F_SETLK, &(struct flock){ .l_type = type, .l_start = byte, .l_len = 1 }) == 0;
+	struct flock lock = { .l_type = type, .l_start = bytes.start, .l_len = bytes.length };
+
+	return fcntl(fd, F_SETLK, &lock) == 0;
 }
 
 /* Another process's lock that is in the way of this one. Its type is F_UNLCK if there is none. */
-static struct flock find_obstacle(int fd, enum lock_byte byte, short type)
+static struct flock find_obstacle(int fd, struct bytes bytes, short type)
 {
-	struct flock lock = { .l_type = type, .l_start = byte, .l_len = 1 };
+	struct flock lock = { .l_type = type, .l_start = bytes.start, .l_len = bytes.length };
 
 	return fcntl(fd, F_GETLK, &lock) == 0 ? lock : (struct flock){ .l_type = F_UNLCK };
 }
@@ -41,8 +42,8 @@ static int open_file(int root_fd, int access)
 {
 	int fd;
 
-	mkdirat(root_fd, LOCK_FOLDER, 0755);
-	fd = openat(root_fd, LOCK_FILE, access | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	mkdirat(root_fd, OA_SLEEP_FOLDER, 0755);
+	fd = openat(root_fd, OA_SLEEP_LOCK, access | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 	return fd < 0 ? -errno : fd;
 }
 
@@ -51,16 +52,21 @@ int oa_sleep_lock_open(int root_fd)
 	return open_file(root_fd, O_RDONLY);
 }
 
-bool oa_sleep_lock_take(int fd)
+bool oa_sleep_is_near(int fd)
 {
-	return fd < 0 || (find_obstacle(fd, BYTE_SLEEP, F_RDLCK).l_type == F_UNLCK &&
-	                  set_lock(fd, BYTE_STREAMS, F_RDLCK));
+	return fd >= 0 && find_obstacle(fd, sleep_byte, F_RDLCK).l_type != F_UNLCK;
 }
 
-void oa_sleep_lock_release(int fd)
+bool oa_sleep_lock_take(int fd, int key)
+{
+	return fd < 0 || (!oa_sleep_is_near(fd) &&
+	                  set_lock(fd, (struct bytes){ stream_bytes.start + key, 1 }, F_RDLCK));
+}
+
+void oa_sleep_lock_release(int fd, int key)
 {
 	if (fd >= 0)
-		set_lock(fd, BYTE_STREAMS, F_UNLCK);
+		set_lock(fd, (struct bytes){ stream_bytes.start + key, 1 }, F_UNLCK);
 }
 
 /* A dying process loses its locks a moment before its streams, so this waits for its end. */
@@ -74,11 +80,11 @@ static bool end_worker(pid_t pid)
 	return poll(&(struct pollfd){ pid_fd, POLLIN }, 1, DYING_PATIENCE_MS) == 1;
 }
 
-/* Returns 0, -EALREADY if another guard has the byte, or -EBUSY if a worker cannot be made to let go. */
-static int seize(int fd, enum lock_byte byte, int64_t deadline_ms)
+/* Returns 0, -EALREADY if another guard has the bytes, or -EBUSY if a worker cannot be made to let go. */
+static int seize(int fd, struct bytes bytes, int64_t deadline_ms)
 {
-	while (!set_lock(fd, byte, F_WRLCK)) {
-		struct flock holder = find_obstacle(fd, byte, F_WRLCK);
+	while (!set_lock(fd, bytes, F_WRLCK)) {
+		struct flock holder = find_obstacle(fd, bytes, F_WRLCK);
 		int64_t late_ms = clock_monotonic_ms() - deadline_ms;
 
 		if (holder.l_type == F_WRLCK)
@@ -100,10 +106,10 @@ int oa_sleep_guard_run(int root_fd)
 	int r;
 
 	if (fd < 0) {
-		log_error("cannot open /" LOCK_FILE ": %s", strerror(-fd));
+		log_error("cannot open /" OA_SLEEP_LOCK ": %s", strerror(-fd));
 		return EXIT_FAILURE;
 	}
-	r = seize(fd, BYTE_SLEEP, deadline_ms) ?: seize(fd, BYTE_STREAMS, deadline_ms);
+	r = seize(fd, sleep_byte, deadline_ms) ?: seize(fd, stream_bytes, deadline_ms);
 	if (r == -EALREADY) {
 		log_error("another guard already keeps the OA streams closed");
 		return EXIT_FAILURE;

@@ -1,6 +1,7 @@
 #include "sources/oa/stream.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "sources/oa/sleep_guard.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -21,12 +22,13 @@ const struct oa_driver *oa_driver_of(const struct drm_card *card)
 	return strcmp(card->driver, oa_driver_xe.name) == 0 ? &oa_driver_xe : NULL;
 }
 
-void oa_stream_init(struct oa_stream *stream, int root_fd, const struct drm_card *card,
+void oa_stream_init(struct oa_stream *stream, int root_fd, int sleep_lock, const struct drm_card *card,
                     const struct oa_chip *chip)
 {
 	*stream = (struct oa_stream){
 		.root_fd = root_fd,
-		.card = card,
+		.sleep_lock = sleep_lock,
+		.card = *card,
 		.driver = oa_driver_of(card),
 		.node = { .fd = -1, .device.chip = chip },
 		.fd = -1,
@@ -37,7 +39,7 @@ static uint64_t read_hz(const struct oa_stream *stream, const char *file)
 {
 	uint64_t mhz = 0;
 
-	file_read_u64(stream->root_fd, &mhz, "sys/class/drm/%s/%s", stream->card->card, file);
+	file_read_u64(stream->root_fd, &mhz, "sys/class/drm/%s/%s", stream->card.card, file);
 	return mhz * 1000000;
 }
 
@@ -46,12 +48,12 @@ int oa_stream_probe(struct oa_stream *stream)
 	struct oa_node *node = &stream->node;
 	int fd, r;
 
-	if (!file_exists(stream->root_fd, "sys/class/drm/%s/metrics", stream->card->card))
+	if (!file_exists(stream->root_fd, "sys/class/drm/%s/metrics", stream->card.card))
 		return -EOPNOTSUPP;
-	if (!stream->card->render[0])
+	if (!stream->card.render[0])
 		return -ENOENT;
 	/* Ioctls need no write access, so the worker is given none. */
-	fd = file_open(stream->root_fd, O_RDONLY | O_NOCTTY, "dev/dri/%s", stream->card->render);
+	fd = file_open(stream->root_fd, O_RDONLY | O_NOCTTY, "dev/dri/%s", stream->card.render);
 	if (fd < 0)
 		return fd;
 	close_fd(&node->fd);
@@ -68,7 +70,7 @@ int oa_stream_probe(struct oa_stream *stream)
 static int find_config(const struct oa_stream *stream, const char *guid)
 {
 	uint64_t id;
-	int r = file_read_u64(stream->root_fd, &id, "sys/class/drm/%s/metrics/%s/id", stream->card->card,
+	int r = file_read_u64(stream->root_fd, &id, "sys/class/drm/%s/metrics/%s/id", stream->card.card,
 	                      guid);
 
 	return r < 0 ? r : id == 0 || id > INT_MAX ? -EBADMSG : (int)id;
@@ -142,8 +144,11 @@ static unsigned choose_exponent(uint64_t timestamp_hz)
 int oa_stream_open(struct oa_stream *stream, uint64_t config_id)
 {
 	const struct oa_device *device = &stream->node.device;
-	int fd = stream->driver->open_stream(&stream->node, config_id, choose_exponent(device->timestamp_hz));
+	int fd;
 
+	if (!oa_sleep_lock_take(stream->sleep_lock, stream->node.fd))
+		return -ECANCELED;
+	fd = stream->driver->open_stream(&stream->node, config_id, choose_exponent(device->timestamp_hz));
 	if (fd < 0)
 		return fd == -KERNEL_ENOTSUPP ? -EOPNOTSUPP : fd;
 	stream->fd = fd;
@@ -167,6 +172,10 @@ int oa_stream_drain(struct oa_stream *stream)
 		if (r < 0)
 			return r;
 		total += r;
+		/* The buffer is empty. Under a slow driver there would always be something new by the next
+		 * read. */
+		if (r > OA_READ_STATUS && r < READ_BYTES - 2 * OA_REPORT_SIZE_MAX)
+			break;
 	}
 	return total;
 }
@@ -174,5 +183,7 @@ int oa_stream_drain(struct oa_stream *stream)
 void oa_stream_close(struct oa_stream *stream)
 {
 	close_fd(&stream->fd);
+	if (stream->node.fd >= 0)
+		oa_sleep_lock_release(stream->sleep_lock, stream->node.fd);
 	close_fd(&stream->node.fd);
 }

@@ -7,8 +7,8 @@
 
 /* It must not move while it is open. */
 struct oa_stream {
-	int root_fd;
-	const struct drm_card *card;
+	int root_fd, sleep_lock;
+	struct drm_card card;
 	const struct oa_driver *driver;
 	struct oa_node node;
 	int fd;
@@ -22,7 +22,7 @@ struct oa_stream {
 /* NULL unless the card is Intel's, under a driver that has OA. */
 const struct oa_driver *oa_driver_of(const struct drm_card *card);
 
-void oa_stream_init(struct oa_stream *stream, int root_fd, const struct drm_card *card,
+void oa_stream_init(struct oa_stream *stream, int root_fd, int sleep_lock, const struct drm_card *card,
                     const struct oa_chip *chip);
 
 /* Opens the render node, which can wake the GPU, and fills `node.device`. -EOPNOTSUPP if there is no OA. */
@@ -31,6 +31,7 @@ int oa_stream_probe(struct oa_stream *stream);
 /* After a probe: gives the kernel this programming unless it has it, and returns the id. */
 int oa_stream_configure(struct oa_stream *stream, const struct oa_program *program);
 
+/* -ECANCELED while the machine is going to sleep. */
 int oa_stream_open(struct oa_stream *stream, uint64_t config_id);
 
 /* Reads what there is into `decoder.sums` and the switch log. Returns the number of bytes. */

@@ -29,8 +29,11 @@ void oa_switch_log_add(struct oa_switch_log *log, struct oa_switch entry)
 		entry.time_ns = last->time_ns + 1;
 	if (!log->entries)
 		log->entries = calloc(OA_SWITCH_LOG_ENTRIES, sizeof(entry));
-	if (log->entries)
-		log->entries[log->added++ % OA_SWITCH_LOG_ENTRIES] = entry;
+	if (!log->entries)
+		return;
+	log->entries[log->added++ % OA_SWITCH_LOG_ENTRIES] = entry;
+	if (log->added > OA_SWITCH_LOG_ENTRIES)
+		log->entries[log->added % OA_SWITCH_LOG_ENTRIES].lost = true;
 }
 
 void oa_switch_log_clear(struct oa_switch_log *log)

@@ -29,7 +29,10 @@ struct oa_anchor {
 /* When a report with this time was made. A time that cannot be right gives the anchor's own. */
 int64_t oa_anchor_time_ns(const struct oa_anchor *anchor, uint32_t ticks);
 
-/* Overwrites the oldest entry when full. Times are made to rise strictly, so that pages can resume at one. */
+/*
+ * When it is full, the oldest entry goes and the next becomes a loss, so that a reader knows. Times are made
+ * to rise strictly, so that pages can resume at one.
+ */
 void oa_switch_log_add(struct oa_switch_log *log, struct oa_switch entry);
 void oa_switch_log_clear(struct oa_switch_log *log);
 

@@ -205,7 +205,7 @@ static int read_status(int stream_fd, struct oa_decoder *decoder)
 		if (r == 0)
 			r = call(stream_fd, XE_OBSERVATION_IOCTL_ENABLE, NULL);
 	}
-	return r < 0 ? r : 1;
+	return r < 0 ? r : OA_READ_STATUS;
 }
 
 static int xe_read(int stream_fd, struct oa_decoder *decoder, uint8_t *buffer, size_t size)

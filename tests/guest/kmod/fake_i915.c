@@ -301,7 +301,7 @@ static int perf_open(struct drm_device *drm, void *data, struct drm_file *file)
 		if (error)
 			return error;
 	}
-	return LOCKED(open_checked(card, request->flags, &properties));
+	return wait_for_gpu(card, LOCKED(open_checked(card, request->flags, &properties)));
 }
 
 static int get_parameter(struct drm_device *drm, void *data, struct drm_file *file)
@@ -459,8 +459,20 @@ static int probe(struct pci_dev *pci, const struct pci_device_id *id)
 	return 0;
 }
 
+/* Where this fails, wait_for_suspend() in intel_gt_pm.c waits for ever for the stream's wakeref. */
+static int prepare_sleep(struct device *device)
+{
+	struct card *card = dev_get_drvdata(device);
+
+	return card->streaming ? -EBUSY : 0;
+}
+
 static struct pci_driver pci_driver = {
-	.name = "i915", .id_table = testdev_ids, .probe = probe, .remove = card_remove
+	.name = "i915",
+	.id_table = testdev_ids,
+	.probe = probe,
+	.remove = card_remove,
+	.driver.pm = &(const struct dev_pm_ops){ .prepare = prepare_sleep },
 };
 
 static struct ctl_table sysctls[] = {

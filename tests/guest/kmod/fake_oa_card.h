@@ -4,6 +4,9 @@
  * and these parameters:
  *   devices  the PCI ids to pose as in slots 2, 3 and 4; 0 leaves a slot alone
  *   streams  (read) a bit for each of those slots whose stream is open
+ *   opens    (read) how many streams have been opened
+ *   wait_ms  for each slot, how long opening and closing a stream wait for the GPU
+ *   read_ms  the same for each read of a stream
  *   inject   (write) "lose N" reports, "overflow", "zero" the counters, or "stop" as a GPU reset does
  * The including file defines DEFAULT_DEVICE first.
  */
@@ -15,6 +18,7 @@
 #include <drm/drm_file.h>
 #include <drm/drm_ioctl.h>
 #include <linux/anon_inodes.h>
+#include <linux/delay.h>
 #include <linux/idr.h>
 #include <linux/pci.h>
 #include <linux/poll.h>
@@ -47,6 +51,7 @@ struct card {
 	struct timer_list timer;
 	u64 poll_period_ns;
 	u32 status; /* xe's copy of the status register */
+	u64 idle_ns, idle_read_ns;
 };
 
 struct addresses {
@@ -61,6 +66,12 @@ static ushort devices[SLOTS] = { DEFAULT_DEVICE };
 module_param_array(devices, ushort, NULL, 0444);
 static uint streams;
 module_param(streams, uint, 0444);
+static uint opens;
+module_param(opens, uint, 0444);
+static uint wait_ms[SLOTS];
+module_param_array(wait_ms, uint, NULL, 0644);
+static uint read_ms[SLOTS];
+module_param_array(read_ms, uint, NULL, 0644);
 
 static struct card *to_card(struct drm_device *drm)
 {
@@ -156,6 +167,14 @@ static int card_remove_config(struct card *card, u64 id)
 	return 0;
 }
 
+/* Uninterruptibly, and with no lock that another GPU needs. Passes on the result of the call before it. */
+static long wait_for_gpu(const struct card *card, long result)
+{
+	if (result >= 0 && wait_ms[card->slot])
+		msleep(wait_ms[card->slot]);
+	return result;
+}
+
 static void wake_readers(struct timer_list *timer)
 {
 	struct card *card = container_of(timer, struct card, timer);
@@ -180,6 +199,7 @@ static int card_open_stream(struct card *card, const char *name, const struct fi
 		unit_enable(&card->unit);
 	card->streaming = true;
 	streams |= BIT(card->slot);
+	opens++;
 	drm_dev_get(&card->drm);
 	mod_timer(&card->timer, jiffies + 1);
 	return fd;
@@ -189,6 +209,7 @@ static int stream_release(struct inode *inode, struct file *file)
 {
 	struct card *card = file->private_data;
 
+	wait_for_gpu(card, 0);
 	del_timer_sync(&card->timer);
 	mutex_lock(&lock);
 	card->streaming = card->unit.enabled = false;
@@ -217,6 +238,8 @@ static int stream_wait(struct file *file)
 {
 	struct card *card = file->private_data;
 
+	if (read_ms[card->slot])
+		msleep(read_ms[card->slot]);
 	if (file->f_flags & O_NONBLOCK)
 		return 0;
 	return wait_event_interruptible(card->readers, unit_has_report(&card->unit, card_polled_ns(card)));
@@ -253,6 +276,9 @@ static const struct file_operations card_operations = {
 	.open = drm_open,
 	.release = drm_release,
 	.unlocked_ioctl = drm_ioctl,
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 5, 0)
+	.show_fdinfo = drm_show_fdinfo,
+#endif
 #ifdef FOP_UNSIGNED_OFFSET
 	.fop_flags = FOP_UNSIGNED_OFFSET,
 #endif

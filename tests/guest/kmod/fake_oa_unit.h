@@ -40,6 +40,8 @@ enum flex_event {
 
 struct oa_programming {
 	u32 flex[7];
+	u32 start_triggers[2], gdt_chicken_bits, rpm_config1;
+	u16 selectors[64][4]; /* Xe2: counters below 32 use the first, and the rest all of the others */
 	bool test_pattern;
 };
 
@@ -79,6 +81,16 @@ static void unit_write_register(struct oa_programming *programming, u32 address,
 	for (i = 0; i < ARRAY_SIZE(flex); i++)
 		if (address == flex[i])
 			programming->flex[i] = value;
+	if (address == 0x2714 || address == 0xd904)
+		programming->start_triggers[0] = value;
+	if (address == 0x2724 || address == 0xd914)
+		programming->start_triggers[1] = value;
+	if (address == 0x9840)
+		programming->gdt_chicken_bits = value;
+	if (address == 0xd04)
+		programming->rpm_config1 = value;
+	if (address >= 0x13000 && address < 0x13800 && address % 8 == 0)
+		programming->selectors[address % 0x200 / 8][(address - 0x13000) / 0x200] = value;
 	/* What TestOa, and no other set, gives the sixth custom event counter. */
 	if ((address == 0x2798 || address == 0xd968) && value == 0x100082)
 		programming->test_pattern = true;
@@ -160,6 +172,19 @@ static void unit_count_until(struct oa_unit *unit, u64 ticks)
 	unit->occupancy += div_u64(clocks * unit->eus * unit->model->threads * occupancy_percent, 800);
 }
 
+/*
+ * Before Xe2, nothing counts without the NOA enable bit, which i915 clears when a stream closes, and bit 23
+ * of both start triggers, which it never writes.
+ */
+static bool unit_is_counting(const struct oa_unit *unit)
+{
+	const struct oa_programming *programming = &unit->programming;
+
+	return (programming->start_triggers[0] & programming->start_triggers[1] & BIT(23)) &&
+	       (unit->model->version < 1100 ? programming->gdt_chicken_bits & BIT(7)
+	                                    : programming->rpm_config1 & BIT(9));
+}
+
 /* Each flexible register selects two events of 12 bits. A filter in bits 8-11 picks a quarter of the EUs. */
 static u64 unit_flex_counter(const struct oa_unit *unit, int index)
 {
@@ -174,6 +199,8 @@ static u64 unit_flex_counter(const struct oa_unit *unit, int index)
 
 static u64 unit_a_counter(const struct oa_unit *unit, int n)
 {
+	if (!unit_is_counting(unit))
+		return 0;
 	if (unit->model->version < 800)
 		return n == 0 ? unit->active : n == 1 ? unit->stall : n == 41 ? unit->busy : 0;
 	if (n >= 7 && n <= 20)
@@ -190,27 +217,34 @@ static u64 unit_bc_counter(const struct oa_unit *unit, int n)
 	/* As IGT's tests/intel/perf.c expects of TestOa, in sixths of the clock. */
 	static const u8 sixths[8] = { 0, 6, 6, 3, 2, 2, 1, 4 };
 
+	if (!unit_is_counting(unit))
+		return 0;
 	if (n < 8)
 		return unit->programming.test_pattern ? div_u64(unit->clocks * sixths[n], 6) : 0;
 	return unit->model->version < 800 && n == 10 ? unit->clocks : div_u64(unit->clocks, n - 4);
 }
 
-/* In the places where Xe2's RenderBasic has them. */
+/* Xe2 counts thread slots in eights and bytes in twos; Xe3 counts both singly. */
 static u64 unit_pec_counter(const struct oa_unit *unit, int n)
 {
-	switch (n) {
-	case 14:
-		return unit->occupancy;
-	case 20:
-		return unit->stall;
-	case 24:
+	const u16 *selectors = unit->programming.selectors[n];
+	bool xe3 = unit->model->version >= 3000;
+
+	if (n >= 32 && (selectors[1] != selectors[2] || selectors[1] != selectors[3]))
+		return 0;
+	switch (selectors[n >= 32]) {
+	case 0x604:
+		return unit->occupancy * (xe3 ? 8 : 1);
+	case 0x605:
 		return unit->active;
-	case 32:
+	case 0x606:
+		return unit->stall;
+	case 0x5a00:
 		return unit->busy;
-	case 57:
-		return unit->clocks * 3;
-	case 58:
-		return unit->clocks;
+	case 0x5e0a:
+		return unit->clocks * (xe3 ? 6 : 3);
+	case 0x5e0b:
+		return unit->clocks * (xe3 ? 2 : 1);
 	}
 	return 0;
 }

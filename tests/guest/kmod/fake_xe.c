@@ -6,6 +6,7 @@
 #define DEFAULT_DEVICE 0x64a0
 #include "fake_oa_card.h"
 
+#include <drm/drm_print.h>
 #include <linux/bitfield.h>
 #include <uapi/drm/xe_drm.h>
 
@@ -15,7 +16,9 @@
 
 static const struct oa_model models[] = {
 	{ 0x56a0, 1255, 19200000, 38400000, 1, 32, 16, 8 }, /* DG2-G10 */
+	{ 0x0bd5, 1260, 12500000, 25000000, 1, 64, 8, 8 },  /* Ponte Vecchio */
 	{ 0x64a0, 2000, 19200000, 19200000, 1, 8, 8, 8 },   /* Lunar Lake */
+	{ 0xb080, 3000, 19200000, 19200000, 1, 12, 8, 10 }, /* Panther Lake */
 	{},
 };
 
@@ -231,7 +234,7 @@ static int observe(struct drm_device *drm, void *data, struct drm_file *file)
 		return -EINVAL;
 	switch (request->observation_op) {
 	case DRM_XE_OBSERVATION_OP_STREAM_OPEN:
-		return LOCKED(open_stream(to_card(drm), request->param));
+		return wait_for_gpu(to_card(drm), LOCKED(open_stream(to_card(drm), request->param)));
 	case DRM_XE_OBSERVATION_OP_ADD_CONFIG:
 		return LOCKED(add_config(to_card(drm), request->param));
 	case DRM_XE_OBSERVATION_OP_REMOVE_CONFIG:
@@ -374,7 +377,36 @@ static const struct drm_ioctl_desc ioctls[] = {
 	DRM_IOCTL_DEF_DRV(XE_OBSERVATION, observe, DRM_RENDER_ALLOW),
 };
 
+/* A job that is never switched out: its cycles do not show in fdinfo, but it keeps the GT from idling. */
+static bool long_job;
+module_param(long_job, bool, 0644);
+
+static void show_fdinfo(struct drm_printer *printer, struct drm_file *file)
+{
+	drm_printf(printer, "drm-cycles-ccs:\t1000\ndrm-total-cycles-ccs:\t%llu\n",
+	           unit_streamer_ticks(&to_card(file->minor->dev)->unit, ktime_get_ns()));
+}
+
+/* An open stream holds forcewake, so it stops the residency too. */
+static ssize_t show_idle_residency(struct kobject *gt, struct kobj_attribute *attribute, char *text)
+{
+	struct card *card = dev_get_drvdata(kobj_to_dev(gt->parent->parent));
+	u64 now_ns = ktime_get_ns();
+
+	if (!long_job && !card->streaming)
+		card->idle_ns += now_ns - card->idle_read_ns;
+	card->idle_read_ns = now_ns;
+	return sysfs_emit(text, "%llu\n", div_u64(card->idle_ns, NSEC_PER_MSEC));
+}
+
+static struct kobj_attribute idle_residency = __ATTR(idle_residency_ms, 0444, show_idle_residency, NULL);
+static const struct attribute_group gtidle = {
+	.name = "gtidle",
+	.attrs = (struct attribute *[]){ &idle_residency.attr, NULL },
+};
+
 static const struct drm_driver driver = {
+	.show_fdinfo = show_fdinfo,
 	.driver_features = DRIVER_RENDER,
 	.fops = &card_operations,
 	.ioctls = ioctls,
@@ -386,9 +418,28 @@ static const struct drm_driver driver = {
 	.minor = 1,
 };
 
+static void put_folder(void *folder)
+{
+	kobject_put(folder);
+}
+
+static struct kobject *add_folder(struct pci_dev *pci, struct kobject *parent, const char *name)
+{
+	struct kobject *folder = parent ? kobject_create_and_add(name, parent) : NULL;
+
+	return folder && devm_add_action_or_reset(&pci->dev, put_folder, folder) == 0 ? folder : NULL;
+}
+
 static int probe(struct pci_dev *pci, const struct pci_device_id *id)
 {
-	return card_probe(pci, &driver, models);
+	int error = card_probe(pci, &driver, models);
+	struct kobject *gt;
+
+	if (error)
+		return error;
+	gt = add_folder(pci, add_folder(pci, &pci->dev.kobj, "tile0"), "gt0");
+	WARN_ON(!gt || sysfs_create_group(gt, &gtidle));
+	return 0;
 }
 
 static struct pci_driver pci_driver = {
