@@ -46,7 +46,7 @@ int machine_read(struct machine *machine, int root_fd, const struct cpu_topology
 	*machine = (struct machine){ .root_fd = root_fd, .reads_by_neighbours = settings->isolated_sockets };
 	machine->excluded_by_default =
 		isolation_excluded(isolated, settings->exclude_cpus, &machine->excluded);
-	r = cpu_topology_read(root_fd, &machine->topology);
+	r = cpu_topology_update(root_fd, first, &machine->topology);
 	return r < 0 ? r : list_pmus(machine);
 }
 
