@@ -24,7 +24,7 @@ def test_cores_links_and_power(service):
 
 @pytest.mark.parametrize("counters", [
     pytest.param({}, id="skylake"),
-    pytest.param(ZEN, id="zen"),
+    pytest.param(ZEN, id="zen", marks=pytest.mark.slow),
     pytest.param({"watchdog": "N"}, id="skylake-no-watchdog", marks=pytest.mark.slow),
     pytest.param({"general": 8}, id="icelake", marks=pytest.mark.slow),
     pytest.param({"general": 8, "watchdog": "N"}, id="icelake-no-watchdog", marks=pytest.mark.slow),
@@ -103,6 +103,7 @@ def test_a_users_group_counts_during_fast_sampling_and_top_down(guest, service):
     assert running_share(guest, seconds=3) >= 0.8
 
 
+@pytest.mark.slow
 def test_with_few_counters_cycles_and_instructions_take_turns_too(guest, service):
     """AMD's four legacy counters, which some hypervisors offer."""
     with core_counters(guest, fixed="N", watchdog="N"):

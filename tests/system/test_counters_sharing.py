@@ -8,6 +8,7 @@ from pmu_machine import SECOND, Machine, skylake, value, values, wait_reason
 from pmu_platforms import INTEL_FORMAT, RAPL_ALIASES
 
 OPT_IN = {"uncore.isolated_sockets": "yes", "power.isolated_sockets": "yes"}
+needs_two_cpus = pytest.mark.skipif(not {0, 1} <= os.sched_getaffinity(0), reason="needs the CPUs 0 and 1")
 MISSES = ("cpu_branch_misses_per_second", "cpu_llc_misses_per_second", "cpu_llc_miss_ratio")
 
 
@@ -95,15 +96,26 @@ def test_isolated_cpus_are_left_alone(start_daemon, tmp_path):
 
 
 def first_cpu_isolated(root, model):
-    if not {0, 1} <= os.sched_getaffinity(0):
-        pytest.skip("needs the CPUs 0 and 1")
-    machine = Machine(root, model, sockets=1)
-    machine.write("sys/devices/system/cpu/isolated", "0")
+    """CPU 2 owns its socket's counters and is isolated. CPU 1 is its only neighbour."""
+    machine = Machine(root, model)
+    machine.write_all("sys/devices/system/cpu",
+                      {"online": "0-2", "isolated": 2, "cpu1/topology/physical_package_id": 1})
+    machine.first_cpus = [2]
     machine.add_box("power", events=RAPL_ALIASES)
-    machine.count("power", 0, 2, 100 * 2**32)
+    machine.count("power", 2, 2, 100 * 2**32)
     return machine
 
 
+def test_a_listed_cpu_is_not_even_tried(start_daemon, tmp_path):
+    machine = Machine(tmp_path, "CLX", sockets=1)
+    machine.add_box("power", events=RAPL_ALIASES)
+    machine.environment["PERF_STANDIN_INTERRUPTS"] = "1"
+    daemon = machine.start(start_daemon, ["power"], {"power.exclude_cpus": "0"})
+    daemon.wait_state("power", "disabled")
+    assert interrupts(daemon) == []
+
+
+@needs_two_cpus
 def test_an_isolated_cpus_boxes_stay_closed_unless_asked_for(start_daemon, tmp_path):
     machine = first_cpu_isolated(tmp_path, "CLX")
     machine.add_box("uncore_imc_0")
@@ -114,25 +126,27 @@ def test_an_isolated_cpus_boxes_stay_closed_unless_asked_for(start_daemon, tmp_p
     assert interrupts(daemon) == []
 
 
+@needs_two_cpus
 def test_an_isolated_cpus_boxes_are_read_from_its_neighbour(start_daemon, tmp_path):
     machine = first_cpu_isolated(tmp_path, "CLX")
     for name in ("uncore_imc_0", "uncore_cha_0", "uncore_cha_1"):
         machine.add_box(name)
-    machine.count("uncore_cha_1", 0, 0x150, 1e6, running=SECOND / 2, enabled=SECOND)
+    machine.count("uncore_cha_1", 2, 0x150, 1e6, running=SECOND / 2, enabled=SECOND)
     daemon = machine.start(start_daemon, ["uncore", "power"], {"uncore.numa": "yes", **OPT_IN})
     assert value(daemon, "dram_bytes_per_second", direction="read") == pytest.approx(64e6)
     assert value(daemon, "power_watts", domain="package") == pytest.approx(100)
     wait_reason(daemon, "numa_bytes_per_second", "busy")
     assert {event.pmu for event in machine.opened(daemon)} == {"uncore_imc_0", "uncore_cha_0", "power"}
-    assert set(re.findall("perf_read (.*)", daemon.log)) == {"of CPU 0 from 1 CPUs, without it"}
-    wait_for(lambda: os.sched_getaffinity(daemon.children()["counters"]) == os.sched_getaffinity(0),
+    assert set(re.findall("perf_read (.*)", daemon.log)) == {"of CPU 2 from 1 CPUs, without it"}
+    wait_for(lambda: os.sched_getaffinity(daemon.children()["counters"]) == os.sched_getaffinity(0) - {2},
              "the worker to get its CPUs back")
 
 
+@needs_two_cpus
 @pytest.mark.parametrize("model, box, options, kept", [
     ("ZEN4", "amd_umc_0", {}, {"power"}),
     ("CLX", "uncore_imc_0", {"prefix": ["taskset", "-c", "0"]}, set()),
-    ("CLX", "uncore_imc_0", {"settings": {"uncore.exclude_cpus": "0"}}, {"power"}),
+    ("CLX", "uncore_imc_0", {"settings": {"uncore.exclude_cpus": "2"}}, {"power"}),
 ])
 def test_boxes_that_no_neighbour_may_read_stay_closed(start_daemon, tmp_path, model, box, options, kept):
     machine = first_cpu_isolated(tmp_path, model)

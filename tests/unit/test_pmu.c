@@ -136,6 +136,8 @@ static void faults_in_a_table_name_their_line(void **state)
 		{ "[rule r]\nemit = numa_remote_ratio: 1", "t:2: ratios, and only" },
 		{ "[rule r]\nestimate = any\nemit = pmem_bytes_per_second direction=read: 1",
 		  "t:3: pmem_bytes_per_second is never" },
+		{ "[rule r]\ngroup = a\nnever_still = b", "t:3: b is in no group above" },
+		{ "[rule r]\nturns_if_scarce = +fats", "t:2: +fats is neither" },
 		{ "[rule r]\ngroup = a b c d e f g h i j k l m n o p q", "t:2: more than 16" },
 	};
 

@@ -23,7 +23,7 @@ static void *prepare(const struct role_context *context, struct privileges *priv
 
 	if (uncore || core || context->settings[POWER])
 		privileges->capabilities |= perf_capabilities();
-	if (context->settings[POWER] && power_needs_powercap(context->root_fd))
+	if (context->settings[POWER] && power_needs_powercap(context->root_fd, context->settings[POWER]))
 		privileges->capabilities |= CAPABILITY(CAP_DAC_READ_SEARCH);
 	if (shared)
 		(void)cpu_topology_read(context->root_fd, &shared->first_topology);

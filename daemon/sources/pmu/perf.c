@@ -80,7 +80,7 @@ int perf_group_fetch(struct perf_group *group, struct perf_reading *ret_before)
 
 int perf_group_read(struct perf_group *group, struct perf_reading *ret)
 {
-	struct perf_reading before;
+	struct perf_reading before = { 0 };
 	int r = perf_group_fetch(group, &before);
 
 	return r < 0 ? r : perf_subtract(&group->last, &before, ret);

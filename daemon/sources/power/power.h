@@ -13,4 +13,4 @@ extern const struct source source_power;
 extern const struct sampler sampler_power;
 
 /* Whether perf cannot give RAPL here, so that root's files in powercap may have to be read. */
-bool power_needs_powercap(int root_fd);
+bool power_needs_powercap(int root_fd, const struct power_settings *settings);

@@ -10,36 +10,38 @@ struct power {
 	struct powercap powercap;
 };
 
-/* Opening an event interrupts its CPU, so isolated ones are not tried. */
-static bool perf_gives_rapl(int root_fd)
+/* Opening an event interrupts its CPU, so excluded ones are not tried. */
+static bool perf_gives_rapl(int root_fd, const struct power_settings *settings)
 {
 	AUTO_PMU struct pmu pmu = PMU_CLOSED;
 	struct perf_group group = { 0 };
 	struct isolation isolation;
+	struct cpuset excluded;
 	struct pmu_event event;
 	bool works = false;
 
 	if (pmu_open(root_fd, "power", &pmu) < 0 || pmu_encode(&pmu, "energy-pkg", &event) < 0)
 		return false;
 	isolation_init(&isolation, root_fd);
+	isolation_excluded(&isolation.cpus, settings->counters.exclude_cpus, &excluded);
 	FOREACH_CPU(cpu, &pmu.cpus)
-		if (!works && !cpuset_has(&isolation.cpus, cpu))
+		if (!works && !cpuset_has(&excluded, cpu))
 			works = perf_group_add(&group, &event, cpu) >= 0;
 	perf_group_close(&group);
 	return works;
 }
 
-bool power_needs_powercap(int root_fd)
+bool power_needs_powercap(int root_fd, const struct power_settings *settings)
 {
 	AUTO(cpu_topology_free) struct cpu_topology *topology = NULL;
 
 	if (file_exists(root_fd, POWERCAP_DIRECTORY "/intel-rapl") ||
 	    file_exists(root_fd, POWERCAP_DIRECTORY "/intel-rapl:0") ||
 	    file_exists(root_fd, POWERCAP_DIRECTORY "/intel-rapl-mmio:0"))
-		return !perf_gives_rapl(root_fd);
+		return !perf_gives_rapl(root_fd, settings);
 	/* On real x86 hardware, the driver may still be loading. */
 	return cpu_topology_read(root_fd, &topology) == 0 && topology->identity.vendor != CPU_VENDOR_OTHER &&
-	       !topology->identity.hypervisor && !perf_gives_rapl(root_fd);
+	       !topology->identity.hypervisor && !perf_gives_rapl(root_fd, settings);
 }
 
 static void power_close(void *state)
