@@ -154,9 +154,7 @@ static int parse_options(struct invocation *invocation, union http_address *ret)
 
 	while (verb_option(invocation, "", options, usage) != -1)
 		listen = optarg;
-	if (optind < invocation->argc)
-		return report(EXIT_USAGE, "unexpected '%s'; a recording follows --replay",
-		              invocation->argv[optind]);
+	verb_refuse_operands(invocation);
 	if (!http_address_parse(listen, ret))
 		return report(EXIT_USAGE, "'%s' is neither a port nor a numeric address with a port", listen);
 	if (!http_address_is_loopback(ret))

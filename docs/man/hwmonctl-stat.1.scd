@@ -30,9 +30,10 @@ is told so. A peak is the highest mean of one step. Energy is the mean power
 times the length of the run. A figure after "~" is an estimate.
 
 Near the limit means 70% of the capacity for DRAM, socket links and PCIe, 90%
-for CPUs and GPUs, and stalls for 20% (I/O) or 10% (memory) of the time. For
-links it is the socket's busiest link; for a PCIe stack, the busier direction
-against the speed of its devices' links. DRAM has no limit until
+for CPUs and GPUs, stalls for 20% (I/O) or 10% (memory) of the time, and 10% of
+CPU time stolen by a hypervisor. For links it is the socket's busiest link. For
+a PCIe stack it is the busier direction, against the slower of slot and card.
+DRAM has no limit until
 *uncore.dram_peak* is set in *hwmond.conf*(5). A resource that was near its limit
 for a fifth of the time is a finding.
 
@@ -44,6 +45,11 @@ for a fifth of the time is a finding.
 
 *-j*, *--json*
 	Print one line of JSON.
+
+*-c*, *--csv*
+	Print a row for each entry of _shared_, and then a row named *job* for
+	each of the job's figures, with the figure's name as _subject_. Notes go
+	to standard error.
 
 *-o*, *--output* _FILE_
 	Write the summary to this file. Without it, text about a command goes to
@@ -67,7 +73,7 @@ _shared_
 	_mean_ratio_, _peak_ratio_, _limit_ratio_ and _near_limit_ratio_, the
 	share of the measured time. The names are *cpu_logical*, *cpu_physical*,
 	*cpu_frequency*, *cpu_effective_frequency*, *ipc*, *wait_p99*,
-	*io_stall*, *memory_stall*, *dram*, *upi*, *pcie*, *gpu*,
+	*io_stall*, *memory_stall*, *steal*, *dram*, *upi*, *pcie*, *gpu*,
 	*gpu_eu_active*, *gpu_eu_stall* and *power*.
 
 _notes_, _findings_

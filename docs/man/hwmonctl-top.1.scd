@@ -13,7 +13,8 @@ hwmonctl-top - watch what the machine is waiting for
 Shows what *hwmond*(8) measures, on any terminal from 40x10 up. The graphs start
 full, from the daemon's history. The second line names the resources that are
 near their limit, the worst first, and any source that should run and does not.
-The last line shows your access tier.
+At its right end it says what is left out, such as disks beyond a cap, and where
+history has only means over a longer step. The last line shows your access tier.
 
 A figure after "~" is an estimate. A missing one is "-" and its reason. Below a
 graph are its span and the top of its scale. Hardware that does not exist takes
@@ -54,8 +55,9 @@ on once it is back.
 # VIEWS
 
 *1 overview*
-	A panel for each kind of hardware, and the processes. Disks has the
-	network too: the busiest interface each way.
+	A panel for each kind of hardware, and the processes. CPU has the load
+	average over one minute. Disks has the network too, without the loopback
+	and without bonds and tunnels whose traffic another interface counts.
 
 *2 cpus*
 	A heat map by socket, logical and physical use of the first four
