@@ -11,6 +11,8 @@
 #define PIECE_STEPS_MAX 120
 /* Bounds the memory that a piece takes as a tree. */
 #define PIECE_POINTS_MAX 150000
+/* What the daemon puts into one answer. */
+#define ANSWER_POINTS_MAX 500000
 #define STEPS_MAX 10000000
 #define AWAIT_SECONDS 5
 /* Times are whole milliseconds. */
@@ -108,7 +110,7 @@ struct walk {
 	window_history_visitor *visit;
 	void *context;
 	size_t piece_steps; /* After the first piece, it follows from the number of series. */
-	size_t piece_steps_max;
+	size_t piece_steps_max, piece_points_max;
 	double visited; /* The end of the last step handed out. */
 };
 
@@ -137,7 +139,7 @@ static int walk_part(struct walk *walk, struct window part, double step)
 			return r;
 		done += steps;
 		walk->piece_steps =
-			MIN(PIECE_POINTS_MAX / (series_count(history) + 1) + 1, walk->piece_steps_max);
+			MIN(walk->piece_points_max / (series_count(history) + 1) + 1, walk->piece_steps_max);
 		if (!series_axis_of(history, &axis))
 			continue;
 		/* The step grows, and pieces overlap, if the start of the window has just left a fine tier.
@@ -188,7 +190,7 @@ static int walk_window(struct walk *walk, struct window window, double step, boo
 int window_walk_history(struct session *session, struct window window, struct json_object *params,
                         window_history_visitor *visit, void *context)
 {
-	struct walk walk = { session, params, visit, context, 1, PIECE_STEPS_MAX };
+	struct walk walk = { session, params, visit, context, 1, PIECE_STEPS_MAX, PIECE_POINTS_MAX };
 
 	if (field_get(params, "step"))
 		return walk_window(&walk, window, field_number(params, "step"), false, INFINITY);
@@ -198,8 +200,8 @@ int window_walk_history(struct session *session, struct window window, struct js
 int window_walk_steps(struct session *session, const struct series_axis *steps, struct json_object *params,
                       window_history_visitor *visit, void *context)
 {
-	size_t most = MIN(steps->count, PIECE_POINTS_MAX);
-	struct walk walk = { session, params, visit, context, most, most };
+	size_t most = MIN(steps->count, ANSWER_POINTS_MAX);
+	struct walk walk = { session, params, visit, context, most, most, ANSWER_POINTS_MAX };
 
 	return walk_part(&walk, (struct window){ steps->start, series_axis_time(steps, steps->count) },
 	                 steps->step);

@@ -65,7 +65,7 @@ static const char *format_quantity(char text[static 32], int64_t value, const st
 	return text;
 }
 
-static int refuse_choice(const char *const *choices, const char *nearest, char *problem)
+static int refuse_choice(const char *const *choices, const struct nearest *nearest, char *problem)
 {
 	char list[VALUE_PROBLEM_MAX / 2] = "";
 
@@ -75,7 +75,9 @@ static int refuse_choice(const char *const *choices, const char *nearest, char *
 		         : choices[i + 1] ? ", "
 		                          : " or ",
 		         choices[i]);
-	return refuse(problem, "did you mean \"%s\"? It takes %s", nearest, list);
+	if (!*nearest->word)
+		return refuse(problem, "it is empty, and takes %s", list);
+	return refuse(problem, "did you mean \"%s\"? It takes %s", nearest->best, list);
 }
 
 static int parse_choice(const char *const *choices, const char *text, int *ret, char *problem)
@@ -89,7 +91,7 @@ static int parse_choice(const char *const *choices, const char *text, int *ret, 
 		}
 		nearest_offer(&nearest, choices[i]);
 	}
-	return refuse_choice(choices, nearest.best, problem);
+	return refuse_choice(choices, &nearest, problem);
 }
 
 static int parse_bool(const char *text, bool *ret, char *problem)
@@ -120,7 +122,7 @@ static int parse_listed_duration(const char *const *choices, const char *text, i
 		}
 	}
 	if (best_distance > 1e-6)
-		return refuse_choice(choices, nearest.best, problem);
+		return refuse_choice(choices, &nearest, problem);
 	*ret = llround(wanted_ms);
 	return 0;
 }

@@ -56,7 +56,7 @@ static void mistakes_are_refused_with_their_place_and_the_nearest_choice(void **
 		{ "[access]\r\nperiod = 1s\r\n", "my.conf:2: ", "\"period\" in [sampling]" },
 		{ "[sampling]\nperiod = 250ms\n", "my.conf:2: ", "did you mean \"200ms\"?" },
 		{ "[sampling]\nperiod = 100\n", "my.conf:2: ", "did you mean \"100ms\"?" },
-		{ "[sampling]\nperiod =\n", "my.conf:2: ", "1s, 500ms, 200ms or 100ms" },
+		{ "[sampling]\nperiod =\n", "my.conf:2: ", "empty, and takes 1s, 500ms, 200ms or 100ms" },
 		{ "[oa]\nmode = allways\n", "my.conf:2: ", "did you mean \"always\"?" },
 		{ "[gpu]\nenabled = yse\n", "my.conf:2: ", "did you mean \"yes\"?" },
 		{ "[sched]\noverhead_budget = 3\n", "my.conf:2: ", "did you mean \"3%\"?" },
