@@ -161,20 +161,39 @@ static struct json_object *entry_at(const struct series_walk *walk, double middl
 	return field_is_true(walk->entry, "estimate") ? field_set_bool(entry, "estimate", true) : entry;
 }
 
+/* The step of the buckets whose values the history repeats at that time, or NAN. */
+static double coarser_step(struct json_object *history, double time)
+{
+	struct json_object *stretches = field_array(history, "coarser");
+
+	for (size_t i = 0; i < field_count(stretches); i++) {
+		struct json_object *stretch = field_at(stretches, i);
+
+		if (field_number(stretch, "from") <= time && time < field_number(stretch, "until"))
+			return field_number(stretch, "step");
+	}
+	return NAN;
+}
+
 struct json_object *series_sample_at(struct json_object *history, const struct series_axis *axis,
                                      size_t index)
 {
 	struct json_object *sample = field_set_number(NULL, "time", series_axis_time(axis, index + 1));
 	struct json_object *metrics = must(json_object_new_object());
+	double middle = series_axis_time(axis, index) + axis->step / 2,
+	       coarser = coarser_step(history, middle);
 
 	for (struct series_walk walk = { history }; series_next(&walk);) {
-		struct json_object *entry =
-			entry_at(&walk, series_axis_time(axis, index) + axis->step / 2, axis->step);
+		struct json_object *entry = entry_at(&walk, middle, axis->step);
 
 		if (entry)
 			field_append(metrics, walk.metric, entry);
 	}
 	field_set_number(sample, "interval", axis->step);
 	field_set(sample, "tier", json_object_get(field_get(history, "tier")));
+	if (!isnan(coarser))
+		field_set_number(sample, "coarser", coarser);
+	if (field_get(history, "left_out"))
+		field_set(sample, "left_out", json_object_get(field_get(history, "left_out")));
 	return field_set(sample, "metrics", metrics);
 }

@@ -239,83 +239,6 @@ int recorder_add_sample(struct recorder *recorder, struct json_object *sample)
 	return r != 0 ? r : save_sample(recorder, sample, true);
 }
 
-static void copy_element(struct json_object *to, const char *key, struct json_object *list, size_t index)
-{
-	field_set(to, key, json_object_get(field_at(list, index)));
-}
-
-/* The entry of one series for the step of `length` around `middle`; NULL if it has none yet. */
-static struct json_object *entry_at(const struct series_walk *walk, double middle, double length)
-{
-	static const char *const extremes[] = { "min", "max" };
-	struct json_object *values = field_array(walk->entry, "values"), *entry;
-	struct series_axis own = { series_start(walk), series_step(walk), field_count(values) };
-	double position = (middle - own.start) / own.step, value;
-	size_t index;
-
-	if (!(position >= 0) || own.count == 0)
-		return NULL;
-	/* While a coarser step is incomplete, the one before it stands, as in a snapshot. */
-	index = position < (double)own.count ? (size_t)position : own.count - 1;
-	value = field_as_number(field_at(values, index));
-	entry = must(json_object_new_object());
-	for (struct member member = { 0 }; field_next(walk->entry, &member);)
-		if (field_is_label(member.key, member.value))
-			field_set(entry, member.key, json_object_get(member.value));
-	copy_element(entry, "value", values, index);
-	if (own.step != length) {
-		field_set_number(entry, "interval", own.step);
-		field_set_number(entry, "time", series_axis_time(&own, index + 1));
-	}
-	if (isnan(value))
-		return field_set_string(
-			entry, "reason",
-			series_gap_reason(walk, series_axis_time(&own, index) + own.step / 2));
-	for (size_t i = 0; i < ARRAY_SIZE(extremes); i++)
-		if (fabs(field_as_number(field_at(field_array(walk->entry, extremes[i]), index)) - value) > 0)
-			copy_element(entry, extremes[i], field_array(walk->entry, extremes[i]), index);
-	if (field_as_number(field_at(field_array(walk->entry, "coverage"), index)) < 1)
-		copy_element(entry, "coverage", field_array(walk->entry, "coverage"), index);
-	return field_is_true(walk->entry, "estimate") ? field_set_bool(entry, "estimate", true) : entry;
-}
-
-/* The step of the buckets whose values the history repeats at that time, or NAN. */
-static double coarser_step(struct json_object *history, double time)
-{
-	struct json_object *stretches = field_array(history, "coarser");
-
-	for (size_t i = 0; i < field_count(stretches); i++) {
-		struct json_object *stretch = field_at(stretches, i);
-
-		if (field_number(stretch, "from") <= time && time < field_number(stretch, "until"))
-			return field_number(stretch, "step");
-	}
-	return NAN;
-}
-
-static struct json_object *sample_at(struct json_object *history, const struct series_axis *axis,
-                                     size_t index)
-{
-	struct json_object *sample = field_set_number(NULL, "time", series_axis_time(axis, index + 1));
-	struct json_object *metrics = must(json_object_new_object());
-	double middle = series_axis_time(axis, index) + axis->step / 2,
-	       coarser = coarser_step(history, middle);
-
-	for (struct series_walk walk = { history }; series_next(&walk);) {
-		struct json_object *entry = entry_at(&walk, middle, axis->step);
-
-		if (entry)
-			field_append(metrics, walk.metric, entry);
-	}
-	field_set_number(sample, "interval", axis->step);
-	field_set(sample, "tier", json_object_get(field_get(history, "tier")));
-	if (!isnan(coarser))
-		field_set_number(sample, "coarser", coarser);
-	if (field_get(history, "left_out"))
-		field_set(sample, "left_out", json_object_get(field_get(history, "left_out")));
-	return field_set(sample, "metrics", metrics);
-}
-
 /* No exit status: it only ends the walk. */
 #define INTERRUPTED 256
 
@@ -326,7 +249,7 @@ static int save_history(void *context, struct json_object *history, const struct
 	int r = 0;
 
 	for (size_t i = first; i < axis->count && r == 0; i++) {
-		AUTO_JSON struct json_object *sample = sample_at(history, axis, i);
+		AUTO_JSON struct json_object *sample = series_sample_at(history, axis, i);
 
 		if (recorder->interrupt && child_ended(recorder->interrupt, 0))
 			return INTERRUPTED;

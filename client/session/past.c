@@ -78,8 +78,9 @@ static int fetch_sample(struct past *past, struct json_object *params, double ti
 	if (r < 0)
 		return r;
 	*ret = series_axis_of(history, &axis) ? series_sample_at(history, &axis, 0) : NULL;
-	if (*ret && field_get(history, "left_out"))
-		field_set(*ret, "left_out", json_object_get(field_get(history, "left_out")));
+	if (field_count(field_array(history, "coarser")) > 0)
+		remarks_add_once(past->remarks,
+		                 "only longer steps are kept of that time, so these values are their means");
 	return 0;
 }
 
