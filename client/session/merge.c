@@ -284,9 +284,10 @@ int merge_add(struct merge *merge, const char *page)
 static void write_runs(FILE *out, const struct runs *runs, const char *const keys[2])
 {
 	fprintf(out, "\"%s\":[", keys[0]);
-	for (const struct run *run = runs->all; run < runs->all + runs->count; run++)
-		fprintf(out, "%s{\"from\":%s,\"until\":%s,\"%s\":%s}", run > runs->all ? "," : "",
-		        units_exact(run->from).text, units_exact(run->until).text, keys[1], run->what);
+	for (size_t i = 0; i < runs->count; i++)
+		fprintf(out, "%s{\"from\":%s,\"until\":%s,\"%s\":%s}", i > 0 ? "," : "",
+		        units_exact(runs->all[i].from).text, units_exact(runs->all[i].until).text, keys[1],
+		        runs->all[i].what);
 	fputc(']', out);
 }
 
