@@ -1,4 +1,5 @@
 """The two computers that QEMU plays: where their programs come from, and their hardware."""
+import functools
 import os
 import shutil
 import subprocess
@@ -6,7 +7,7 @@ from pathlib import Path
 
 from harness import BUILD, ROOT
 from kernels import Arm64Kernel, Kernel
-from packages import Apt, cached, host
+from packages import Apt, cached, digest, host
 
 # pci-testdev functions for test drivers to bind to. The last is behind a root port on node 1.
 SPARE_DEVICES = (*(f"0000:00:{slot:02x}.0" for slot in range(2, 8)), "0000:81:00.0")
@@ -65,21 +66,23 @@ class Arm64:
     group = "full"
     kernel = Arm64Kernel
     build = ROOT / "build/arm64"
-    packages = """libc6-dev libsystemd-dev libjson-c-dev libinih-dev libcap-dev libseccomp-dev libtracefs-dev
-        libtraceevent-dev libdrm-dev libexpat1-dev libzstd-dev libncurses-dev libmicrohttpd-dev libpfm4-dev
-        base-files busybox-static coreutils dash dbus grep kmod linux-perf mount sed systemd tar udev
-        util-linux""".split()
+    system = """base-files busybox-static coreutils dash dbus grep kmod linux-perf mount sed systemd tar udev
+        util-linux"""
 
-    @property
+    @functools.cached_property
     def root(self):
-        return cached("root-arm64", self._unpack)
+        libraries = [name for name in host(ROOT / ".ci/packages", "list", "build").split()
+                     if name.endswith("-dev")]
+        packages = sorted([*libraries, *self.system.split()])
+        return cached(f"root-arm64-{digest(packages)}", lambda folder: self._unpack(folder, packages))
 
-    def _unpack(self, folder):
+    @staticmethod
+    def _unpack(folder, packages):
         for name in "bin", "sbin", "lib":
             (folder / "usr" / name).mkdir(parents=True)
             (folder / name).symlink_to(f"usr/{name}")
         apt = Apt("arm64")
-        apt.unpack(folder, *apt.with_all_they_need(*self.packages))
+        apt.unpack(folder, *apt.with_all_they_need(*packages))
         # The linker would follow an absolute link out of the sysroot.
         for link in (folder / "usr/lib/aarch64-linux-gnu").iterdir():
             if link.is_symlink() and (target := link.readlink()).is_absolute():

@@ -1,5 +1,4 @@
 """Debian's kernels, unpacked into the cache, and modules built for them."""
-import hashlib
 import lzma
 import os
 import re
@@ -8,7 +7,7 @@ import struct
 import subprocess
 from pathlib import Path
 
-from packages import Apt, cached, host
+from packages import Apt, cached, digest, host
 
 HERE = Path(__file__).resolve().parent
 METAPACKAGES = {"6.1": "linux-{part}-{arch}", "6.12": "linux-{part}-6.12-{arch}"}
@@ -82,8 +81,7 @@ class Kernel:
                 (folder / file_name).write_bytes(content)
             host("make", "-s", f"-j{os.cpu_count()}", "-C", self.headers, f"M={folder}", "modules")
 
-        digest = hashlib.sha256(repr(files).encode()).hexdigest()[:16]
-        return cached(f"modules-{self.release}/{name}-{digest}", fill) / f"{name}.ko"
+        return cached(f"modules-{self.release}/{name}-{digest(files)}", fill) / f"{name}.ko"
 
 
 class Arm64Kernel(Kernel):

@@ -1,5 +1,6 @@
 """Debian's packages, unpacked into a cache without being installed."""
 import fcntl
+import hashlib
 import os
 import re
 import shutil
@@ -23,6 +24,11 @@ def host(*argv, variables=None, **options):
     return done.stdout
 
 
+def digest(inputs):
+    """For the name of a folder in the cache that is to be made anew when these change."""
+    return hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
+
+
 def cached(name, fill):
     """A folder in the cache. The first process to ask has fill(folder) make it, and the others wait."""
     folder = CACHE / name
@@ -43,25 +49,23 @@ class Apt:
     def __init__(self, arch="amd64"):
         self.options = []
         if arch != "amd64":
-            self.options = self._private(cached(f"apt-{arch}", lambda state: self._update(state, arch)), arch)
+            self.state = tempfile.TemporaryDirectory(dir=CACHE)
+            self._use_own_lists(Path(self.state.name), arch)
 
-    @staticmethod
-    def _private(state, arch):
+    def _use_own_lists(self, state, arch):
         settings = {"Dir::State": state, "Dir::State::status": "/dev/null", "Dir::Cache": state,
                     "APT::Architecture": arch, "APT::Architectures": arch, "APT::Sandbox::User": "root",
                     "Acquire::Languages": "none"}
-        return [f"-o{name}={value}" for name, value in settings.items()]
-
-    def _update(self, state, arch):
+        self.options = [f"-o{name}={value}" for name, value in settings.items()]
         for folder in "lists", "archives":
             (state / folder / "partial").mkdir(parents=True)
-        host("apt-get", *self._private(state, arch), "-qq", "update")
+        host("apt-get", *self.options, "-qq", "update")
 
     def dependencies(self, package, pattern):
         return re.findall(rf"Depends: ({pattern}\S*)", host("apt-cache", *self.options, "depends", package))
 
     def with_all_they_need(self, *packages):
-        """Under a private state, in which nothing is installed."""
+        """For another architecture than the host's, for which nothing is installed."""
         plan = host("apt-get", *self.options, "--simulate", "--no-install-recommends", "install", *packages)
         return re.findall(r"^Inst (\S+)", plan, re.M)
 
