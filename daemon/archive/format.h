@@ -15,6 +15,12 @@
 #define MINUTES_FILE "minutes-%010lld.hwh" /* one appended row a minute; named after its first */
 #define MINUTES_PER_FILE 60
 
+/*
+ * With this before its name, a file has the CHUNK_TABLE chunks of its namesake. Release 0.1.0 would take such
+ * a chunk for damage, and passes over such a name.
+ */
+#define TABLES_PREFIX "tables-"
+
 struct file_header {
 	char magic[8];
 	uint32_t version;
@@ -29,8 +35,9 @@ struct chunk_frame {
 enum chunk_type {
 	CHUNK_SERIES = 1, /* any number of: stored_series, then its text */
 	CHUNK_ROW,        /* a struct slot for each column from 0 up */
-	CHUNK_TASKS,      /* a struct frame */
+	CHUNK_TASKS,      /* as in tasks_v1.c */
 	CHUNK_END,        /* closes the recent file */
+	CHUNK_TABLE,      /* as in table_chunk.c */
 
 	/* These only pass from the server to the archiver. */
 	CHUNK_OPEN_RECENT = 100,
@@ -54,5 +61,5 @@ struct stored_series {
 	uint8_t bin;
 };
 
-/* The first bucket of a minutes file, or -1 for any other name. */
+/* The first bucket of a minutes file, with or without TABLES_PREFIX, or -1 for any other name. */
 int64_t minutes_file_bucket(const char *name);

@@ -1,6 +1,8 @@
 #include "archive/restore.h"
 
 #include "archive/format.h"
+#include "archive/table_chunk.h"
+#include "archive/tasks_v1.h"
 #include "base/file.h"
 #include "base/log.h"
 
@@ -17,10 +19,10 @@ DEFINE_CLEANUP(ZSTD_DCtx *, ZSTD_freeDCtx)
 
 struct restorer {
 	struct store *store;
-	struct task_history *tasks;
-	struct series **columns; /* the file's columns, each counted as a user */
-	bool grown;              /* series were named since the last row */
-	size_t sound_size;       /* of the chunks so far */
+	struct series **columns;          /* the file's columns, each counted as a user */
+	bool grown;                       /* series were named since the last row */
+	int64_t row_buckets[LEVEL_COUNT]; /* 1 + the bucket of the file's last row */
+	size_t sound_size;                /* of the chunks so far */
 	bool ended;
 };
 
@@ -102,6 +104,7 @@ static bool restore_row(struct restorer *restorer, const struct chunk *chunk, co
 	if (chunk->bucket <= ring->newest[chunk->level])
 		ring_rewind(ring, chunk->level, chunk->bucket);
 	row = ring_begin_row(ring, chunk->level, chunk->bucket);
+	restorer->row_buckets[chunk->level] = chunk->bucket + 1;
 	for (size_t i = 0; i < count; i++) {
 		struct series *series = restorer->columns[i];
 
@@ -113,20 +116,19 @@ static bool restore_row(struct restorer *restorer, const struct chunk *chunk, co
 	return true;
 }
 
-static bool restore_tasks(struct restorer *restorer, const struct chunk *chunk, const struct frame *stored)
+static bool restore_tasks(struct restorer *restorer, const struct chunk *chunk, const void *body)
 {
-	struct frame *frame;
+	struct table_bucket *bucket;
 
-	if (chunk->size < sizeof(*stored) || stored->row_count > FRAME_ROWS_MAX ||
-	    chunk->size != frame_size(stored) || stored->bucket != chunk->bucket)
+	if (!tasks_v1_decode(body, chunk->size, chunk->bucket, level_step_ms(chunk->level) / 1000, &bucket))
 		return false;
-	frame = malloc(chunk->size);
-	if (!frame)
-		return true;
-	memcpy(frame, stored, chunk->size);
-	for (size_t i = 0; i < frame->row_count; i++)
-		frame->rows[i].name[sizeof(frame->rows[i].name) - 1] = '\0';
-	task_history_put(restorer->tasks, chunk->level, frame);
+	/* Release 0.1.0 also stored unfinished buckets, which have no row. They are summed again from their
+	 * parts. */
+	FOREACH_TABLE(stored, restorer->store)
+		if (tasks_v1_holds(stored->rows.table) &&
+		    chunk->bucket == restorer->row_buckets[chunk->level] - 1)
+			table_history_put(&stored->history, chunk->level, TAKE(bucket));
+	free(bucket);
 	return true;
 }
 
@@ -145,6 +147,8 @@ static bool restore_chunk(struct restorer *restorer, const struct chunk *chunk, 
 		return restore_row(restorer, chunk, body);
 	case CHUNK_TASKS:
 		return restore_tasks(restorer, chunk, body);
+	case CHUNK_TABLE:
+		return table_chunk_restore(restorer->store, chunk->level, chunk->bucket, body, chunk->size);
 	default:
 		return restorer->ended;
 	}
@@ -181,11 +185,11 @@ static bool restore_chunks(struct restorer *restorer, const char *at, const char
 	return true;
 }
 
-enum file_verdict restore_file(struct store *store, struct task_history *tasks, const void *bytes,
-                               size_t size, bool recent, size_t *ret_sound_size)
+enum file_verdict restore_file(struct store *store, const void *bytes, size_t size, bool recent,
+                               size_t *ret_sound_size)
 {
 	AUTO_FREE struct series **columns = calloc(RING_COLUMNS_MAX, sizeof(*columns));
-	struct restorer restorer = { store, tasks, columns };
+	struct restorer restorer = { store, columns };
 	struct file_header header;
 	bool sound;
 
@@ -232,10 +236,10 @@ static void set_aside(int directory_fd, const char *name, enum file_verdict verd
 }
 
 /* Returns whether the file was set aside. */
-static bool restore_named(struct store *store, struct task_history *tasks, int directory_fd, const char *name)
+static bool restore_named(struct store *store, int directory_fd, const char *name)
 {
 	AUTO_CLOSE int fd = file_open(directory_fd, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, "%s", name);
-	bool recent = strcmp(name, RECENT_FILE) == 0;
+	bool recent = minutes_file_bucket(name) < 0;
 	enum file_verdict verdict = FILE_DAMAGED;
 	AUTO_FREE char *bytes = NULL;
 	size_t sound_size = 0;
@@ -250,7 +254,7 @@ static bool restore_named(struct store *store, struct task_history *tasks, int d
 		while ((got = read(fd, bytes + size, st.st_size - size)) > 0)
 			size += got;
 		if (got == 0)
-			verdict = restore_file(store, tasks, bytes, size, recent, &sound_size);
+			verdict = restore_file(store, bytes, size, recent, &sound_size);
 	}
 	if (verdict != FILE_SOUND)
 		set_aside(directory_fd, name, verdict);
@@ -264,17 +268,18 @@ static int is_minutes_file(const struct dirent *entry)
 	return minutes_file_bucket(entry->d_name) >= 0;
 }
 
-unsigned restore_directory(struct store *store, struct task_history *tasks, int directory_fd)
+unsigned restore_directory(struct store *store, int directory_fd)
 {
 	AUTO_FREE struct dirent **entries = NULL;
 	int count = scandirat(directory_fd, ".", &entries, is_minutes_file, alphasort);
 	unsigned aside = 0;
 
 	for (int i = 0; i < count; i++) {
-		aside += restore_named(store, tasks, directory_fd, entries[i]->d_name);
+		aside += restore_named(store, directory_fd, entries[i]->d_name);
 		free(entries[i]);
 	}
-	aside += restore_named(store, tasks, directory_fd, RECENT_FILE);
+	aside += restore_named(store, directory_fd, RECENT_FILE);
+	aside += restore_named(store, directory_fd, TABLES_PREFIX RECENT_FILE);
 	store_resume(store);
 	return aside;
 }

@@ -1,6 +1,8 @@
 #include "archive/saver.h"
 
 #include "archive/format.h"
+#include "archive/table_chunk.h"
+#include "archive/tasks_v1.h"
 #include "base/array.h"
 #include "base/log.h"
 
@@ -80,10 +82,22 @@ static void put_series(struct saver *saver, int row)
 		put_chunk(saver, CHUNK_SERIES, 0, 0, body, end - body);
 }
 
+static void put_table(struct saver *saver, const struct table *table, enum level level,
+                      const struct table_bucket *bucket)
+{
+	unsigned char body[TASKS_V1_SIZE_MAX];
+
+	if (tasks_v1_holds(table))
+		put_chunk(saver, CHUNK_TASKS, level, bucket->number, body, tasks_v1_encode(bucket, body));
+	else
+		table_chunk_encode(table, bucket,
+		                   begin_chunk(saver, CHUNK_TABLE, level, bucket->number,
+		                               table_chunk_encode(table, bucket, NULL)));
+}
+
 static void put_bucket(struct saver *saver, enum level level, int64_t bucket)
 {
 	const size_t block_bytes = RING_BLOCK_COLUMNS * sizeof(struct slot);
-	const struct frame *frame = task_history_get(saver->tasks, level, bucket);
 	const struct ring *ring = &saver->store->ring;
 	int row = ring_find_row(ring, level, bucket);
 	char *place =
@@ -94,8 +108,12 @@ static void put_bucket(struct saver *saver, enum level level, int64_t bucket)
 			memcpy(place, ring_slot(ring, row, b * RING_BLOCK_COLUMNS), block_bytes);
 		else
 			memset(place, 0, block_bytes);
-	if (frame)
-		put_chunk(saver, CHUNK_TASKS, level, bucket, frame, frame_size(frame));
+	FOREACH_TABLE(stored, saver->store) {
+		const struct table_bucket *kept = table_history_get(&stored->history, level, bucket);
+
+		if (kept)
+			put_table(saver, stored->rows.table, level, kept);
+	}
 }
 
 static void note_result(struct saver *saver, int error)
@@ -200,7 +218,6 @@ static int drain(struct saver *saver, bool answers)
 int saver_save_recent(struct saver *saver)
 {
 	const struct ring *ring = &saver->store->ring;
-	const struct frame *unfinished;
 	int r = 0;
 
 	if (saver->fd < 0)
@@ -214,16 +231,6 @@ int saver_save_recent(struct saver *saver)
 			put_bucket(saver, level, bucket);
 			r = saver->queued > 0 ? drain(saver, false) : 0;
 		}
-	/* The series' unfinished buckets are summed again from the finer rows. Frames cannot be. */
-	for (enum level level = LEVEL_TENS; level < LEVEL_COUNT; level++) {
-		int64_t bucket = ring->newest[LEVEL_SECONDS] * 1000 / level_step_ms(level);
-
-		if (bucket <= ring->newest[level])
-			continue;
-		task_history_close(saver->tasks, level, bucket);
-		if ((unfinished = task_history_get(saver->tasks, level, bucket)))
-			put_chunk(saver, CHUNK_TASKS, level, bucket, unfinished, frame_size(unfinished));
-	}
 	put_chunk(saver, CHUNK_END, 0, 0, NULL, 0);
 	put_chunk(saver, CHUNK_SYNC, 0, 0, NULL, 0);
 	if (r == 0)

@@ -2,14 +2,12 @@
 #pragma once
 
 #include "store/store.h"
-#include "store/task_history.h"
 
 #include <systemd/sd-event.h>
 
 /* A zeroed saver with `fd` = -1 has no archiver, and saves nothing. */
 struct saver {
 	struct store *store;
-	struct task_history *tasks;
 	int fd;
 	sd_event_source *io;
 	char *queue;

@@ -49,7 +49,7 @@ struct column {
 
 	bool hidden;       /* it is never served */
 	bool momentary;    /* it is 0, or empty, in a second in which the row was not sent */
-	bool summed;       /* `others` has the sum of the rows that are not listed */
+	bool summed;       /* `others` has the sum of the rows that are not listed. It needs a merge rule */
 	bool filter;       /* a parameter of its name selects rows: by a number, or by a glob */
 	bool identifies;   /* over a window, it tells rows apart in place of the hidden part of the key */
 	bool second_owner; /* it is null for a caller who may not see what belongs to the second owner */
@@ -75,7 +75,7 @@ struct sort {
 };
 
 enum row_lifetime {
-	ROWS_UNTIL_GONE, /* send only those that are new or have changed */
+	ROWS_UNTIL_GONE, /* one sampler sends those that are new or have changed */
 	ROWS_FOR_SECOND, /* send them all, each second */
 	ROWS_LOGGED,     /* send each once, at any time. Only history holds them */
 };
@@ -102,6 +102,8 @@ struct table {
 	const struct table *nested; /* its rows are a list within each row, and have that row's owner */
 	const struct table
 		*details; /* it has the same columns. A parameter of its name lists its rows instead */
+	/* Optional: a flag for a row whose details are sent only while `desired.detailed` asks for them. */
+	const struct column *lacks_details;
 };
 
 /* The columns that history keeps. */

@@ -21,8 +21,9 @@ struct desired {
 	uint64_t generation;    /* acknowledged once it is in force */
 	int64_t period_from_ms; /* the whole second from which period_ms applies */
 	uint32_t period_ms;
-	uint32_t paused;  /* one bit for each source */
-	uint32_t watched; /* the same: a monitor or root is watching that source's metrics */
+	uint32_t paused;   /* one bit for each source */
+	uint32_t watched;  /* the same: a monitor or root is watching that source's metrics */
+	uint32_t detailed; /* the same: someone is listing the details of that source's table */
 	uint32_t device_count;
 	struct desired_device
 		devices[DESIRED_DEVICES_MAX]; /* for the one source of a role that has a demand */

@@ -4,8 +4,9 @@
  */
 #pragma once
 
-#include "model/task.h"
 #include "model/trace_event.h"
+
+#include <stddef.h>
 
 #define MESSAGE_MAX 32768 /* larger ones fail on a SOCK_SEQPACKET socket with default buffers */
 #define BATCH_MAX (96u << 20)
@@ -19,7 +20,7 @@ struct message_header {
 /* Texts follow a record's struct, each with its terminator. Records are padded to multiples of 8 bytes. */
 enum record_type {
 	RECORD_STATE,      /* record_state, then detail and remedy */
-	RECORD_CLOSED,     /* no body: the sampler's series ids and task rows are void */
+	RECORD_CLOSED,     /* no body: the sampler's series ids and rows are void */
 	RECORD_SERIES,     /* record_series, then the label values */
 	RECORD_ESTIMATE,   /* record_series */
 	RECORD_RETIRE,     /* record_series */
@@ -27,9 +28,8 @@ enum record_type {
 	RECORD_BEGIN,      /* record_tick, before the tick's values and rows */
 	RECORD_COMMIT,     /* record_tick, after them */
 	RECORD_TOPOLOGY,   /* record_topology, then a piece of JSON text */
-	RECORD_TASK,       /* task_figures, then TASK_TEXT_COUNT texts */
-	RECORD_TASK_GONE,  /* record_task_gone */
-	RECORD_TASK_GPU,   /* task_gpu */
+	RECORD_ROW,        /* record_row, then the packed row */
+	RECORD_ROW_GONE,   /* record_row, then the packed key */
 	RECORD_HIDEPID,    /* record_hidepid */
 	RECORD_EVENT,      /* event */
 	RECORD_EVENTS_END, /* record_events_end */
@@ -76,15 +76,15 @@ struct record_tick {
 	int64_t time_ms;       /* its end, in wall time */
 	uint32_t length_ms;    /* how much time the values stand for; 0 if the sampler sat this tick out */
 	uint16_t reason;       /* other than STATE_RUNNING: the values do not belong to this tick, and why */
-	uint16_t whole_second; /* it carries task rows, if the sampler has any */
+	uint16_t whole_second; /* it carries rows, if the sampler has any */
 };
 
 struct record_topology {
 	uint32_t first, last; /* which piece this is */
 };
 
-struct record_task_gone {
-	int32_t pid, tid;
+struct record_row {
+	uint64_t table; /* table_id() */
 };
 
 struct record_hidepid {

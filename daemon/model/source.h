@@ -35,5 +35,6 @@ struct source {
 	size_t event_type_count;
 	const struct demand *demand;       /* optional */
 	const char *const *topology_lists; /* those that `topology` has even when empty; ends with NULL */
-	bool exclusive; /* it holds counters that a profiler needs, so a plain `pause` closes it */
+	bool follows_hidepid; /* it may tell the policy whether /proc hides other users' processes */
+	bool exclusive;       /* it holds counters that a profiler needs, so a plain `pause` closes it */
 };

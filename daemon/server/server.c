@@ -46,11 +46,9 @@ static struct ring_limits limits_of(const struct general_settings *settings)
 static int fit_store_to_settings(struct server *server)
 {
 	struct ring_limits limits = limits_of(&server->settings);
-	int r;
 
 	policy_fit_lenses(&server->policy, server->store);
-	r = ring_set_limits(&server->store->ring, &limits);
-	return r < 0 ? r : task_history_set_lengths(&server->ingest.intake.task_history, limits.rows);
+	return store_set_limits(server->store, &limits);
 }
 
 /* Tells the supervisor, if something changed or the watchdog is due. */
@@ -93,7 +91,6 @@ static void on_bucket(void *user, enum level level, int64_t bucket, bool recorde
 {
 	struct server *server = user;
 
-	task_history_close(&server->ingest.intake.task_history, level, recorded ? bucket : -1);
 	if (recorded && level == LEVEL_MINUTES)
 		saver_save_minute(&server->saver, bucket);
 }
@@ -146,7 +143,7 @@ static int on_control(sd_event_source *source, int control_fd, uint32_t events, 
 	return 0;
 }
 
-static int make_store(struct server *server)
+static int make_store(struct server *server, const struct table *const *tables)
 {
 	struct ring_limits limits = limits_of(&server->settings);
 
@@ -155,7 +152,9 @@ static int make_store(struct server *server)
 		return -ENOMEM;
 	ingest_init(&server->ingest, server->store, &server->policy, &server->now);
 	server->saver.store = server->store;
-	server->saver.tasks = &server->ingest.intake.task_history;
+	for (const struct table *const *table = tables; *table; table++)
+		if (store_add_table(server->store, *table) < 0)
+			return -ENOMEM;
 	return fit_store_to_settings(server);
 }
 
@@ -169,6 +168,7 @@ static void make_service(struct server *server, const struct server_setup *setup
 		                     server->store,
 		                     &server->ingest,
 		                     &server->transport,
+		                     setup->tables,
 		                     .started_ms = now_wall_ms(&server->now),
 		                     .archive = { setup->history, .save_error = &server->saver.error } };
 	leases_hold(&service->leases, &service->polling);
@@ -181,9 +181,15 @@ static void restore_history(struct server *server)
 {
 	struct archive_status *archive = &server->service.archive;
 
-	if (archive->directory.fd >= 0)
-		archive->files_set_aside =
-			restore_directory(server->store, server->saver.tasks, archive->directory.fd);
+	archive->was_read =
+		archive->directory.fd >= 0 && faccessat(archive->directory.fd, ".", R_OK | X_OK, 0) == 0;
+	if (archive->was_read)
+		archive->files_set_aside = restore_directory(server->store, archive->directory.fd);
+	/* A folder that could not be written may come right, and the next save will tell. */
+	if (archive->was_read) {
+		server->saver.error = archive->directory.error;
+		archive->directory.error = 0;
+	}
 	close_fd(&archive->directory.fd);
 	server->store->on_bucket = on_bucket;
 	server->store->user = server;
@@ -216,7 +222,7 @@ int server_new(const struct server_setup *setup, struct server **ret)
 	server->policy =
 		(struct policy){ &server->settings, setup->admin_uid, setup->unmapped_uid, true, (gid_t)-1 };
 
-	r = make_store(server);
+	r = make_store(server, setup->tables);
 	if (r < 0)
 		return r;
 	make_service(server, setup);

@@ -13,6 +13,7 @@ struct server_setup {
 	struct archive_directory history;
 	uid_t admin_uid, unmapped_uid;
 	int64_t health_interval_ms;
+	const struct table *const *tables; /* ends with NULL */
 };
 
 struct server;

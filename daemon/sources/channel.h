@@ -1,10 +1,9 @@
-/* A worker's side of output.h: the socket to the server, and what the worker does around a sampler's calls.
- */
+/* A worker's socket to the server, which gathers records into messages. */
 #pragma once
 
 #include "model/record.h"
-#include "model/source.h"
-#include "sources/output.h"
+
+#include <stdbool.h>
 
 struct channel {
 	int fd;     /* blocking: a slow server holds the worker up, and nothing is lost */
@@ -15,37 +14,10 @@ struct channel {
 	_Alignas(8) unsigned char buffer[MESSAGE_MAX];
 };
 
-struct output {
-	struct channel *channel;
-	const struct source *source;
-	uint16_t sampler;
-
-	enum state state;
-	enum phase phase;
-	bool state_set; /* by output_state(), since the worker last cleared this */
-	char detail[STATE_TEXT_MAX], remedy[STATE_TEXT_MAX];
-	int64_t last_tick_ms;
-
-	double tick_seconds;  /* 0 outside `sample` */
-	struct range *ranges; /* one for each of the source's metrics */
-	uint16_t *metric_of;  /* by series id: 1 + the metric's position, or 0 for a free id */
-	size_t id_count, id_capacity, first_free_id;
-	uint32_t left_out[SOURCE_CAPS_MAX + 1];
-
-	unsigned event_count;
-	int64_t last_event_ns, refused_event_ns;
-};
-
+/* Starts a record and returns the place of its body. */
+void *channel_reserve(struct channel *channel, enum record_type type, unsigned sampler, size_t size);
 void channel_put(struct channel *channel, enum record_type type, unsigned sampler, const void *body,
                  size_t size);
 
 /* Ends the batch, if there is one. Returns channel->error. */
 int channel_flush(struct channel *channel);
-
-int output_init(struct output *out, struct channel *channel, const struct source *source, unsigned sampler);
-void output_destroy(struct output *out);
-void output_set_phase(struct output *out, enum phase phase);
-void output_begin(struct output *out, const struct record_tick *tick, double seconds);
-void output_commit(struct output *out, const struct record_tick *tick);
-void output_events_begin(struct output *out, int64_t until_ns);
-void output_events_end(struct output *out, uint64_t request);

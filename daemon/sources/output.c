@@ -1,60 +1,19 @@
+#include "sources/output.h"
+
 #include "base/array.h"
 #include "base/log.h"
 #include "model/possible.h"
-#include "sources/channel.h"
+#include "model/row.h"
+#include "sources/output_control.h"
 
 #include <assert.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/socket.h>
 
 #define TOPOLOGY_PIECE_MAX 16384
 #define COVERAGE_MIN 0.001  /* of a rate that is wholly an estimate */
 #define JITTER_SECONDS 0.25 /* by which a busy machine can delay one reading of a tick */
-
-static void channel_send(struct channel *channel, bool more)
-{
-	size_t size = MAX(channel->used, sizeof(struct message_header));
-
-	*(struct message_header *)channel->buffer = (struct message_header){ .more = more };
-	while (!channel->error && send(channel->fd, channel->buffer, size, MSG_NOSIGNAL) < 0)
-		if (errno != EINTR)
-			channel->error = -errno;
-	channel->begun = more;
-	channel->used = 0;
-	channel->values = NULL;
-}
-
-int channel_flush(struct channel *channel)
-{
-	if (channel->used > 0 || channel->begun)
-		channel_send(channel, false);
-	return channel->error;
-}
-
-/* Starts a record and returns the place of its body. */
-static void *channel_reserve(struct channel *channel, enum record_type type, unsigned sampler, size_t size)
-{
-	size_t total = sizeof(struct record_header) + RECORD_PADDED(size);
-	struct record_header *header;
-
-	if (channel->used + total > MESSAGE_MAX)
-		channel_send(channel, true);
-	channel->used = MAX(channel->used, sizeof(struct message_header));
-	assert(channel->used + total <= MESSAGE_MAX);
-	header = memset(channel->buffer + channel->used, 0, total);
-	*header = (struct record_header){ type, sampler, size };
-	channel->used += total;
-	channel->values = type == RECORD_VALUES ? header : NULL;
-	return header + 1;
-}
-
-void channel_put(struct channel *channel, enum record_type type, unsigned sampler, const void *body,
-                 size_t size)
-{
-	memcpy(channel_reserve(channel, type, sampler, size), body, size);
-}
 
 static void put(struct output *out, enum record_type type, const void *body, size_t size)
 {
@@ -318,26 +277,31 @@ void output_topology(struct output *out, struct json_object *part)
 	}
 }
 
-void output_task(struct output *out, const struct task_figures *figures,
-                 const char *const texts[static TASK_TEXT_COUNT])
+static void put_row(struct output *out, enum record_type type, const struct table *table, size_t column_count,
+                    const union field *row)
 {
-	put_with_texts(out, RECORD_TASK, figures, sizeof(*figures), texts, TASK_TEXT_COUNT, TASK_TEXT_MAX);
+	struct record_row record = { table_id(table) };
+	unsigned char packed[ROW_PACKED_MAX];
+	size_t size = row_pack(table, COLUMN_BIT(column_count) - 1, row, packed);
+	void *body = channel_reserve(out->channel, type, out->sampler, sizeof(record) + size);
+
+	memcpy(mempcpy(body, &record, sizeof(record)), packed, size);
 }
 
-void output_task_gone(struct output *out, int32_t pid, int32_t tid)
+void output_row(struct output *out, const struct table *table, const union field *row)
 {
-	put(out, RECORD_TASK_GONE, &(struct record_task_gone){ pid, tid }, sizeof(struct record_task_gone));
+	put_row(out, RECORD_ROW, table, table->column_count, row);
+}
+
+void output_row_gone(struct output *out, const struct table *table, const union field *key)
+{
+	put_row(out, RECORD_ROW_GONE, table, table->key_count, key);
 }
 
 void output_hidepid(struct output *out, bool hidden, uint32_t exempt_gid)
 {
 	put(out, RECORD_HIDEPID, &(struct record_hidepid){ hidden, exempt_gid },
 	    sizeof(struct record_hidepid));
-}
-
-void output_task_gpu(struct output *out, const struct task_gpu *use)
-{
-	put(out, RECORD_TASK_GPU, use, sizeof(*use));
 }
 
 void output_events_begin(struct output *out, int64_t until_ns)

@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "common/table.h"
 #include "model/source.h"
 #include "model/state.h"
-#include "model/task.h"
 #include "model/trace_event.h"
 
 #include <hwmond/cleanup.h>
@@ -71,21 +71,17 @@ void output_state(struct output *out, enum state state, const char *remedy, cons
 void output_topology(struct output *out, struct json_object *part);
 
 /*
- * Task rows, on whole seconds only. The server keeps a row until it is reported gone or the sampler closes,
- * so send only what is new, ran or changed: a row that is not sent has rates of 0 for that second. A row
- * that is sent and reported gone in the same tick is shown for that second. NULL texts are empty.
+ * A row with a field for each of the table's columns. The table's `lifetime` says which rows to send. Unless
+ * it is a log, that is done on whole seconds only. Closing the sampler removes its rows.
  */
-void output_task(struct output *out, const struct task_figures *figures,
-                 const char *const texts[static TASK_TEXT_COUNT]);
+void output_row(struct output *out, const struct table *table, const union field *row);
 
-/* With tid 0, the process and all its threads. */
-void output_task_gone(struct output *out, int32_t pid, int32_t tid);
+/* Removes a row and its details. One that is sent and reported gone in the same tick is shown for that
+ * second. */
+void output_row_gone(struct output *out, const struct table *table, const union field *key);
 
 /* Whether /proc hides other users' processes, and the group that it exempts ((uint32_t)-1 for none). */
 void output_hidepid(struct output *out, bool hidden, uint32_t exempt_gid);
-
-/* On whole seconds only, and holding for that second: send every GPU user each time. */
-void output_task_gpu(struct output *out, const struct task_gpu *use);
 
 /* From `events` only. False means that the page is full and this event was not taken. */
 bool output_event(struct output *out, const struct trace_event *event);

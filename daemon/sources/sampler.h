@@ -32,7 +32,7 @@ struct tick {
 	int64_t now_ns;     /* CLOCK_MONOTONIC, read just before the call */
 	int64_t elapsed_ns; /* since the previous call, or since `open` returned */
 	uint32_t period_ms;
-	bool whole_second; /* emit task rows, and read what is slow, only then */
+	bool whole_second; /* emit rows, and read what is slow, only then */
 };
 
 struct sampler {

@@ -27,6 +27,10 @@ void store_free(struct store *store)
 			free(family->series[i]);
 		free(family->series);
 	}
+	FOREACH_TABLE(stored, store) {
+		table_rows_destroy(&stored->rows);
+		table_history_destroy(&stored->history);
+	}
 	map_clear(&store->by_labels, NULL);
 	ring_destroy(&store->ring);
 	free(store->columns);

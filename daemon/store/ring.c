@@ -12,6 +12,9 @@ struct layout {
 	uint32_t rows[LEVEL_COUNT], first_row[LEVEL_COUNT], total_rows;
 };
 
+/* How far the levels of 100 ms and 10 s give way before the others do. Both have a neighbour to stand in. */
+#define YIELDING_SHARE_MIN 0.125
+
 /* Shrinks by an eighth at a time, so that a growing number of series moves the rows only now and then. */
 static struct layout plan_layout(const struct ring_limits *limits, size_t block_count)
 {
@@ -21,11 +24,14 @@ static struct layout plan_layout(const struct ring_limits *limits, size_t block_
 	do {
 		layout.total_rows = 0;
 		for (enum level level = 0; level < LEVEL_COUNT; level++) {
+			bool yields = level == LEVEL_FINE || level == LEVEL_TENS;
+			double own_share = yields ? share : MIN(share / YIELDING_SHARE_MIN, 1);
+
 			layout.first_row[level] = layout.total_rows;
-			layout.rows[level] = MAX((uint32_t)(limits->rows[level] * share), ROWS_MIN);
+			layout.rows[level] = MAX((uint32_t)(limits->rows[level] * own_share), ROWS_MIN);
 			layout.total_rows += layout.rows[level];
 		}
-		share *= 0.875;
+		share = share > YIELDING_SHARE_MIN ? MAX(share * 0.875, YIELDING_SHARE_MIN) : share * 0.875;
 	} while (layout.total_rows > LEVEL_COUNT * ROWS_MIN &&
 	         layout.total_rows * ROW_BYTES * block_count > limits->bytes);
 	return layout;

@@ -15,7 +15,7 @@
 
 struct ring_limits {
 	uint32_t rows[LEVEL_COUNT];
-	uint64_t bytes; /* when the rows of all blocks would take more, every level gets shorter */
+	uint64_t bytes; /* when the rows of all blocks would take more, the levels get shorter */
 };
 
 struct ring_block {

@@ -150,6 +150,8 @@ static void close_bucket(struct store *store, enum level level, bool keep)
 		finish_series(series, level, step_ms);
 	*state = (struct store_level){ -1, { level, (bucket + 1) * step_ms, step_ms }, state->closed + 1 };
 	recorded = keep && record(store, level, bucket);
+	FOREACH_TABLE(stored, store)
+		table_history_close(&stored->history, level, recorded ? bucket : -1);
 	if (store->on_bucket)
 		store->on_bucket(store->user, level, bucket, recorded);
 }
@@ -180,6 +182,11 @@ void store_close_tick(struct store *store, int64_t end_ms, int64_t length_ms)
 		finish_series(series, LEVEL_FINE, length_ms);
 		if (series_is_live(series))
 			series->alive_ms = store->running_ms;
+	}
+	FOREACH_TABLE(stored, store) {
+		if (stored->fresh)
+			table_history_add_second(&stored->history, &stored->rows);
+		stored->fresh = false;
 	}
 	fine->last = (struct window){ LEVEL_FINE, end_ms, length_ms };
 	fine->closed++;
@@ -213,6 +220,8 @@ static void resume_level(struct store *store, enum level level)
 	for (int64_t part = bucket * parts; part <= ring->newest[lower]; part++) {
 		int row = ring_find_row(ring, lower, part);
 
+		FOREACH_TABLE(stored, store)
+			table_history_reopen(&stored->history, level, part);
 		FOREACH_SERIES(series, store)
 			if (row >= 0)
 				pass_up(series, lower,

@@ -1,16 +1,17 @@
 /*
- * The series and their history. Samples are added to the open tick; closing the tick sums them up through the
- * levels. The store does no I/O, reads no clock and knows no JSON.
+ * The series, the tables and their history. Samples are added to the open tick; closing the tick sums them up
+ * through the levels. The store does no I/O, reads no clock and knows no JSON.
  */
 #pragma once
 
 #include "base/map.h"
 #include "model/source.h"
 #include "store/ring.h"
+#include "store/table_history.h"
 
 #define FAMILIES_MAX 256
 #define TIERS_MAX 3
-#define AUDIENCES_MAX TIERS_MAX
+#define TABLES_MAX 16
 
 /* The last columns are kept for metrics with few series, so that 20,000 interfaces cannot crowd out a GPU. */
 #define RESERVED_COLUMNS 8192
@@ -61,7 +62,6 @@ struct family {
 	struct lens lenses[TIERS_MAX]; /* a total is kept for each; see family_set_lens() */
 	struct series **series;
 	size_t count, capacity;
-	uint32_t left_out; /* series that are being measured, and that the store had no room for */
 };
 
 /* A stretch of wall time, made of whole buckets of one level. */
@@ -76,7 +76,17 @@ struct store_level {
 	uint64_t closed;     /* how many were */
 };
 
+struct stored_table {
+	uint64_t id;
+	struct table_rows rows;
+	struct table_history history;
+	int64_t time_ms; /* the end of the second that the rows are of; 0 while there is none */
+	bool fresh;      /* that second is not in the history yet */
+};
+
 struct store {
+	struct stored_table tables[TABLES_MAX];
+	size_t table_count;
 	struct family families[FAMILIES_MAX];
 	size_t family_count;
 	struct map by_labels;
@@ -97,6 +107,10 @@ struct store {
 #define FOREACH_SERIES(series_, store)                                                                       \
 	for (size_t column_ = 0; column_ < (store)->ring.block_end * RING_BLOCK_COLUMNS; column_++)          \
 		for (struct series * (series_) = (store)->columns[column_]; (series_); (series_) = NULL)
+
+#define FOREACH_TABLE(stored_, store)                                                                        \
+	for (typeof (&(store)->tables[0])(stored_) = (store)->tables;                                        \
+	     (stored_) < (store)->tables + (store)->table_count; (stored_)++)
 
 static inline bool series_is_live(const struct series *series)
 {
@@ -121,6 +135,17 @@ struct series *store_series(struct store *store, struct family *family, const ch
 
 /* Frees retired series whose history has run out, and the shortest-lived ones when there are too many. */
 void store_prune(struct store *store);
+
+/* tables.c */
+
+/* Adds its child tables too. */
+int store_add_table(struct store *store, const struct table *table);
+
+/* The one with this table_id(), or NULL. */
+struct stored_table *store_table(struct store *store, uint64_t id);
+
+/* For series and tables alike. Keeps as much of the newest history as still fits. */
+int store_set_limits(struct store *store, const struct ring_limits *limits);
 
 /* store.c */
 

@@ -3,6 +3,7 @@
 #include "archive/archiver.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "common/tables/list.h"
 #include "server/server.h"
 #include "supervisor/filter.h"
 #include "supervisor/sandbox.h"
@@ -70,6 +71,7 @@ static int run_server(const struct child *child)
 	const struct privileges privileges = { .syscalls = syscalls };
 	const struct child_setup *given = &child->setup;
 	struct server_setup setup = {
+		.tables = tables,
 		.settings = &given->server.settings,
 		.control_fd = given->fds[CHILD_FD_LINK],
 		.main_fd = given->fds[CHILD_FD_MAIN],

@@ -1,8 +1,8 @@
 /* One sampler's life in a worker: open, sample, close, and when to try again. */
 #pragma once
 
-#include "sources/channel.h"
 #include "sources/isolation.h"
+#include "sources/output_control.h"
 #include "sources/sampler.h"
 
 struct runner {

@@ -1,6 +1,7 @@
 /* A history file as it is, or, since no mutation gets past a checksum, plain chunks that are packed here. */
 #include "archive/format.h"
 #include "archive/restore.h"
+#include "common/tables/list.h"
 #include "fuzz/fuzz.h"
 #include "sources/registry.h"
 
@@ -36,16 +37,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static const struct ring_limits limits = { { 4, 12, 8, 4 }, 1 << 20 };
 	static char file[1 << 20];
 	struct store *store = store_new(&limits);
-	struct task_history tasks = { 0 };
 
 	for (size_t i = 0; registry_source(i); i++)
 		store_add_source(store, registry_source(i));
-	task_history_set_lengths(&tasks, limits.rows);
+	for (const struct table *const *table = tables; *table; table++)
+		store_add_table(store, *table);
 	if (size > 0 && data[0] == HISTORY_MAGIC[0])
-		restore_file(store, &tasks, data, size, true, &(size_t){ 0 });
+		restore_file(store, data, size, true, &(size_t){ 0 });
 	else
-		restore_file(store, &tasks, file, pack(data, size, file, sizeof(file)), false,
-		             &(size_t){ 0 });
+		restore_file(store, file, pack(data, size, file, sizeof(file)), false, &(size_t){ 0 });
 	store_resume(store);
 	store_close_tick(store, INT64_C(1800000120000), 1000);
 	for (size_t i = 0; i < store->family_count; i++)
@@ -53,7 +53,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			store_read(store, store->families[i].series[0],
 			           &(struct window){ LEVEL_MINUTES, INT64_C(1800000120000), 120000 },
 			           &(struct lens){ LEVEL_TENS, true });
-	task_history_destroy(&tasks);
 	store_free(store);
 	return 0;
 }

@@ -9,7 +9,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_FREE char *text = strndup((const char *)data, size);
-	char cgroup[TASK_TEXT_MAX];
+	char cgroup[FIELD_TEXT_MAX];
 	struct proc_status status;
 
 	proc_parse_stat(text, &(struct proc_stat){ 0 });

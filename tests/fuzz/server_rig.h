@@ -1,9 +1,10 @@
 /* A real server without a supervisor, fed through the same sockets as in production. */
 #pragma once
 
+#include "common/tables/list.h"
 #include "server/methods/methods.h"
 #include "server/server.h"
-#include "sources/channel.h"
+#include "sources/output_control.h"
 
 #include <json-c/json.h>
 #include <string.h>
@@ -23,7 +24,7 @@ static inline void rig_start(struct rig *rig, bool capped)
 	static struct settings settings;
 	int fd = socket(AF_UNIX, SOCK_STREAM, 0);
 	struct server_setup setup = { &settings.general, -1,        capped ? -1 : fd, capped ? fd : -1,
-		                      { .fd = -1 },      geteuid(), (uid_t)-1 };
+		                      { .fd = -1 },      geteuid(), (uid_t)-1,        .tables = tables };
 
 	settings_set_defaults(&settings);
 	/* With only the family given, the kernel picks a free abstract address. */
@@ -39,7 +40,6 @@ static inline void rig_start(struct rig *rig, bool capped)
 static inline void rig_close_tick(struct rig *rig)
 {
 	store_close_tick(rig->service->store, time_floor(rig->ingest->ticker.next_ms, 1000) - 1000, 1000);
-	task_history_add(&rig->ingest->intake.task_history, &rig->ingest->intake.tasks);
 	methods_tick(rig->service);
 }
 

@@ -47,7 +47,8 @@ def reload_with(daemon, config):
 
 def test_every_method_against_every_tier(start_daemon, tmp_path):
     declarations = "".join(path.read_text() for path in (ROOT / "daemon/server/methods").glob("*.c"))
-    assert set(re.findall(r'\{\s+"(\w+)",\s+RIGHT_', declarations)) == set(LOWEST_TIER)
+    tables = re.findall(r"&table_(\w+),", (ROOT / "daemon/common/tables/list.c").read_text())
+    assert {*re.findall(r'\{\s+"(\w+)",\s+RIGHT_', declarations), *tables} == set(LOWEST_TIER)
     capped = tmp_path / "public/hwmond.sock"
     daemon = start_daemon(["system"], {"access.container_socket": capped})
     assert allowed(daemon.connect()) == methods_of("admin")

@@ -87,6 +87,44 @@ def test_unusable_directory_is_reported_and_sampling_goes_on(start, tmp_path):
     assert (tmp_path / "elsewhere").stat().st_uid == os.geteuid()
 
 
+@needs_root
+@pytest.mark.parametrize("trouble", ["mount --bind -o ro $0 $0",
+                                     "cp -a $0 $0.old; mount -t tmpfs -o size=256k full $0; "
+                                     "cp -a $0.old/. $0; head -c 256k /dev/zero >$0/filler || :"],
+                         ids=["read-only", "full"])
+def test_a_directory_that_cannot_be_written_still_serves_what_it_holds(start, tmp_path, trouble):
+    daemon = start()
+    seconds = wait_for(lambda: recorded(daemon))
+    daemon.stop()
+    daemon = start(prefix=["unshare", "--mount", "sh", "-ec", f'{trouble}; exec "$@"', tmp_path / "state"])
+    assert seconds.items() <= recorded(daemon).items()
+    assert history_status(daemon)["oldest"] <= min(seconds)
+    if "bind" in trouble:
+        assert "Read-only file system; what it holds is served" in history_status(daemon)["detail"]
+
+
+def test_status_and_history_say_what_the_memory_cap_takes(start_daemon, tmp_path):
+    daemon = start_daemon(["system"], {"history.memory": "16MiB"}, sysroot=constant_host(tmp_path, 512))
+    status = history_status(daemon)
+    minutes = status["levels"][-1]
+    assert status["shortened"] and minutes["keeps_seconds"] < minutes["wanted_seconds"] == 86400
+    assert f"raise history.memory to {-(-status['wanted_memory_bytes'] // 2**20)}MiB" in status["remedy"]
+    assert status["left_out"][0]["count"] == (86400 - minutes["keeps_seconds"]) / 60
+    day = daemon.call("history", metrics="memory_available_bytes", since=-86400)
+    assert [entry["setting"] for entry in day["left_out"]] == ["history.memory"]
+    assert "left_out" not in daemon.call("history", metrics="memory_available_bytes", since=-10)
+
+
+@pytest.mark.quick
+def test_status_says_how_far_back_history_reaches(start):
+    started, daemon = time.time(), start()
+    first = min(wait_for(lambda: recorded(daemon)))
+    status = history_status(daemon)
+    assert started - 1 <= status["oldest"] <= first and not status["shortened"]
+    assert [(level["step"], level["keeps_seconds"]) for level in status["levels"]] == [
+        (1, 900), (10, 10800), (60, 86400)]
+
+
 def on_full_disk(tmp_path):
     (tmp_path / "state").mkdir()
     return ["unshare", "--mount", "sh", "-c",
@@ -125,3 +163,20 @@ def test_kill_of_every_process_keeps_the_finished_minutes(start, tmp_path):
     daemon.stop(signal.SIGKILL)
     assert minutes.items() <= recorded(daemon.start(), 60).items()
     assert not (tmp_path / "state/history/recent.hwh").exists()
+
+
+@pytest.mark.slow
+def test_tasks_are_found_after_a_kill_of_every_process(start_daemon, tmp_path):
+    daemon = start_daemon(["tasks"], {"history.directory": tmp_path / "state"})
+    end = (time.time() + 5) // 60 * 60 + 60
+    wait_for(lambda: daemon.call("tasks", limit=0)["time"] > end + 2, timeout=130)
+    before = daemon.call("tasks", since=end - 60, until=end)["tasks"]
+    daemon.process.send_signal(signal.SIGSTOP)
+    for pid in daemon.children().values():
+        os.kill(pid, signal.SIGKILL)
+    daemon.stop(signal.SIGKILL)
+    daemon.start()
+    for when in ({"time": end - 1}, {"since": end - 3, "until": end}):
+        after = daemon.call("tasks", **when)
+        assert (after["time"], after["interval"]) == (end, 60)
+        assert [row["pid"] for row in after["tasks"]] == [row["pid"] for row in before] != []

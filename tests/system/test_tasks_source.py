@@ -12,7 +12,7 @@ from harness import BUILD, MONITOR_GID, NOBODY, PATIENCE, Daemon, find, needs_ro
 from sched_support import (CPUS, FAST, Workload, after_mounting, needs_namespaces, needs_tracing, row_of,
                            status_of, switches_of, wait_row, wait_totals)
 
-ALICE, BOB = 61001, 61002
+ALICE, BOB, CAROL = 61001, 61002, 61003
 
 
 @pytest.fixture(scope="module", params=[pytest.param("traced", marks=needs_tracing), "polled"])
@@ -42,31 +42,38 @@ def test_a_row_says_what_proc_says_and_goes_with_its_process(daemon):
         assert row["cpu_seconds"] == pytest.approx(run_seconds(workload.pid), rel=0.01)
         assert f":{row['cgroup']}\n" in Path(f"/proc/{workload.pid}/cgroup").read_text()
         wait_for(lambda: workload.do("spin") or row_of(daemon, workload.pid)["nice"] == 19, "the nice value")
+        wait_for(lambda: workload.do("spin") or row_of(daemon, workload.pid)["cpus"] == str(CPUS[-1]),
+                 "its CPU")
     wait_for(lambda: not row_of(daemon, workload.pid), "the row to go")
 
 
+@needs_root
 def test_rates_add_up_to_the_totals(daemon):
     with Workload() as workload:
         workload.prepare_ping_pong()
+        workload.do("become", CAROL)  # so that it is among the busiest of its user
         wait_totals(daemon, workload.pid)
         before = wait_row(daemon, workload.pid, lambda row: row["switches_per_second"] == 0)
+        since, cpus = daemon.call("tasks", limit=0)["time"], set()
         workload.process.stdin.write("play 1000\nspin 50\n")
-        seconds = {}
 
         def finished():
             result = daemon.call("tasks", pid=workload.pid)
-            row = seconds[result["time"]] = result["tasks"][0]
-            return row["cpu_seconds"] > before["cpu_seconds"] + 0.049 and row["state"] == "S" and row
+            row = result["tasks"][0]
+            cpus.add(row["cpus"])
+            return row["cpu_seconds"] > before["cpu_seconds"] + 0.049 and row["state"] == "S" and result
 
-        after = wait_for(finished, "the work to show")
-    if max(seconds) - min(seconds) != len(seconds) - 1:
-        pytest.skip("the machine was too busy for this test to see every second")
-    rows = seconds.values()
-    assert sum(row["cpu_seconds_per_second"] for row in rows) == pytest.approx(
+        last = wait_for(finished, "the work to show")
+    # The history has every second, however rarely this test got to ask.
+    wait_for(lambda: daemon.call("tasks", time=0)["time"] >= last["time"], "the history")
+    after = last["tasks"][0]
+    window = daemon.call("tasks", pid=workload.pid, since=since, until=last["time"])
+    row, seconds = window["tasks"][0], window["interval"] * window.get("coverage", 1)
+    assert row["cpu_seconds_per_second"] * seconds == pytest.approx(
         after["cpu_seconds"] - before["cpu_seconds"], rel=0.3)
-    assert sum(row["switches_per_second"] for row in rows) == pytest.approx(1000, rel=0.3)
-    assert sum(row["wait_seconds_per_second"] for row in rows) > 0
-    assert {row["cpus"] for row in rows if row["switches_per_second"]} == {str(CPUS[-1])}
+    assert row["switches_per_second"] * seconds == pytest.approx(1000, rel=0.3)
+    assert row["wait_seconds_per_second"] > 0
+    assert cpus <= {"", str(CPUS[-1])}
 
 
 def test_threads_have_rows_and_leave_their_totals_to_the_process(daemon):
@@ -210,6 +217,7 @@ def test_without_root_tracing_is_denied_and_tasks_are_polled():
         daemon.finish()
 
 
+@pytest.mark.quick
 def test_a_captured_proc_is_served_and_has_no_trace(start_daemon, tmp_path):
     capture = tmp_path / "proc" / str(os.getpid())
     capture.mkdir(parents=True)
@@ -220,6 +228,41 @@ def test_a_captured_proc_is_served_and_has_no_trace(start_daemon, tmp_path):
     daemon.wait_state("sched", "absent")
     assert wait_row(daemon, os.getpid())["name"] == status_of(os.getpid())["Name"]
     assert daemon.wait_values("tasks_processes")[0]["value"] == 1
+
+
+def write_process(folder, switches=5, rss_kib=8, ticks=0, schedstat=None):
+    """Rewrites the files in place, since the daemon may keep them open."""
+    files = {"stat": f"7 (odd) S 1 7 7 0 -1 0 0 0 0 0 {ticks} 0 0 0 20 0 1 0 1 " + "0 " * 30,
+             "status": "Name:\todd\nState:\tS\nTgid:\t7\nPPid:\t1\nUid:\t0 0 0 0\nGid:\t0 0 0 0\n"
+                       f"Threads:\t1\nVmRSS:\t{rss_kib} kB\nvoluntary_ctxt_switches:\t{switches}\n"
+                       "nonvoluntary_ctxt_switches:\t0\n",
+             "schedstat": schedstat or f"{10**7 * ticks + 1} 0 1\n"}
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in files.items():
+        fd = os.open(folder / name, os.O_WRONLY | os.O_CREAT, 0o644)
+        os.write(fd, text.ljust(256).encode())
+        os.close(fd)
+
+
+@pytest.mark.parametrize("before, after, unknown", [
+    ({}, {"rss_kib": 2**64 - 4}, {"rss_bytes"}),
+    ({}, {"switches": 2**60}, {"switches_per_second"}),
+    ({"switches": 2**32 - 3}, {"switches": 2}, set()),
+    ({"schedstat": "0 0 0\n"}, {"schedstat": "0 0 0\n"}, {"wait_seconds_per_second"}),
+], ids=["impossible memory", "impossible step", "32-bit wrap", "placeholder schedstat"])
+def test_a_bad_figure_is_null_and_spares_its_neighbours(start_daemon, tmp_path, before, after, unknown):
+    tmp_path.chmod(0o755)
+    write_process(tmp_path / "proc/7", **before)
+    daemon = start_daemon(("tasks",), sysroot=tmp_path)
+    wait_row(daemon, 7, lambda row: row["cpu_seconds_per_second"] == 0)
+    worker = daemon.children()["sched"]
+    wait_for(lambda: 0.4 < time.time() % 1 < 0.7, "a moment between readings")
+    os.kill(worker, signal.SIGSTOP)
+    write_process(tmp_path / "proc/7", ticks=20, **after)
+    os.kill(worker, signal.SIGCONT)
+    row = wait_for(lambda: daemon.call("tasks", time=0)["tasks"], "the second of its work")[0]
+    assert row["cpu_seconds_per_second"] > 0
+    assert {name for name, value in row.items() if value is None} == unknown
 
 
 def test_a_sysroot_without_processes_is_absent(start_daemon, tmp_path):

@@ -3,6 +3,7 @@
 #include "archive/restore.h"
 #include "archive/saver.h"
 #include "base/file.h"
+#include "common/tables/tasks.h"
 #include "sources/registry.h"
 #include "unit/random.h"
 #include "unit/store_fixture.h"
@@ -20,7 +21,6 @@ struct rig {
 	int directory_fd;
 	sd_event *event;
 	struct store *store;
-	struct task_history tasks;
 	struct saver saver;
 	pid_t archiver;
 	unsigned set_aside;
@@ -35,7 +35,6 @@ static void on_bucket(void *user, enum level level, int64_t bucket, bool recorde
 {
 	struct rig *rig = user;
 
-	task_history_close(&rig->tasks, level, bucket);
 	if (level != LEVEL_MINUTES || !recorded)
 		return;
 	saver_save_minute(&rig->saver, bucket);
@@ -46,11 +45,9 @@ static void on_bucket(void *user, enum level level, int64_t bucket, bool recorde
 static void restore(struct rig *rig, const struct ring_limits *limits)
 {
 	store_free(rig->store);
-	task_history_destroy(&rig->tasks);
-	rig->tasks = (struct task_history){ 0 };
 	rig->store = make_store(limits);
-	task_history_set_lengths(&rig->tasks, limits->rows);
-	rig->set_aside = restore_directory(rig->store, &rig->tasks, rig->directory_fd);
+	store_add_table(rig->store, &table_tasks);
+	rig->set_aside = restore_directory(rig->store, rig->directory_fd);
 }
 
 static void start(struct rig *rig, const struct ring_limits *limits, rlim_t file_size_max)
@@ -69,7 +66,7 @@ static void start(struct rig *rig, const struct ring_limits *limits, rlim_t file
 		_exit(-archiver_run(pair[1], rig->directory_fd));
 	}
 	close(pair[1]);
-	rig->saver = (struct saver){ rig->store, &rig->tasks, .fd = -1 };
+	rig->saver = (struct saver){ rig->store, .fd = -1 };
 	assert_int_equal(saver_attach(&rig->saver, rig->event, pair[0]) < 0, false);
 }
 
@@ -81,17 +78,31 @@ static void end(struct rig *rig)
 
 static void run(struct rig *rig, int series_count, int64_t first_second, int64_t last_second)
 {
-	struct roster roster = { 0 };
+	union field row[TASK_COLUMN_COUNT] = { [TASK_PID] = { 77 },
+		                               [TASK_UID] = { 1000 },
+		                               [TASK_NAME] = { .text = "job" },
+		                               [TASK_CPU] = { 0.5 } };
 
-	roster_put(&roster, &(struct task_figures){ .pid = 77, .uid = 1000, .cpu_seconds_per_second = 0.5f },
-	           "job\0\0\0", 7);
+	assert_int_equal(table_rows_put(&rig->store->tables->rows, NULL, row), 0);
 	for (int64_t second = first_second; second <= last_second; second++) {
 		for (int id = 0; id < series_count; id++)
 			series_add(live_series(rig->store, RATE, id), value_at(id, second), 1, 1, 1000);
-		task_history_add(&rig->tasks, &roster);
+		rig->store->tables->fresh = true;
 		store_close_tick(rig->store, START_MS + second * 1000, 1000);
 	}
-	roster_destroy(&roster);
+}
+
+static union field busiest_task(const struct rig *rig, enum level level, int64_t number,
+                                enum task_column column)
+{
+	const struct table_bucket *bucket = table_history_get(&rig->store->tables->history, level, number);
+	union field row[COLUMNS_MAX];
+	struct bucket_walk walk;
+
+	assert_non_null(bucket);
+	walk = table_bucket_walk(bucket, &table_tasks, row);
+	assert_true(bucket_walk_next(&walk, row));
+	return row[column];
 }
 
 /* Every value that the level has is right. Returns how many buckets have one. */
@@ -138,7 +149,6 @@ static int tear_down(void **state)
 	remove_files(rig);
 	close(rig->directory_fd);
 	store_free(rig->store);
-	task_history_destroy(&rig->tasks);
 	sd_event_unref(rig->event);
 	return rmdir(rig->path);
 }
@@ -159,8 +169,27 @@ static void clean_stop_loses_nothing_not_even_the_unfinished_minute(void **state
 	assert_int_equal(check_level(rig, 69, LEVEL_SECONDS, 181), 181);
 	assert_int_equal(check_level(rig, 69, LEVEL_TENS, 181), 18);
 	assert_int_equal(check_level(rig, 0, LEVEL_MINUTES, 181), 3);
-	assert_string_equal(task_history_get(&rig->tasks, LEVEL_SECONDS, START_MS / 1000 + 5)->rows[0].name,
-	                    "job");
+	assert_string_equal(busiest_task(rig, LEVEL_SECONDS, START_MS / 1000 + 5, TASK_NAME).text, "job");
+}
+
+static void the_minute_of_a_restart_has_the_tasks_from_before_it(void **state)
+{
+	union field other[TASK_COLUMN_COUNT] = { [TASK_PID] = { 78 }, [TASK_CPU] = { 0.25 } };
+	struct rig *rig = *state;
+
+	start(rig, &usual_limits, RLIM_INFINITY);
+	run(rig, 1, 1, 45);
+	assert_int_equal(saver_save_recent(&rig->saver), 0);
+	end(rig);
+	start(rig, &usual_limits, RLIM_INFINITY);
+	assert_int_equal(table_rows_put(&rig->store->tables->rows, NULL, other), 0);
+	for (int64_t second = 46; second <= 60; second++) {
+		rig->store->tables->fresh = true;
+		store_close_tick(rig->store, START_MS + second * 1000, 1000);
+	}
+	end(rig);
+	restore(rig, &usual_limits);
+	assert_near(busiest_task(rig, LEVEL_MINUTES, START_MS / 60000, TASK_CPU).number, 0.5 * 45 / 60, 1e-6);
 }
 
 static void crash_costs_only_the_unfinished_minute(void **state)
@@ -173,9 +202,7 @@ static void crash_costs_only_the_unfinished_minute(void **state)
 	restore(rig, &usual_limits);
 	assert_int_equal(check_level(rig, 2, LEVEL_MINUTES, 3725), 62);
 	assert_int_equal(check_level(rig, 2, LEVEL_SECONDS, 3725), 0);
-	assert_near(
-		task_history_get(&rig->tasks, LEVEL_MINUTES, START_MS / 60000)->rows[0].rates[TASK_RATE_CPU],
-		0.5, 1e-6);
+	assert_near(busiest_task(rig, LEVEL_MINUTES, START_MS / 60000, TASK_CPU).number, 0.5, 1e-6);
 }
 
 static void expired_files_go_and_shorter_settings_keep_the_newest(void **state)
@@ -206,7 +233,7 @@ static void changed_metrics_keep_what_still_applies(void **state)
 	store_free(rig->store);
 	rig->store = store_new(&usual_limits);
 	store_add_source(rig->store, &(struct source){ "test", .metrics = changed, .metric_count = 3 });
-	assert_int_equal(restore_directory(rig->store, &rig->tasks, rig->directory_fd), 0);
+	assert_int_equal(restore_directory(rig->store, rig->directory_fd), 0);
 	assert_int_equal(rig->store->series_count, 1);
 	assert_int_equal(
 		read_at(rig->store, rig->store->families[1].series[0], LEVEL_MINUTES, START_MS + 60000, 60000)
@@ -229,7 +256,7 @@ static enum file_verdict restore_bytes(struct rig *rig, const char *bytes, size_
 
 	store_free(rig->store);
 	rig->store = make_store(&(struct ring_limits){ { 2, 200, 20, 4 }, 1 << 30 });
-	verdict = restore_file(rig->store, &rig->tasks, bytes, size, recent, &(size_t){ 0 });
+	verdict = restore_file(rig->store, bytes, size, recent, &(size_t){ 0 });
 	check_level(rig, 1, recent ? LEVEL_SECONDS : LEVEL_MINUTES, 180);
 	return verdict;
 }
@@ -361,9 +388,9 @@ static void version_1_files_open(void **state)
 
 	for (size_t i = 0; registry_source(i); i++)
 		store_add_source(store, registry_source(i));
-	task_history_set_lengths(&rig->tasks, usual_limits.rows);
+	store_add_table(store, &table_tasks);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		assert_int_equal(restore_file(store, &rig->tasks, bytes,
+		assert_int_equal(restore_file(store, bytes,
 		                              read_file(&stored, names[i], bytes, sizeof(bytes)), i == 1,
 		                              &(size_t){ 0 }),
 		                 FILE_SOUND);
@@ -386,9 +413,8 @@ static void version_1_files_open(void **state)
 		read_at(store, named_series(store, "sched_wait_p50_seconds"), LEVEL_SECONDS, START_MS, 1000)
 			.value,
 		10.24e-6, 1e-9);
-	assert_string_equal(task_history_get(&rig->tasks, LEVEL_MINUTES, START_MS / 60000)->rows[0].name,
-	                    "job");
-	assert_int_equal(task_history_get(&rig->tasks, LEVEL_MINUTES, START_MS / 60000)->rows[0].uid, 1000);
+	assert_string_equal(busiest_task(rig, LEVEL_MINUTES, START_MS / 60000, TASK_NAME).text, "job");
+	assert_int_equal(busiest_task(rig, LEVEL_MINUTES, START_MS / 60000, TASK_UID).number, 1000);
 }
 
 int main(void)
@@ -396,6 +422,7 @@ int main(void)
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 	const struct CMUnitTest tests[] = {
 		TEST(clean_stop_loses_nothing_not_even_the_unfinished_minute),
+		TEST(the_minute_of_a_restart_has_the_tasks_from_before_it),
 		TEST(crash_costs_only_the_unfinished_minute),
 		TEST(expired_files_go_and_shorter_settings_keep_the_newest),
 		TEST(changed_metrics_keep_what_still_applies),

@@ -1,6 +1,7 @@
 /* What a value looks like on its way to the server. */
 #include "base/counter.h"
-#include "sources/channel.h"
+#include "sources/output.h"
+#include "sources/output_control.h"
 #include "unit/unit.h"
 
 #include <string.h>

@@ -1,3 +1,5 @@
+#include "common/tables/list.h"
+#include "common/tables/tasks.h"
 #include "server/methods/methods.h"
 #include "sources/registry.h"
 #include "unit/unit.h"
@@ -25,9 +27,8 @@ static void every_method_has_its_policy_for_every_tier(void **state)
 		/* shut out, public, monitor, admin */
 		{ "hello", "yyyy" },     { "status", "nyyy" },      { "describe", "nyyy" },
 		{ "topology", "nyyy" },  { "snapshot", "nyyy" },    { "history", "nyyy" },
-		{ "subscribe", "nyyy" }, { "unsubscribe", "nyyy" }, { "tasks", "nyyy" },
-		{ "pause", "nnyy" },     { "resume", "nnyy" },      { "events", "nnny" },
-		{ "oa_select", "nnny" },
+		{ "subscribe", "nyyy" }, { "unsubscribe", "nyyy" }, { "pause", "nnyy" },
+		{ "resume", "nnyy" },    { "events", "nnny" },      { "oa_select", "nnny" },
 	};
 	const struct caller callers[] = { { .shut_out = true },
 		                          { .tier = TIER_PUBLIC },
@@ -100,12 +101,78 @@ static void doubt_and_ceilings_give_the_lower_tier(void **state)
 	assert_int_equal(caller_of(&policy, 1000, MONITORS, false).tier, TIER_MONITOR);
 	assert_int_equal(caller_of(&policy, 1000, 0, false).tier, TIER_PUBLIC);
 	assert_int_equal(caller_of(&policy, 0, MONITORS, true).tier, TIER_PUBLIC);
-	assert_int_equal(caller_of(&policy, 0, 0, true).tasks, TASKS_NONE);
+	assert_int_equal(caller_of(&policy, 0, 0, true).rows, SEES_NONE);
 	assert_int_equal(caller_of(&policy, UNMAPPED, MONITORS, false).tier, TIER_PUBLIC);
-	assert_int_equal(caller_of(&policy, UNMAPPED, 0, false).tasks, TASKS_NONE);
+	assert_int_equal(caller_of(&policy, UNMAPPED, 0, false).rows, SEES_NONE);
 	no_group.monitor_gid = (gid_t)-1;
 	policy.settings = &no_group;
 	assert_int_equal(caller_of(&policy, 1000, (gid_t)-1, false).tier, TIER_PUBLIC);
+}
+
+static void totals_do_not_jump_when_a_reload_changes_the_public_step(void **state)
+{
+	static const struct metric rate = { "things_per_second", "per_second", .kind = METRIC_RATE,
+		                            .visibility = VISIBILITY_NORMAL };
+	struct store *store = store_new(&(struct ring_limits){ { 2, 2, 2, 2 }, 1 << 20 });
+	struct family *family =
+		store_add_source(store, &(struct source){ "test", .metrics = &rate, .metric_count = 1 });
+	struct series *series = store_series(store, family, "", 0);
+	struct general_settings changing = settings;
+
+	for (int second = 1; second <= 40; second++) {
+		changing.public_step_ms = second > 7 && second <= 26 ? 10000 : 1000;
+		policy_fit_lenses(&(struct policy){ &changing }, store);
+		series_add(series, 100, 1, 1, 1000);
+		store_close_tick(store, INT64_C(1800000000000) + INT64_C(1000) * second, 1000);
+		if (second % 10 == 0)
+			assert_near(series->totals[TIER_PUBLIC], 100 * second, 1e-9);
+	}
+	store_free(store);
+}
+
+static bool shows_task(const struct caller *caller, uid_t uid, bool guarded)
+{
+	union field row[TASK_COLUMN_COUNT] = { [TASK_UID] = { uid }, [TASK_GUARDED] = { guarded } };
+
+	return policy_row(caller, &table_tasks, row) == ROW_WHOLE;
+}
+
+static void check_table(const struct table *table)
+{
+	assert_in_range(table->column_count, table->key_count, COLUMNS_MAX);
+	assert_true(table->key_count > 0 && table->noun && !strchr(table->name, '_'));
+	assert_true(table->source ? registry_source_named(table->source) >= 0
+	                          : table->lifetime != ROWS_UNTIL_GONE);
+	assert_true(table->lifetime == ROWS_LOGGED ? table->time && table->kept > 0 : table->rows_max > 0);
+	assert_true(table->kept_per_owner <= table->kept && (table->kept_per_owner > 0) == (table->kept > 0));
+	for (const struct column *column = table->columns; column < table->columns + table->column_count;
+	     column++) {
+		if (!column->name || !column->help)
+			fail_msg("a column of %s lacks its name or help", table->name);
+		if (column->summed && (column->merge == MERGE_NONE || column->type == COLUMN_TEXT))
+			fail_msg("%s is summed, so it is a number with a merge rule", column->name);
+		if (column->type == COLUMN_TEXT && (column->merge > MERGE_LAST || column->weight > 0))
+			fail_msg("%s is text, which has no mean, sum or weight", column->name);
+		if (column->second_owner && (!table->second_owner.uid || column->summed))
+			fail_msg("%s needs a second owner, and cannot be summed", column->name);
+	}
+}
+
+static void every_table_has_its_policy(void **state)
+{
+	struct caller own = { .uid = 0, .rows = SEES_OWN };
+	struct table ownerless = table_tasks;
+
+	for (const struct table *const *table = tables; *table; table++) {
+		assert_true((*table)->owner.uid && (*table)->sorts);
+		check_table(*table);
+		if ((*table)->nested)
+			check_table((*table)->nested);
+		if ((*table)->details)
+			check_table((*table)->details);
+	}
+	ownerless.owner = (struct owner){ 0 };
+	assert_int_equal(policy_row(&own, &ownerless, (union field[TASK_COLUMN_COUNT]){ 0 }), ROW_HIDDEN);
 }
 
 static void hidepid_and_guarded_processes_are_honoured(void **state)
@@ -114,13 +181,13 @@ static void hidepid_and_guarded_processes_are_honoured(void **state)
 	struct caller monitor = caller_of(&policy, 1000, MONITORS, false),
 		      root = caller_of(&policy, 0, 0, false);
 
-	assert_true(policy_shows_task(&monitor, 1000, false));
-	assert_false(policy_shows_task(&monitor, 1000, true));
-	assert_false(policy_shows_task(&monitor, 1001, false));
-	assert_true(policy_shows_task(&root, 1001, true));
-	assert_int_equal(caller_of(&policy, 1000, 42, false).tasks, TASKS_OWN);
+	assert_true(shows_task(&monitor, 1000, false));
+	assert_false(shows_task(&monitor, 1000, true));
+	assert_false(shows_task(&monitor, 1001, false));
+	assert_true(shows_task(&root, 1001, true));
+	assert_int_equal(caller_of(&policy, 1000, 42, false).rows, SEES_OWN);
 	policy.hidepid_exempt_gid = MONITORS;
-	assert_int_equal(caller_of(&policy, 1000, MONITORS, false).tasks, TASKS_ALL);
+	assert_int_equal(caller_of(&policy, 1000, MONITORS, false).rows, SEES_ALL);
 }
 
 int main(void)
@@ -128,6 +195,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_method_has_its_policy_for_every_tier),
 		cmocka_unit_test(every_metric_has_its_policy),
+		cmocka_unit_test(every_table_has_its_policy),
+		cmocka_unit_test(totals_do_not_jump_when_a_reload_changes_the_public_step),
 		cmocka_unit_test(doubt_and_ceilings_give_the_lower_tier),
 		cmocka_unit_test(hidepid_and_guarded_processes_are_honoured),
 	};

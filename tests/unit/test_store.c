@@ -198,6 +198,17 @@ static void cap_shortens_history_and_drops_no_series(void **state)
 		            second, 0);
 }
 
+static void cap_takes_the_tens_before_the_day_or_the_seconds(void **state)
+{
+	AUTO(store_free) struct store *store = make_store(&usual_limits);
+
+	for (int id = 0; id < 8710; id++)
+		live_series(store, RATE, id);
+	assert_in_range(ring_bytes(&store->ring), 1, usual_limits.bytes);
+	assert_int_equal(store->ring.rows[LEVEL_SECONDS], usual_limits.rows[LEVEL_SECONDS]);
+	assert_int_equal(store->ring.rows[LEVEL_MINUTES], usual_limits.rows[LEVEL_MINUTES]);
+}
+
 static void series_fits_in_96_kib_and_is_resident_only_when_written(void **state)
 {
 	AUTO(store_free) struct store *store = make_store(&usual_limits);
@@ -405,6 +416,7 @@ int main(void)
 		cmocka_unit_test(gap_keeps_its_reason_and_old_buckets_expire),
 		cmocka_unit_test(quantile_comes_from_the_merged_histogram),
 		cmocka_unit_test(cap_shortens_history_and_drops_no_series),
+		cmocka_unit_test(cap_takes_the_tens_before_the_day_or_the_seconds),
 		cmocka_unit_test(series_fits_in_96_kib_and_is_resident_only_when_written),
 		cmocka_unit_test(clock_set_back_keeps_the_history_until_patience_ends),
 		cmocka_unit_test(small_step_back_over_a_boundary_loses_no_minute),

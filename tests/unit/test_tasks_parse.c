@@ -25,8 +25,10 @@ static void this_process_reads_as_the_kernel_reports_it(void **state)
 	struct proc_stat stat;
 
 	proc_view_probe(root_fd, &view);
-	if (!view.own_pids)
+	if (!view.own_pids) {
+		print_message("/proc is that of another pid namespace\n");
 		skip();
+	}
 	assert_int_equal(prctl(PR_SET_NAME, name), 0);
 	assert_int_equal(procfs_open(&procfs, root_fd, &view), 0);
 	assert_int_equal(procfs_open_thread(&procfs, getpid(), getpid(), &files), 0);
@@ -43,7 +45,8 @@ static void this_process_reads_as_the_kernel_reports_it(void **state)
 	assert_int_equal(procfs_read_stat(&procfs, &files, &stat), 0);
 	assert_int_equal(stat.nice, getpriority(PRIO_PROCESS, 0));
 	assert_false(stat.kernel_thread);
-	assert_int_equal(procfs_find_process(&procfs, gettid()), getpid());
+	assert_int_equal(procfs_find_status(&procfs, gettid(), &status), 0);
+	assert_int_equal(status.pid, getpid());
 	procfs_close_thread(&files);
 	procfs_close(&procfs);
 }
@@ -97,6 +100,24 @@ static void any_differing_id_is_noticed(void **state)
 		-EINVAL);
 }
 
+static void one_odd_figure_does_not_cost_the_others(void **state)
+{
+	struct proc_schedstat schedstat;
+	struct proc_status status;
+
+	/* Older kernels print a count that went below zero like this. */
+	assert_int_equal(
+		proc_parse_status(STATUS("x", PLAIN_IDS, "VmRSS:\t18446744073709551612 kB\n"), &status), 0);
+	assert_true(status.rss_bytes == PROC_UNKNOWN && status.voluntary_switches == 11);
+	assert_int_equal(proc_parse_status("Name:\tx\nState:\tS\nTgid:\t7\nPPid:\t1\n" PLAIN_IDS
+	                                   "Threads:\t1\n",
+	                                   &status),
+	                 0);
+	assert_true(status.voluntary_switches == PROC_UNKNOWN && status.uid == 5);
+	assert_int_equal(proc_parse_schedstat("0 0 0\n", &schedstat), -ENODATA);
+	assert_int_equal(proc_parse_schedstat("0 0 1\n", &schedstat), 0);
+}
+
 static void a_long_affinity_loses_whole_ranges(void **state)
 {
 	char text[2048] = STATUS("x", PLAIN_IDS, "") "Cpus_allowed_list:\t1000";
@@ -110,7 +131,7 @@ static void a_long_affinity_loses_whole_ranges(void **state)
 
 static void the_cgroup_that_tells_most_is_chosen(void **state)
 {
-	char path[TASK_TEXT_MAX];
+	char path[FIELD_TEXT_MAX];
 
 	assert_int_equal(proc_parse_cgroup("1:name=systemd:/old\n0::/a:b.service\n", path), 0);
 	assert_string_equal(path, "/a:b.service");
@@ -160,6 +181,7 @@ int main(void)
 		cmocka_unit_test(stat_fields_are_counted_from_the_last_parenthesis),
 		cmocka_unit_test(a_name_cannot_pose_as_another_line),
 		cmocka_unit_test(any_differing_id_is_noticed),
+		cmocka_unit_test(one_odd_figure_does_not_cost_the_others),
 		cmocka_unit_test(a_long_affinity_loses_whole_ranges),
 		cmocka_unit_test(the_cgroup_that_tells_most_is_chosen),
 		cmocka_unit_test(hidepid_is_read_in_both_spellings),

@@ -46,6 +46,8 @@ static const struct column columns[TASK_COLUMN_COUNT] = {
 	[TASK_ESTIMATE] = { "estimate", COLUMN_FLAG,
 	                    .help = "Its wait and switches come from reading its many threads in turn.",
 	                    .momentary = true },
+	[TASK_LACKS_THREADS] = { "lacks_threads", COLUMN_FLAG,
+	                         .help = "The rows of its threads are out of date.", .hidden = true },
 };
 
 static const struct column gpu_columns[GPU_USE_COLUMN_COUNT] = {
@@ -87,6 +89,7 @@ const struct table table_tasks = {
 	.kept = 48,
 	.nested = &table_gpu_uses,
 	.details = &table_threads,
+	.lacks_details = &columns[TASK_LACKS_THREADS],
 };
 
 const struct table table_threads = {

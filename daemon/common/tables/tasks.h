@@ -3,7 +3,7 @@
 
 #include "common/table.h"
 
-#define TASK_ROWS_MAX 1048576
+#define TASK_ROWS_MAX 2097152
 
 /* Of processes and of threads. A lone thread needs no row of its own. */
 enum task_column {
@@ -31,6 +31,7 @@ enum task_column {
 	TASK_VOLUNTARY_TOTAL,
 	TASK_PREEMPTED_TOTAL,
 	TASK_ESTIMATE,
+	TASK_LACKS_THREADS,
 	TASK_COLUMN_COUNT,
 };
 

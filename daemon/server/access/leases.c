@@ -41,6 +41,7 @@ struct wishes leases_merge(const struct leases *leases, uint32_t usual_period_ms
 	LIST_FOREACH(lease, leases, entry) {
 		wishes.paused |= unexpired(lease->paused_until_ms, now_ms);
 		wishes.watched |= unexpired(lease->watched_until_ms, now_ms);
+		wishes.detailed |= unexpired(lease->detailed_until_ms, now_ms);
 		if (lease->period_ms > 0 && lease->period_ms < wishes.period_ms)
 			wishes.period_ms = lease->period_ms;
 	}

@@ -9,7 +9,7 @@
 
 /* Times are CLOCK_MONOTONIC. A zeroed lease asks for nothing. Its holder owns it, and changes it at will. */
 struct lease {
-	int64_t paused_until_ms[SOURCES_MAX], watched_until_ms[SOURCES_MAX];
+	int64_t paused_until_ms[SOURCES_MAX], watched_until_ms[SOURCES_MAX], detailed_until_ms[SOURCES_MAX];
 	uint32_t period_ms; /* 0 for any */
 	bool in_force;
 	LIST_ENTRY(lease) entry;
@@ -19,7 +19,7 @@ LIST_HEAD(leases, lease);
 
 /* What all leases come to. Sets of sources have one bit for each. */
 struct wishes {
-	uint32_t period_ms, paused, watched;
+	uint32_t period_ms, paused, watched, detailed;
 };
 
 /* Both may be repeated. A lease must be dropped before it is freed. */

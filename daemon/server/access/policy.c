@@ -6,7 +6,7 @@
 #define MONITOR_PAUSE_MAX_MS 3600000
 #define ADMIN_PAUSE_MAX_MS (INT64_C(366) * 86400000)
 
-_Static_assert(TIER_COUNT <= AUDIENCES_MAX, "the store keeps a total for each tier");
+_Static_assert(TIER_COUNT <= TIERS_MAX, "the store keeps a total for each tier");
 
 static bool is_member(const struct identity *identity, gid_t gid)
 {
@@ -36,14 +36,14 @@ static enum tier tier_of(const struct policy *policy, const struct identity *ide
 
 struct caller policy_caller(const struct policy *policy, const struct identity *identity)
 {
-	struct caller caller = { identity->uid, tier_of(policy, identity), TASKS_OWN };
+	struct caller caller = { identity->uid, tier_of(policy, identity), SEES_OWN };
 	bool hidden = policy->hidepid && !is_member(identity, policy->hidepid_exempt_gid);
 
 	caller.shut_out = caller.tier == TIER_PUBLIC && !policy->settings->public_open;
 	if (identity->container || is_in_doubt(policy, identity) || caller.shut_out)
-		caller.tasks = TASKS_NONE;
+		caller.rows = SEES_NONE;
 	else if (caller.tier == TIER_ADMIN || (caller.tier == TIER_MONITOR && !hidden))
-		caller.tasks = TASKS_ALL;
+		caller.rows = SEES_ALL;
 	return caller;
 }
 
@@ -107,14 +107,38 @@ void policy_fit_lenses(const struct policy *policy, struct store *store)
 	for (struct family *family = store->families; family < store->families + store->family_count;
 	     family++)
 		for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
-			family->lenses[tier] = policy_lens(policy, tier, family->metric->visibility);
-			family->lenses[tier].rounded &= !family->metric->capacity;
+			struct lens lens = policy_lens(policy, tier, family->metric->visibility);
+
+			lens.rounded &= !family->metric->capacity;
+			family_set_lens(family, tier, lens);
 		}
 }
 
-bool policy_shows_task(const struct caller *caller, uid_t owner, bool guarded)
+/* An owner or a guard that is unknown denies. */
+static bool may_see(const struct caller *caller, const struct table *table, const struct owner *owner,
+                    const union field *row)
 {
-	return caller->tasks == TASKS_ALL || (caller->tasks == TASKS_OWN && owner == caller->uid && !guarded);
+	double uid = owner->uid ? table_field(table, row, owner->uid).number : NAN;
+	bool open = !owner->guarded || table_field(table, row, owner->guarded).number == 0;
+
+	return caller->rows == SEES_ALL ||
+	       (open && (uid == UID_HOST || (caller->rows == SEES_OWN && uid == caller->uid)));
+}
+
+enum row_verdict policy_row(const struct caller *caller, const struct table *table, union field *row)
+{
+	enum row_verdict verdict = ROW_WHOLE;
+
+	if (!may_see(caller, table, &table->owner, row))
+		return ROW_HIDDEN;
+	if (may_see(caller, table, &table->second_owner, row))
+		return ROW_WHOLE;
+	for (size_t i = 0; i < table->column_count; i++)
+		if (table->columns[i].second_owner) {
+			row[i] = field_unknown(&table->columns[i]);
+			verdict = ROW_MASKED;
+		}
+	return verdict;
 }
 
 int64_t policy_pause_max_ms(const struct caller *caller)

@@ -22,17 +22,18 @@ struct policy {
 	gid_t hidepid_exempt_gid;
 };
 
-enum task_view {
-	TASKS_NONE,
-	TASKS_OWN,
-	TASKS_ALL,
+/* Whose rows a caller sees, besides those of the host. */
+enum row_view {
+	SEES_NONE,
+	SEES_OWN,
+	SEES_ALL,
 };
 
 /* Worked out again for every request, so new settings apply to old connections. */
 struct caller {
 	uid_t uid;
 	enum tier tier;
-	enum task_view tasks;
+	enum row_view rows;
 	bool shut_out;
 };
 
@@ -49,7 +50,14 @@ struct lens policy_lens(const struct policy *policy, enum tier tier, enum visibi
 /* Gives every family its lenses, one for each tier. Whatever reads the store takes them from there. */
 void policy_fit_lenses(const struct policy *policy, struct store *store);
 
-bool policy_shows_task(const struct caller *caller, uid_t owner, bool guarded);
+enum row_verdict {
+	ROW_HIDDEN,
+	ROW_MASKED, /* the columns of its second owner have been made unknown */
+	ROW_WHOLE,
+};
+
+/* Every row passes here before it is filtered, sorted or served. */
+enum row_verdict policy_row(const struct caller *caller, const struct table *table, union field *row);
 
 /* The longest pause that the caller may ask for at once. */
 int64_t policy_pause_max_ms(const struct caller *caller);

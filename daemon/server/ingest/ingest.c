@@ -28,7 +28,7 @@ static void explain_gaps(struct ingest *ingest)
 			sampler->heard = false;
 			missed |= late;
 			if (state == STATE_STALLED)
-				roster_clear_gpu(&ingest->intake.tasks, sampler);
+				table_writer_withdraw(&sampler->writer, ingest->intake.store, false);
 		}
 	ingest->missed_ticks += missed;
 }
@@ -47,8 +47,14 @@ static bool all_have_delivered(const struct ingest *ingest)
 	for (int source = 0; source < SOURCES_MAX; source++)
 		if (source_state(view, source) == STATE_PENDING)
 			return false;
-	return any_link && (ingest->intake.tasks_time_ms > 0 ||
-	                    source_state(view, registry_source_named("tasks")) != STATE_RUNNING);
+	FOREACH_TABLE(stored, ingest->intake.store) {
+		const struct table *table = stored->rows.table;
+
+		if (table->lifetime == ROWS_UNTIL_GONE && stored->time_ms == 0 &&
+		    source_state(view, registry_source_named(table->source)) == STATE_RUNNING)
+			return false;
+	}
+	return any_link;
 }
 
 static void end_second(struct ingest *ingest)
@@ -72,9 +78,6 @@ static void close_tick(struct ingest *ingest)
 
 	own_cost_account(&ingest->own_cost, intake, ingest->links, ticker->schedule.period_ms, ingest->now);
 	explain_gaps(ingest);
-	if (intake->tasks_fresh && intake->tasks_time_ms > 0)
-		task_history_add(&intake->task_history, &intake->tasks);
-	intake->tasks_fresh = false;
 	store_close_tick(intake->store, ticker->next_ms, ticker->schedule.period_ms);
 	if (ticker->next_ms % 1000 == 0)
 		end_second(ingest);
@@ -209,8 +212,6 @@ void ingest_destroy(struct ingest *ingest)
 	FOREACH_LINK(link, ingest->links)
 		if (link->role)
 			worker_link_destroy(link);
-	roster_destroy(&ingest->intake.tasks);
-	task_history_destroy(&ingest->intake.task_history);
 	free(ingest->intake.fetch.events);
 	free(ingest->choices);
 	sd_event_source_unref(ingest->timer);

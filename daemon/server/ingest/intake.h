@@ -3,7 +3,6 @@
 
 #include "server/access/policy.h"
 #include "store/store.h"
-#include "store/task_history.h"
 
 struct fetched_event {
 	const struct trace_event_type *type;
@@ -27,11 +26,6 @@ struct intake {
 	struct family *families[SOURCES_MAX]; /* each source's first */
 	uint64_t retirements;                 /* it grows when series leave snapshots between ticks */
 	uint64_t refused_series;
-
-	struct roster tasks;
-	int64_t tasks_time_ms; /* of the table's second */
-	bool tasks_fresh;      /* that second is not in the history yet */
-	struct task_history task_history;
 
 	struct event_fetch fetch;
 

@@ -91,6 +91,7 @@ static int apply_series(const struct record *record)
 	series = store_series(intake->store, family, record->texts, record->texts_size);
 	if (!series) {
 		intake->refused_series++;
+		map_put(&sampler->refused, declared->id, sampler);
 		log_warning("there is no room for more series, so one of %s is left out",
 		            family->metric->name);
 		return 0;
@@ -116,6 +117,7 @@ static int apply_retire(const struct record *record)
 	uint32_t id = ((const struct record_series *)record->body)->id;
 	struct series *series = series_of(record->sampler, id);
 
+	map_remove(&record->sampler->refused, id);
 	if (!series)
 		return 0;
 	record->sampler->series[id] = NULL;
@@ -166,27 +168,18 @@ static int apply_begin(const struct record *record)
 		return -EBADMSG;
 	record->sampler->open_tick_ms = intake->tick_begins(intake->user, tick->time_ms);
 	record->sampler->tick = *tick;
-	if (tick->whole_second) {
-		roster_clear_gpu(&intake->tasks, record->sampler);
-		if (remote_sampler_feeds_tasks(record->sampler))
-			roster_begin(&intake->tasks);
-	}
+	if (tick->whole_second)
+		table_writer_begin_second(&record->sampler->writer, intake->store);
 	return 0;
 }
 
 static int apply_commit(const struct record *record)
 {
 	const struct record_tick *tick = record->body;
-	struct intake *intake = record->intake;
 	struct remote_sampler *sampler = record->sampler;
 
-	if (sampler->tick.length_ms > 0 && sampler->tick.whole_second) {
-		roster_commit_gpu(&intake->tasks);
-		if (remote_sampler_feeds_tasks(sampler)) {
-			intake->tasks_time_ms = time_floor(sampler->open_tick_ms, 1000);
-			intake->tasks_fresh = true;
-		}
-	}
+	table_writer_end_second(&sampler->writer, record->intake->store,
+	                        time_floor(sampler->open_tick_ms, 1000));
 	sampler->delivered |= sampler->tick.length_ms > 0;
 	sampler->heard = true;
 	sampler->committed_ms = tick->time_ms;
@@ -217,44 +210,25 @@ static int apply_topology(const struct record *record)
 	return 0;
 }
 
-static int apply_task(const struct record *record)
+static int apply_row(const struct record *record)
 {
-	const struct task_figures *figures = record->body;
-
-	if (!remote_sampler_feeds_tasks(record->sampler) || figures->pid <= 0 || figures->tid < 0 ||
-	    !are_texts(record->texts, record->texts_size, TASK_TEXT_COUNT, TASK_TEXT_MAX))
-		return -EBADMSG;
-	if (roster_put(&record->intake->tasks, figures, record->texts, record->texts_size) < 0)
-		log_warning("there is no room for more tasks, so some are left out");
-	return 0;
+	return table_writer_put(&record->sampler->writer, record->intake->store,
+	                        ((const struct record_row *)record->body)->table, record->texts,
+	                        record->texts_size);
 }
 
-static int apply_task_gone(const struct record *record)
+static int apply_row_gone(const struct record *record)
 {
-	const struct record_task_gone *gone = record->body;
-
-	if (!remote_sampler_feeds_tasks(record->sampler))
-		return -EBADMSG;
-	roster_remove(&record->intake->tasks, gone->pid, gone->tid);
-	return 0;
-}
-
-static int apply_task_gpu(const struct record *record)
-{
-	const struct task_gpu *use = record->body;
-
-	if (!memchr(use->gpu, '\0', sizeof(use->gpu)))
-		return -EBADMSG;
-	if (record->sampler->tick.length_ms > 0 && record->sampler->tick.whole_second)
-		roster_add_gpu(&record->intake->tasks, record->sampler, use);
-	return 0;
+	return table_writer_remove(&record->sampler->writer, record->intake->store,
+	                           ((const struct record_row *)record->body)->table, record->texts,
+	                           record->texts_size);
 }
 
 static int apply_hidepid(const struct record *record)
 {
 	const struct record_hidepid *hidepid = record->body;
 
-	if (!remote_sampler_feeds_tasks(record->sampler))
+	if (!record->sampler->source || !record->sampler->source->follows_hidepid)
 		return -EBADMSG;
 	record->intake->policy->hidepid = hidepid->hidden;
 	record->intake->policy->hidepid_exempt_gid = hidepid->exempt_gid;
@@ -325,9 +299,8 @@ static const struct {
 	[RECORD_BEGIN] = { apply_begin, sizeof(struct record_tick) },
 	[RECORD_COMMIT] = { apply_commit, sizeof(struct record_tick) },
 	[RECORD_TOPOLOGY] = { apply_topology, sizeof(struct record_topology), true },
-	[RECORD_TASK] = { apply_task, sizeof(struct task_figures), true },
-	[RECORD_TASK_GONE] = { apply_task_gone, sizeof(struct record_task_gone) },
-	[RECORD_TASK_GPU] = { apply_task_gpu, sizeof(struct task_gpu) },
+	[RECORD_ROW] = { apply_row, sizeof(struct record_row), true },
+	[RECORD_ROW_GONE] = { apply_row_gone, sizeof(struct record_row), true },
 	[RECORD_HIDEPID] = { apply_hidepid, sizeof(struct record_hidepid) },
 	[RECORD_EVENT] = { apply_event, sizeof(struct trace_event) },
 	[RECORD_EVENTS_END] = { apply_events_end, sizeof(struct record_events_end) },

@@ -2,11 +2,6 @@
 
 #include <string.h>
 
-bool remote_sampler_feeds_tasks(const struct remote_sampler *sampler)
-{
-	return sampler->source && strcmp(sampler->source->name, "tasks") == 0;
-}
-
 void remote_sampler_retire_unused(struct remote_sampler *sampler, struct store *store)
 {
 	FOREACH_SERIES(series, store)
@@ -22,11 +17,8 @@ void remote_sampler_close(struct remote_sampler *sampler, struct intake *intake)
 	for (size_t id = 0; id < sampler->series_capacity; id++)
 		if (sampler->series[id])
 			TAKE(sampler->series[id])->users--;
-	roster_clear_gpu(&intake->tasks, sampler);
-	if (remote_sampler_feeds_tasks(sampler)) {
-		roster_clear(&intake->tasks);
-		intake->tasks_time_ms = 0;
-	}
+	map_clear(&sampler->refused, NULL);
+	table_writer_withdraw(&sampler->writer, intake->store, true);
 	if (sampler->state == STATE_ABSENT || sampler->state == STATE_UNSUPPORTED ||
 	    remote_sampler_is_off(sampler, intake->settings)) {
 		remote_sampler_retire_unused(sampler, intake->store);
@@ -37,6 +29,7 @@ void remote_sampler_close(struct remote_sampler *sampler, struct intake *intake)
 void remote_sampler_destroy(struct remote_sampler *sampler)
 {
 	free(sampler->series);
+	map_clear(&sampler->refused, NULL);
 	free(sampler->topology_text);
 	json_object_put(sampler->topology);
 }

@@ -3,6 +3,7 @@
 
 #include "model/record.h"
 #include "server/ingest/intake.h"
+#include "server/ingest/table_writer.h"
 
 struct remote_sampler {
 	const struct source *source; /* NULL for one that only publishes topology */
@@ -15,6 +16,8 @@ struct remote_sampler {
 
 	struct series **series; /* by the worker's ids */
 	size_t series_capacity;
+	struct map refused; /* the ids of those that the store had no room for */
+	struct table_writer writer;
 
 	struct record_tick tick; /* the one being taken in; length_ms is 0 between ticks */
 	int64_t open_tick_ms;    /* the server's tick that it counts towards */
@@ -32,8 +35,6 @@ static inline bool remote_sampler_is_off(const struct remote_sampler *sampler,
 {
 	return sampler->source && !settings->enabled[sampler->source_index];
 }
-
-bool remote_sampler_feeds_tasks(const struct remote_sampler *sampler);
 
 /* Takes the series that it had, and does not use now, out of snapshots. */
 void remote_sampler_retire_unused(struct remote_sampler *sampler, struct store *store);

@@ -57,24 +57,32 @@ static void add_part(struct source_status *status, const struct worker_link *lin
 		snprintf(status->remedy, sizeof(status->remedy), "%s", remedy);
 }
 
+static void add_left_out(struct source_status *status, const struct cap *cap, uint64_t count)
+{
+	if (count > 0)
+		status->left_out[status->left_out_count++] =
+			(struct left_out){ cap->what, cap->setting, cap->affects, count };
+}
+
 static void list_left_out(struct workers_view view, int source, struct source_status *ret)
 {
-	static const struct cap series_cap = { "series", .affects = "*" };
+	uint64_t counts[SOURCE_CAPS_MAX] = { 0 }, series = 0, rows = 0;
 
+	FOREACH_LINK(link, view.links)
+		FOREACH_SAMPLER(sampler, link) {
+			if (sampler->source_index != source)
+				continue;
+			for (size_t i = 0; i < SOURCE_CAPS_MAX; i++)
+				counts[i] += sampler->left_out[i];
+			series += sampler->left_out[SOURCE_CAPS_MAX] + sampler->refused.count;
+			rows += sampler->writer.refused;
+		}
 	ret->left_out_count = 0;
-	for (size_t i = 0; i <= SOURCE_CAPS_MAX; i++) {
-		const struct cap *cap;
-		uint64_t count = 0;
-
-		FOREACH_LINK(link, view.links)
-			FOREACH_SAMPLER(sampler, link)
-				count += sampler->source_index == source ? sampler->left_out[i] : 0;
-		if (count == 0)
-			continue;
-		cap = i < SOURCE_CAPS_MAX ? &registry_source(source)->caps[i] : &series_cap;
-		ret->left_out[ret->left_out_count++] =
-			(struct left_out){ cap->what, cap->setting, cap->affects, count };
-	}
+	for (size_t i = 0; i < registry_source(source)->cap_count; i++)
+		add_left_out(ret, &registry_source(source)->caps[i], counts[i]);
+	/* Every metric's name has an underscore, and no table's has. */
+	add_left_out(ret, &(struct cap){ "series", .affects = "*_*" }, series);
+	add_left_out(ret, &(struct cap){ "rows", .affects = "+([a-z])" }, rows);
 }
 
 void source_describe(struct workers_view view, int source, struct source_status *ret)

@@ -18,7 +18,7 @@ struct workers_view {
 struct source_status {
 	enum state state;
 	char detail[2 * STATE_TEXT_MAX], remedy[STATE_TEXT_MAX];
-	struct left_out left_out[SOURCE_CAPS_MAX + 1]; /* the caps that bite */
+	struct left_out left_out[SOURCE_CAPS_MAX + 2]; /* the caps that bite */
 	size_t left_out_count;
 };
 

@@ -66,6 +66,7 @@ static void steer(struct ingest *ingest, struct worker_link *link, struct wishes
 		uint32_t bit = sampler->source ? 1u << sampler->source_index : 0;
 
 		desired.paused |= wishes.paused & bit;
+		desired.detailed |= wishes.detailed & bit;
 		if (bit && sampler->state != STATE_ABSENT &&
 		    link->role->samplers[sampler - link->samplers]->steer) {
 			desired.watched |= wishes.watched & bit;

@@ -10,7 +10,7 @@ void worker_link_init(struct worker_link *link, const struct role *role)
 	link->role = role;
 	link->fd = -1;
 	for (size_t i = 0; i < ROLE_SAMPLERS_MAX && role->samplers[i]; i++) {
-		link->samplers[i].source = role->samplers[i]->source;
+		link->samplers[i].source = link->samplers[i].writer.source = role->samplers[i]->source;
 		link->samplers[i].source_index = registry_source_index(role->samplers[i]->source);
 		link->sampler_count++;
 	}

@@ -5,9 +5,7 @@
 
 static int run_hello(struct call *call)
 {
-	static const char *const views[] = {
-		[TASKS_NONE] = "none", [TASKS_OWN] = "own", [TASKS_ALL] = "all"
-	};
+	static const char *const views[] = { [SEES_NONE] = "none", [SEES_OWN] = "own", [SEES_ALL] = "all" };
 	const struct service *service = call->service;
 	struct json_out *out = call->out;
 	enum tier tier = call->caller.tier;
@@ -24,7 +22,7 @@ static int run_hello(struct call *call)
 	json_seconds(out, "step", level_step_ms(policy_lens(service->policy, tier, VISIBILITY_NORMAL).floor));
 	json_seconds(out, "sensitive_step",
 	             level_step_ms(policy_lens(service->policy, tier, VISIBILITY_SENSITIVE).floor));
-	json_string(out, "tasks", views[call->caller.tasks]);
+	json_string(out, "tasks", views[call->caller.rows]);
 	return 0;
 }
 

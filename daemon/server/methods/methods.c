@@ -1,32 +1,42 @@
 #include "server/methods/methods.h"
 
 #include "common/nearest.h"
+#include "common/tables/list.h"
 #include "server/methods/events.h"
 #include "server/methods/reader.h"
+#include "server/methods/rows.h"
 #include "server/methods/subscriptions.h"
 
 #include <string.h>
 
 extern const struct method method_hello, method_status, method_describe, method_topology, method_snapshot,
-	method_history, method_subscribe, method_unsubscribe, method_tasks, method_pause, method_resume,
-	method_events, method_oa_select;
+	method_history, method_subscribe, method_unsubscribe, method_pause, method_resume, method_events,
+	method_oa_select;
 
 const struct method *const methods[] = {
-	&method_hello,     &method_status,
-	&method_describe,  &method_topology,
-	&method_snapshot,  &method_history,
-	&method_subscribe, &method_unsubscribe,
-	&method_tasks,     &method_pause,
-	&method_resume,    &method_events,
-	&method_oa_select, NULL,
+	&method_hello,
+	&method_status,
+	&method_describe,
+	&method_topology,
+	&method_snapshot,
+	&method_history,
+	&method_subscribe,
+	&method_unsubscribe,
+	&method_pause,
+	&method_resume,
+	&method_events,
+	&method_oa_select,
+	NULL,
 };
 
-static int fail_unknown_method(struct request *request)
+static int fail_unknown_method(const struct service *service, struct request *request)
 {
 	struct nearest nearest = { .word = request->method };
 
 	for (const struct method *const *method = methods; *method; method++)
 		nearest_offer(&nearest, (*method)->name);
+	for (const struct table *const *table = service->tables; *table; table++)
+		nearest_offer(&nearest, (*table)->name);
 	return request_fail_method(request, nearest.best);
 }
 
@@ -37,17 +47,22 @@ static int dispatch(void *user, struct connection *connection, struct request *r
 	struct call call = { service, connection,   policy_caller(service->policy, &connection->identity),
 		             request, request->out, waited_ms };
 	const struct method *const *method = methods;
+	const struct table *table = table_served_as(service->tables, request->method);
+	enum right needs;
 	char why[256];
 	int r;
 
 	while (*method && strcmp((*method)->name, request->method) != 0)
 		method++;
-	if (!*method)
-		return fail_unknown_method(request);
-	if (!policy_grants(&call.caller, (*method)->needs)) {
-		policy_explain(service->policy, &connection->identity, (*method)->needs, why, sizeof(why));
+	if (!*method && !table)
+		return fail_unknown_method(service, request);
+	needs = table ? RIGHT_READ : (*method)->needs;
+	if (!policy_grants(&call.caller, needs)) {
+		policy_explain(service->policy, &connection->identity, needs, why, sizeof(why));
 		return request_fail(request, ERROR_DENIED, "%s is denied: %s", request->method, why);
 	}
+	if (table)
+		return rows_run(&call, table);
 	r = params_check(request, (*method)->params);
 	return r < 0 ? r : (*method)->run(&call);
 }

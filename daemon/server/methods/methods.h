@@ -3,7 +3,7 @@
 
 #include "server/methods/service.h"
 
-/* Ends with NULL. */
+/* Ends with NULL. Each table has a method besides, which needs RIGHT_READ. */
 extern const struct method *const methods[];
 
 struct handler methods_handler(struct service *service);

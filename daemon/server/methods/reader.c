@@ -1,5 +1,6 @@
 #include "server/methods/reader.h"
 
+#include "server/methods/history_status.h"
 #include "server/methods/resolution.h"
 
 #include <string.h>
@@ -162,8 +163,13 @@ static size_t read_caps(struct query_reader *query, const struct query_span *spa
                         struct query_cap ret[static QUERY_CAPS_MAX])
 {
 	const struct service *service = own(query)->service;
+	size_t count =
+		span ? bites_during(&service->bites, span, ret) : list_present_caps(service->ingest, ret);
 
-	return span ? bites_during(&service->bites, span, ret) : list_present_caps(service->ingest, ret);
+	if (span && count < QUERY_CAPS_MAX &&
+	    history_status_is_cut(service->store, span->since_ms, &ret[count].left_out))
+		ret[count++].source = NULL;
+	return count;
 }
 
 static bool cap_affects(struct query_reader *query, const struct query_cap *cap,

@@ -10,6 +10,7 @@
 /* The history files, as `status` describes them. */
 struct archive_status {
 	struct archive_directory directory;
+	bool was_read;
 	unsigned files_set_aside;
 	const int *save_error; /* the errno of the last save */
 };
@@ -21,13 +22,14 @@ struct service {
 	struct store *store;
 	struct ingest *ingest;
 	struct transport *transport;
+	const struct table *const *tables;
 
 	char host[65], boot_id[40];
 	int64_t started_ms;
 	struct archive_status archive;
 
 	struct leases leases;
-	struct lease polling; /* monitors' snapshots count as watching for a while */
+	struct lease polling; /* monitors' snapshots, and requests for details, last for a while */
 	LIST_HEAD(, lessee) lessees;
 	uint64_t dropped_samples;
 	struct sample_cache cache;

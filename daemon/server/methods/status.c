@@ -1,4 +1,4 @@
-#include "server/methods/service.h"
+#include "server/methods/history_status.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -50,36 +50,6 @@ static double whole_cost(const struct call *call)
 	return lens.rounded ? round_to_three_digits(cost) : cost;
 }
 
-static void describe_history(const struct service *service, struct source_status *ret)
-{
-	int error = service->archive.directory.error ?: *service->archive.save_error;
-	const char *path = service->archive.directory.path, *remedy = "";
-
-	*ret = (struct source_status){ .state = !*path  ? STATE_DISABLED
-		                                : error ? STATE_FAILED
-		                                        : STATE_RUNNING };
-	if (!*path) {
-		snprintf(ret->detail, sizeof(ret->detail), "history is kept in memory only");
-		remedy = "set history.directory, then restart hwmond";
-	} else if (error) {
-		snprintf(ret->detail, sizeof(ret->detail), "history cannot be saved in %.300s: %s", path,
-		         error == EWOULDBLOCK ? "another hwmond uses it" : strerror(error));
-		remedy = error == ENOSPC || error == EDQUOT ? "free some space there"
-		                                            : "check history.directory, then restart hwmond";
-	} else if (service->archive.files_set_aside > 0) {
-		snprintf(ret->detail, sizeof(ret->detail),
-		         "history is kept in %.300s; %u damaged or newer files were set aside", path,
-		         service->archive.files_set_aside);
-		remedy = "remove the files named *.damaged-* and *.newer-* once they are not needed";
-	} else {
-		snprintf(ret->detail, sizeof(ret->detail), "history is kept in %.300s", path);
-	}
-	if (service->store->behind_ms > 2000)
-		snprintf(ret->detail + strlen(ret->detail), sizeof(ret->detail) - strlen(ret->detail),
-		         "; the clock was set back, so recording waits for it to catch up");
-	snprintf(ret->remedy, sizeof(ret->remedy), "%s", remedy);
-}
-
 /* These change with what other users do, at any moment, so the public tier does not get them. */
 static void write_tally(struct json_out *out, const struct service *service)
 {
@@ -116,9 +86,10 @@ static int run_status(struct call *call)
 	json_open(out, "daemon", '{');
 	json_number(out, "cpu_seconds_per_second", whole_cost(call));
 	json_integer(out, "series", (double)service->store->series_count);
-	describe_history(service, &status);
+	history_status_describe(service, &status);
 	json_open(out, "history", '{');
 	write_state(out, &status);
+	history_status_write_reach(out, service, call->caller.tier);
 	json_close(out, '}');
 	if (!public)
 		write_tally(out, service);

@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "sources/gpu/task_use.h"
 
 #include <string.h>
 #include <sys/param.h>

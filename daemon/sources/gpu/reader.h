@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "model/task.h"
 #include "sources/gpu/figures.h"
 #include "sources/lane.h"
 #include "sources/sampler.h"

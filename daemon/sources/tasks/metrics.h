@@ -11,7 +11,9 @@ enum tasks_metric {
 
 struct tasks_settings {
 	int64_t sweep_ms;
+	int64_t max_tasks;
 };
 
 extern const struct metric tasks_metrics[TASKS_METRIC_COUNT];
+extern const struct cap tasks_cap;
 extern const struct source source_tasks;

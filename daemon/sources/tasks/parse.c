@@ -5,6 +5,8 @@
 
 #define PF_KTHREAD 0x00200000 /* include/linux/sched.h */
 
+#define RSS_MAX_KIB (UINT64_C(1) << 42) /* all that 52 address bits reach */
+
 /* Fields of stat, numbered as in proc(5). */
 enum {
 	STAT_STATE = 3,
@@ -38,6 +40,14 @@ static bool take_number(const char **text, uint64_t max, uint64_t *ret)
 static bool read_number(const char *text, uint64_t max, uint64_t *ret)
 {
 	return take_number(&text, max, ret);
+}
+
+/* One odd figure does not cost a process its row. */
+static uint64_t read_figure(const char *text, uint64_t max)
+{
+	uint64_t value;
+
+	return text && read_number(text, max, &value) ? value : PROC_UNKNOWN;
 }
 
 static bool starts_with(const char *text, const char *prefix)
@@ -83,9 +93,9 @@ enum status_key {
 	KEY_UID,
 	KEY_GID,
 	KEY_THREADS,
-	KEY_VOLUNTARY,
+	KEY_VOLUNTARY, /* this and the rest can be missing */
 	KEY_PREEMPTED,
-	KEY_RSS, /* this and the rest can be missing */
+	KEY_RSS,
 	KEY_AFFINITY,
 	KEY_COUNT,
 };
@@ -140,12 +150,12 @@ static void unescape_name(const char *text, char ret[static PROC_NAME_MAX])
 }
 
 /* A list that is too long loses whole ranges, so that what is left is still true. */
-static void copy_cpu_list(const char *text, char ret[static TASK_TEXT_MAX])
+static void copy_cpu_list(const char *text, char ret[static FIELD_TEXT_MAX])
 {
 	size_t length = strchrnul(text, '\n') - text;
 
-	if (length >= TASK_TEXT_MAX)
-		for (length = TASK_TEXT_MAX - 1; length > 0 && text[length] != ','; length--)
+	if (length >= FIELD_TEXT_MAX)
+		for (length = FIELD_TEXT_MAX - 1; length > 0 && text[length] != ','; length--)
 			;
 	memcpy(ret, text, length);
 	ret[length] = '\0';
@@ -168,22 +178,20 @@ static bool read_ids(const char *text, uint64_t *ret_real, bool *mixed)
 
 int proc_parse_status(const char *text, struct proc_status *ret)
 {
-	uint64_t pid, parent_pid, uid, gid, threads, voluntary, preempted, rss_kib = 0;
+	uint64_t pid, parent_pid, uid, gid, threads, rss_kib;
 	const char *values[KEY_COUNT] = { 0 };
 	bool mixed_ids = false;
 
 	find_status_values(text, values);
-	for (int i = 0; i < KEY_RSS; i++)
+	for (int i = 0; i < KEY_VOLUNTARY; i++)
 		if (!values[i])
 			return -EINVAL;
 	if (!read_number(values[KEY_TGID], INT32_MAX, &pid) || pid == 0 ||
 	    !read_number(values[KEY_PPID], INT32_MAX, &parent_pid) ||
 	    !read_ids(values[KEY_UID], &uid, &mixed_ids) || !read_ids(values[KEY_GID], &gid, &mixed_ids) ||
-	    !read_number(values[KEY_THREADS], INT32_MAX, &threads) ||
-	    !read_number(values[KEY_VOLUNTARY], INT64_MAX, &voluntary) ||
-	    !read_number(values[KEY_PREEMPTED], INT64_MAX, &preempted) ||
-	    (values[KEY_RSS] && !read_number(values[KEY_RSS], INT64_MAX / 1024, &rss_kib)))
+	    !read_number(values[KEY_THREADS], INT32_MAX, &threads))
 		return -EINVAL;
+	rss_kib = values[KEY_RSS] ? read_figure(values[KEY_RSS], RSS_MAX_KIB) : 0;
 	*ret = (struct proc_status){
 		.state = *values[KEY_STATE],
 		.pid = (int32_t)pid,
@@ -191,10 +199,10 @@ int proc_parse_status(const char *text, struct proc_status *ret)
 		.uid = (uint32_t)uid,
 		.mixed_ids = mixed_ids,
 		.has_memory = values[KEY_RSS],
-		.rss_bytes = rss_kib * 1024,
+		.rss_bytes = rss_kib == PROC_UNKNOWN ? PROC_UNKNOWN : rss_kib * 1024,
 		.threads = (uint32_t)threads,
-		.voluntary_switches = voluntary,
-		.preempted_switches = preempted,
+		.voluntary_switches = read_figure(values[KEY_VOLUNTARY], INT64_MAX),
+		.preempted_switches = read_figure(values[KEY_PREEMPTED], INT64_MAX),
 	};
 	unescape_name(values[KEY_NAME], ret->name);
 	copy_cpu_list(values[KEY_AFFINITY] ? values[KEY_AFFINITY] : "", ret->affinity);
@@ -207,6 +215,8 @@ int proc_parse_schedstat(const char *text, struct proc_schedstat *ret)
 
 	if (!take_number(&text, INT64_MAX, &run_ns) || !take_number(&text, INT64_MAX, &wait_ns))
 		return -EINVAL;
+	if (strncmp(text, " 0\n", 3) == 0 && run_ns == 0 && wait_ns == 0)
+		return -ENODATA;
 	*ret = (struct proc_schedstat){ run_ns, wait_ns };
 	return 0;
 }
@@ -267,7 +277,7 @@ static int rank_hierarchy(const char *list, const char *end)
 	return find_item(list, end, "cpu,") || find_item(list, end, "cpu:") ? 2 : 1;
 }
 
-int proc_parse_cgroup(const char *text, char ret[static TASK_TEXT_MAX])
+int proc_parse_cgroup(const char *text, char ret[static FIELD_TEXT_MAX])
 {
 	const char *best = NULL;
 	int best_rank = -1;
@@ -289,6 +299,6 @@ int proc_parse_cgroup(const char *text, char ret[static TASK_TEXT_MAX])
 	}
 	if (!best)
 		return -EINVAL;
-	snprintf(ret, TASK_TEXT_MAX, "%.*s", (int)(strchrnul(best, '\n') - best), best);
+	snprintf(ret, FIELD_TEXT_MAX, "%.*s", (int)(strchrnul(best, '\n') - best), best);
 	return 0;
 }

@@ -1,11 +1,13 @@
 /* The files of /proc/PID, as proc(5) describes them. Each takes terminated text and returns 0 or -EINVAL. */
 #pragma once
 
-#include "model/task.h"
+#include "common/table.h"
 
 #include <stddef.h>
 
 #define PROC_NAME_MAX 64 /* kernel threads have names longer than TASK_COMM_LEN */
+
+#define PROC_UNKNOWN UINT64_MAX /* a figure that is missing, or cannot be true */
 
 struct proc_stat {
 	bool kernel_thread;
@@ -22,10 +24,10 @@ struct proc_status {
 	uint32_t uid;            /* the real one */
 	bool mixed_ids;          /* its four uids, or its four gids, are not all the same */
 	bool has_memory;         /* false for kernel threads, and once it exits */
-	uint64_t rss_bytes;
+	uint64_t rss_bytes;      /* or PROC_UNKNOWN */
 	uint32_t threads;
-	char affinity[TASK_TEXT_MAX];
-	uint64_t voluntary_switches, preempted_switches;
+	char affinity[FIELD_TEXT_MAX];
+	uint64_t voluntary_switches, preempted_switches; /* or PROC_UNKNOWN */
 };
 
 struct proc_schedstat {
@@ -42,10 +44,12 @@ struct proc_mount {
 
 int proc_parse_stat(const char *text, struct proc_stat *ret);
 int proc_parse_status(const char *text, struct proc_status *ret);
+
+/* -ENODATA for the three zeros of a kernel that keeps no such account, or of a thread that has never run. */
 int proc_parse_schedstat(const char *text, struct proc_schedstat *ret);
 
 /* A line for another file system is -EINVAL. */
 int proc_parse_mount(const char *line, struct proc_mount *ret);
 
 /* The path that tells most: that of the unified hierarchy, unless only an older one is used. */
-int proc_parse_cgroup(const char *text, char ret[static TASK_TEXT_MAX]);
+int proc_parse_cgroup(const char *text, char ret[static FIELD_TEXT_MAX]);

@@ -103,7 +103,7 @@ int procfs_read_stat(struct procfs *procfs, const struct thread_files *files, st
 }
 
 int procfs_read_cgroup(struct procfs *procfs, const struct thread_files *files,
-                       char ret[static TASK_TEXT_MAX])
+                       char ret[static FIELD_TEXT_MAX])
 {
 	int r = read_named(procfs, files->dir_fd, "cgroup");
 
@@ -135,15 +135,12 @@ bool procfs_is_owned(const struct procfs *procfs, const struct thread_files *fil
 	       (fstatat(files->dir_fd, "status", &file, 0) == 0 && file.st_uid == status->uid);
 }
 
-int procfs_find_process(struct procfs *procfs, int32_t tid)
+int procfs_find_status(struct procfs *procfs, int32_t tid, struct proc_status *ret)
 {
 	AUTO_CLOSE int fd = open_below_thread(procfs, tid, tid, "status", O_RDONLY);
-	struct proc_status status = { 0 };
 	int r = read_text(procfs, fd);
 
-	if (r == 0)
-		r = proc_parse_status(procfs->text, &status);
-	return r < 0 ? r : status.pid;
+	return r < 0 ? r : proc_parse_status(procfs->text, ret);
 }
 
 int procfs_read_cpu_clock(const struct procfs *procfs, int32_t pid, uint64_t *ret_ns)
@@ -160,12 +157,22 @@ int procfs_read_cpu_clock(const struct procfs *procfs, int32_t pid, uint64_t *re
 	return 0;
 }
 
+/* In a container, lxcfs mounts files of its own making over some of the kernel's. */
+static bool is_kernels_own(const struct procfs *procfs, const char *name)
+{
+	struct stat folder, file;
+
+	return fstat(procfs->fd, &folder) == 0 && fstatat(procfs->fd, name, &file, 0) == 0 &&
+	       file.st_dev == folder.st_dev;
+}
+
 int procfs_read_last_pid(struct procfs *procfs)
 {
 	const char *last;
 	char text[128];
 
-	if (!procfs->view->own_pids || file_read_text(procfs->fd, text, sizeof(text), "loadavg") < 0)
+	if (!procfs->view->own_pids || !is_kernels_own(procfs, "loadavg") ||
+	    file_read_text(procfs->fd, text, sizeof(text), "loadavg") < 0)
 		return -EOPNOTSUPP;
 	last = strrchr(text, ' ');
 	return last ? parse_numbered_name(last, " ") : -EINVAL;

@@ -29,12 +29,12 @@ void procfs_close_thread(struct thread_files *files);
 
 int procfs_read_status(struct procfs *procfs, const struct thread_files *files, struct proc_status *ret);
 int procfs_read_cgroup(struct procfs *procfs, const struct thread_files *files,
-                       char ret[static TASK_TEXT_MAX]);
+                       char ret[static FIELD_TEXT_MAX]);
 
 /* For a process's first thread, the times are those of the whole process. */
 int procfs_read_stat(struct procfs *procfs, const struct thread_files *files, struct proc_stat *ret);
 
-/* Works with closed files too. Kernels built without CONFIG_SCHED_INFO give -ENOENT. */
+/* Works with closed files too. Kernels built without CONFIG_SCHED_INFO give -ENOENT, and see parse.h. */
 int procfs_read_schedstat(struct procfs *procfs, const struct thread_files *files, int32_t pid, int32_t tid,
                           struct proc_schedstat *ret);
 
@@ -42,8 +42,8 @@ int procfs_read_schedstat(struct procfs *procfs, const struct thread_files *file
 bool procfs_is_owned(const struct procfs *procfs, const struct thread_files *files,
                      const struct proc_status *status);
 
-/* Returns the process that a thread belongs to. */
-int procfs_find_process(struct procfs *procfs, int32_t tid);
+/* For a thread whose process is not known. */
+int procfs_find_status(struct procfs *procfs, int32_t tid, struct proc_status *ret);
 
 /* A process's exact CPU time, ended threads included, without opening a file. Needs view->own_pids. */
 int procfs_read_cpu_clock(const struct procfs *procfs, int32_t pid, uint64_t *ret_ns);

@@ -30,6 +30,8 @@ static void *prepare(const struct role_context *context, struct privileges *priv
 		sched_shared_init(&shared->sched, context->root_fd, context->settings[SCHED]);
 	if (context->settings[TASKS]) {
 		proc_view_probe(context->root_fd, &shared->view);
+		shared->view.cpu_count =
+			shared->view.own_pids ? (uint32_t)sysconf(_SC_NPROCESSORS_CONF) : CPUS_MAX;
 		shared->view.spare_descriptors = descriptors / 4;
 		if (shared->view.restricted)
 			privileges->capabilities |= CAPABILITY(CAP_SYS_PTRACE);

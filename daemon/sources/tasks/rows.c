@@ -1,33 +1,15 @@
 #include "sources/tasks/rows.h"
 
 #include "base/clock.h"
+#include "base/counter.h"
 #include "base/cpuset.h"
 #include "base/file.h"
+#include "common/tables/tasks.h"
+#include "sources/tasks/reading.h"
+#include "sources/tasks/turns.h"
 
 #include <string.h>
-
-/* The nice value and cgroup of a thread that keeps running are read this often. */
-#define DETAIL_SECONDS 5
-
-/* A thread found this long after the round in which it started has no rates until it is read again. */
-#define FOUND_LATE_NS (2 * NS_PER_S)
-
-/* One reading of one thread. */
-struct reading {
-	struct proc_status status;
-	bool owned;
-	bool measured; /* `growth` is known */
-	bool ran;
-	bool wait_known;
-	double share;       /* of `growth` that falls into this round */
-	int last_cpu;       /* -1 unless stat was read */
-	uint64_t cpu_ticks; /* 0 unless stat was read */
-	struct thread_counters growth;
-};
-
-struct amounts {
-	double run_ns, wait_ns, voluntary_switches, preempted_switches;
-};
+#include <sys/param.h>
 
 /* One update of one process. */
 struct update {
@@ -36,203 +18,161 @@ struct update {
 	struct reading leader;
 	double interval_ns;
 	bool guarded;
-	uint64_t rss_bytes;
-	uint64_t thread_run_ns; /* the growth of all its threads */
+	bool untraced; /* it ran, and the trace cannot say which of its threads did */
+	bool lagging;  /* some of its threads were not measured in just this round */
+	bool estimate; /* their earlier rates stood in */
+	double rss_bytes;
+	double thread_run_ns; /* the growth of all its threads */
 	struct amounts sum;
 	struct cpuset cpus;
 };
 
-bool rows_thread_changed(struct task_table *table, const struct thread *thread)
+static void report_gone(const struct round *round, const struct table *table, const struct thread *thread)
 {
-	struct proc_schedstat now;
+	const struct thread *leader = &thread->process->leader;
 
-	return procfs_read_schedstat(&table->procfs, &thread->files, thread->process->leader.tid, thread->tid,
-	                             &now) < 0 ||
-	       now.run_ns != thread->counters.run_ns || now.wait_ns != thread->counters.wait_ns;
+	output_row_gone(round->out, table,
+	                (union field[]){ [TASK_PID] = { leader->tid },
+	                                 [TASK_START] = { (double)leader->start_ticks },
+	                                 [TASK_TID] = { thread->tid } });
 }
 
-static void read_cgroup(struct procfs *procfs, struct process *process)
+void rows_remove(const struct round *round, struct thread *thread)
 {
-	char path[TASK_TEXT_MAX];
+	bool leader = thread == &thread->process->leader;
 
-	if (procfs_read_cgroup(procfs, &process->leader.files, path) < 0 ||
-	    (process->cgroup && strcmp(process->cgroup, path) == 0))
-		return;
-	free(process->cgroup);
-	process->cgroup = strdup(path);
-}
-
-/* Reads stat, which also shows whether newly opened files belong to the thread that had this id before. */
-static int read_details(struct task_table *table, struct thread *thread, struct reading *reading)
-{
-	struct proc_stat stat;
-	int r = procfs_read_stat(&table->procfs, &thread->files, &stat);
-
-	if (r < 0)
-		return r;
-	if (thread->known && stat.start_ticks != thread->start_ticks)
-		return -ESRCH;
-	thread->start_ticks = stat.start_ticks;
-	thread->nice = stat.nice;
-	reading->last_cpu = stat.last_cpu;
-	reading->cpu_ticks = stat.cpu_ticks;
-	if (thread->known && table->second - thread->detailed_second < DETAIL_SECONDS)
-		return 0;
-	thread->detailed_second = table->second;
-	if (thread == &thread->process->leader)
-		read_cgroup(&table->procfs, thread->process);
-	return 0;
-}
-
-/* A thread that calls exec takes over its leader's id and start time, with counters of its own. */
-static bool is_continuation(const struct round *round, const struct thread_counters *before,
-                            const struct thread_counters *now)
-{
-	return now->run_ns >= before->run_ns && now->wait_ns >= before->wait_ns &&
-	       now->voluntary_switches >= before->voluntary_switches &&
-	       now->preempted_switches >= before->preempted_switches &&
-	       now->run_ns - before->run_ns < (uint64_t)(2 * round->elapsed_ns + FOUND_LATE_NS);
-}
-
-static void measure(const struct round *round, struct thread *thread, const struct thread_counters *now,
-                    struct reading *reading)
-{
-	const struct thread_counters *before = &thread->counters;
-
-	reading->share = 1;
-	if (thread->known) {
-		reading->measured = is_continuation(round, before, now);
-	} else {
-		double age_ns = (double)clock_now_ns(CLOCK_BOOTTIME) -
-		                (double)thread->start_ticks * (double)round->table->procfs.tick_ns;
-
-		reading->measured = age_ns >= 0 && age_ns < (double)(round->elapsed_ns + FOUND_LATE_NS);
-		if (age_ns > (double)round->elapsed_ns)
-			reading->share = (double)round->elapsed_ns / age_ns;
-	}
-	if (reading->measured || !thread->known)
-		reading->growth = (struct thread_counters){
-			now->run_ns - before->run_ns,
-			now->wait_ns - before->wait_ns,
-			now->voluntary_switches - before->voluntary_switches,
-			now->preempted_switches - before->preempted_switches,
-		};
-	reading->ran = reading->measured && memcmp(before, now, sizeof(*now)) != 0;
-	thread->counters = *now;
-	thread->known = true;
-}
-
-static int read_thread(const struct round *round, struct thread *thread, bool need_stat,
-                       struct reading *reading)
-{
-	struct task_table *table = round->table;
-	struct procfs *procfs = &table->procfs;
-	int32_t pid = thread->process->leader.tid;
-	struct proc_schedstat schedstat = { 0 };
-	int r = thread->kept ? 0 : procfs_open_thread(procfs, pid, thread->tid, &thread->files);
-
-	*reading = (struct reading){ .last_cpu = -1 };
-	if (r == 0 && (need_stat || !thread->kept || !thread->activity || thread->files.schedstat_fd < 0 ||
-	               table->second - thread->detailed_second >= DETAIL_SECONDS))
-		r = read_details(table, thread, reading);
-	if (r < 0)
-		return r;
-	reading->wait_known =
-		procfs_read_schedstat(procfs, &thread->files, pid, thread->tid, &schedstat) == 0;
-	if (!reading->wait_known)
-		schedstat.run_ns = reading->cpu_ticks * procfs->tick_ns;
-
-	/* The owner is read last, so a process that has just become someone else's gives nothing away. */
-	r = procfs_read_status(procfs, &thread->files, &reading->status);
-	if (r < 0 || reading->status.pid != pid)
-		return r < 0 ? r : -ESRCH;
-	reading->owned = procfs_is_owned(procfs, &thread->files, &reading->status);
-	measure(round, thread,
-	        &(struct thread_counters){ schedstat.run_ns, schedstat.wait_ns,
-	                                   reading->status.voluntary_switches,
-	                                   reading->status.preempted_switches },
-	        reading);
-
-	/*
-	 * A thread can keep its CPU without an event, and a zombie goes without running. A first reading
-	 * sends no row.
-	 */
-	thread->zombie = round->out && (reading->status.state == 'Z' || reading->status.state == 'X');
-	if (reading->status.state == 'R' || thread->zombie || !round->out)
-		task_table_recheck(table, thread->tid);
-	task_table_note_read(table, thread, reading->ran);
-	return 0;
+	if (leader ? thread->process->listed : thread->listed)
+		report_gone(round, leader ? &table_tasks : &table_threads, thread);
+	known_tasks_remove(round->known, thread);
 }
 
 static void forget(const struct round *round, struct thread *thread)
 {
-	struct process *process = thread->process;
-	bool leader = thread == &process->leader;
-
-	if (leader ? process->listed : thread->listed)
-		output_task_gone(round->out, process->leader.tid, leader ? 0 : thread->tid);
 	/* The id may be in use again, and what the trace said of it may have been about its new holder. */
-	if (thread->known)
-		task_table_recheck(round->table, thread->tid);
-	task_table_remove(round->table, thread);
+	if (thread->seen)
+		known_tasks_recheck(round->known, thread->tid);
+	rows_remove(round, thread);
+}
+
+static struct amounts scaled(struct amounts amounts, double factor)
+{
+	return (struct amounts){ amounts.run_ns * factor, amounts.wait_ns * factor,
+		                 amounts.voluntary_switches * factor, amounts.preempted_switches * factor };
+}
+
+/* The kernel books a wait when it ends, and running time at its own ticks: both can come in lumps. */
+static struct amounts within_interval(const struct update *update, struct amounts amounts)
+{
+	if (amounts.run_ns > update->interval_ns)
+		amounts.run_ns = update->interval_ns;
+	if (amounts.wait_ns > update->interval_ns)
+		amounts.wait_ns = update->interval_ns;
+	return amounts;
 }
 
 static struct amounts amounts_of(const struct update *update, const struct thread *thread,
                                  const struct reading *reading)
 {
-	double wait_ns = (double)reading->growth.wait_ns * reading->share;
+	struct amounts amounts = scaled(reading->growth, reading->share);
 
 	if (!reading->measured)
-		return (struct amounts){ NAN, NAN, NAN, NAN };
+		return AMOUNTS_UNKNOWN;
 	if (!reading->wait_known && reading->ran)
-		wait_ns = thread->activity ? (double)thread->activity->wait_ns : NAN;
-	/* The kernel books a wait when it ends, and running time at its own ticks: both can come in lumps. */
-	return (struct amounts){
-		fmin((double)reading->growth.run_ns * reading->share, update->interval_ns),
-		wait_ns > update->interval_ns ? update->interval_ns : wait_ns,
-		(double)reading->growth.voluntary_switches * reading->share,
-		(double)reading->growth.preempted_switches * reading->share,
-	};
+		amounts.wait_ns = thread->activity ? (double)thread->activity->wait_ns : NAN;
+	return within_interval(update, amounts);
 }
 
-static void send_row(const struct update *update, struct task_figures *figures, const struct reading *reading,
-                     const struct amounts *amounts, const struct cpuset *cpus)
+/* For a thread that is not read in every round. */
+static struct amounts stand_in(struct update *update, const struct thread *thread)
+{
+	const struct thread_activity *seen = thread->activity;
+
+	update->lagging = true;
+	update->estimate |= update->untraced;
+	if (update->untraced)
+		return scaled(thread->rates, update->interval_ns);
+	if (!seen)
+		return (struct amounts){ 0 };
+	return within_interval(update, (struct amounts){ 0, (double)seen->wait_ns, seen->voluntary_switches,
+	                                                 seen->preempted_switches });
+}
+
+static double count_of(uint64_t counter)
+{
+	return counter == PROC_UNKNOWN ? NAN : (double)counter;
+}
+
+/* Completes and sends a row that has the columns in which processes and threads differ. */
+static void send_row(const struct update *update, const struct table *table, union field *row,
+                     const struct reading *reading, const struct amounts *amounts, const struct cpuset *cpus)
 {
 	const struct process *process = update->process;
 	double seconds = update->interval_ns / NS_PER_S;
-	char cpu_list[TASK_TEXT_MAX];
-	const char *texts[TASK_TEXT_COUNT] = {
-		[TASK_NAME] = reading->status.name,
-		[TASK_CGROUP] = process->cgroup,
-		[TASK_AFFINITY] = reading->status.affinity,
-		[TASK_CPUS] = cpu_list,
-	};
+	char cpu_list[FIELD_TEXT_MAX], state[] = { reading->status.state, '\0' };
 
 	if (!update->round->out)
 		return;
 	cpuset_format(cpus, cpu_list, sizeof(cpu_list));
-	figures->pid = process->leader.tid;
-	figures->parent_pid = update->leader.status.parent_pid;
-	figures->uid = process->uid;
-	figures->start_ticks = process->leader.start_ticks;
-	figures->state = reading->status.state;
-	figures->rss_bytes = update->rss_bytes;
-	figures->cpu_seconds_per_second = (float)(amounts->run_ns / update->interval_ns);
-	figures->wait_seconds_per_second = (float)(amounts->wait_ns / update->interval_ns);
-	figures->switches_per_second =
-		(float)((amounts->voluntary_switches + amounts->preempted_switches) / seconds);
-	figures->preempted_per_second = (float)(amounts->preempted_switches / seconds);
-	output_task(update->round->out, figures, texts);
+	row[TASK_PID].number = process->leader.tid;
+	row[TASK_START].number = (double)process->leader.start_ticks;
+	row[TASK_UID].number = process->uid;
+	row[TASK_NAME].text = reading->status.name;
+	row[TASK_RSS].number = update->rss_bytes;
+	row[TASK_CPU].number = amounts->run_ns / update->interval_ns;
+	row[TASK_WAIT].number = amounts->wait_ns / update->interval_ns;
+	row[TASK_SWITCHES].number = (amounts->voluntary_switches + amounts->preempted_switches) / seconds;
+	row[TASK_PREEMPTED].number = amounts->preempted_switches / seconds;
+	row[TASK_PARENT].number = update->leader.status.parent_pid;
+	row[TASK_STATE].text = state;
+	row[TASK_CGROUP].text = process->cgroup;
+	row[TASK_AFFINITY].text = reading->status.affinity;
+	row[TASK_CPUS].text = cpu_list;
+	output_row(update->round->out, table, row);
 }
 
-static void find_cpus(const struct update *update, const struct thread *thread, const struct reading *reading,
-                      struct cpuset *ret)
+static void add_traced_cpus(const struct update *update, const struct thread *thread, struct cpuset *cpus)
 {
-	*ret = (struct cpuset){ 0 };
-	if (thread->activity)
-		memcpy(ret->words, thread->activity->cpus, update->round->cpu_words * sizeof(uint64_t));
-	if (reading->ran && reading->last_cpu >= 0 && cpuset_next(ret, 0) < 0)
-		cpuset_add(ret, reading->last_cpu);
+	for (size_t i = 0; thread->activity && i < update->round->cpu_words; i++)
+		cpus->words[i] |= thread->activity->cpus[i];
+}
+
+/* The trace does not cover isolated CPUs. */
+static void add_cpus(const struct update *update, const struct thread *thread, const struct reading *reading,
+                     struct cpuset *cpus)
+{
+	add_traced_cpus(update, thread, cpus);
+	if (reading->ran && reading->last_cpu >= 0)
+		cpuset_add(cpus, reading->last_cpu);
+}
+
+static void send_thread(const struct update *update, struct thread *thread, const struct reading *reading,
+                        const struct amounts *amounts)
+{
+	union field row[TASK_COLUMN_COUNT] = {
+		[TASK_TID] = { thread->tid },
+		[TASK_GUARDED] = { update->guarded || thread->foreign || !reading->owned },
+		[TASK_NICE] = { thread->nice },
+		[TASK_THREADS] = { 1 },
+		[TASK_CPU_TOTAL] = { (double)thread->counters.run_ns / NS_PER_S },
+		[TASK_VOLUNTARY_TOTAL] = { count_of(thread->counters.voluntary_switches) },
+		[TASK_PREEMPTED_TOTAL] = { count_of(thread->counters.preempted_switches) },
+	};
+	struct cpuset cpus = { 0 };
+
+	add_cpus(update, thread, reading, &cpus);
+	send_row(update, &table_threads, row, reading, amounts, &cpus);
+	thread->listed = update->round->out;
+}
+
+/* The thread is done with for this round. */
+static void add_to_process(struct update *update, struct thread *thread, struct amounts amounts)
+{
+	update->sum.wait_ns += amounts.wait_ns;
+	update->sum.voluntary_switches += amounts.voluntary_switches;
+	update->sum.preempted_switches += amounts.preempted_switches;
+	thread->counted_second = update->round->known->second;
+	thread->due = false;
+	thread->activity = NULL;
 }
 
 /* Adds a thread's reading to its process, and sends the thread's own row if it needs one. */
@@ -240,40 +180,45 @@ static void account(struct update *update, struct thread *thread, const struct r
 {
 	struct amounts amounts = amounts_of(update, thread, reading);
 	struct process *process = update->process;
-	struct cpuset cpus;
 
-	find_cpus(update, thread, reading, &cpus);
-	for (size_t i = 0; i < ARRAY_SIZE(cpus.words); i++)
-		update->cpus.words[i] |= cpus.words[i];
-	update->sum.wait_ns += amounts.wait_ns;
-	update->sum.voluntary_switches += amounts.voluntary_switches;
-	update->sum.preempted_switches += amounts.preempted_switches;
-	update->thread_run_ns += reading->growth.run_ns;
-	process->voluntary_switches += reading->growth.voluntary_switches;
-	process->preempted_switches += reading->growth.preempted_switches;
+	add_cpus(update, thread, reading, &update->cpus);
+	process->voluntary_switches += fmax(reading->growth.voluntary_switches, 0);
+	process->preempted_switches += fmax(reading->growth.preempted_switches, 0);
 	if (reading->status.has_memory)
-		update->rss_bytes = reading->status.rss_bytes;
+		update->rss_bytes = count_of(reading->status.rss_bytes);
 	thread->foreign =
 		reading->status.uid != process->uid || (reading->status.has_memory && !reading->owned);
 	if (process->thread_count > 1) {
-		struct task_figures figures = {
-			.tid = thread->tid,
-			.threads = 1,
-			.guarded = update->guarded || thread->foreign || !reading->owned,
-			.nice = thread->nice,
-			.voluntary_switches = thread->counters.voluntary_switches,
-			.preempted_switches = thread->counters.preempted_switches,
-			.cpu_seconds = (double)thread->counters.run_ns / NS_PER_S,
-		};
-
-		send_row(update, &figures, reading, &amounts, &cpus);
-		thread->listed = update->round->out;
+		send_thread(update, thread, reading, &amounts);
 	} else if (thread->listed) {
-		output_task_gone(update->round->out, thread->tid, thread->tid);
+		report_gone(update->round, &table_threads, thread);
 		thread->listed = false;
 	}
-	thread->due = false;
-	thread->activity = NULL;
+	thread->rates = scaled(amounts, 1 / update->interval_ns);
+	if (thread->behind_since_ns)
+		amounts = stand_in(update, thread);
+	else
+		update->thread_run_ns += fmax(reading->growth.run_ns, 0);
+	thread->behind_since_ns = 0;
+	add_to_process(update, thread, amounts);
+}
+
+static void put_off(struct update *update, struct thread *thread)
+{
+	if (!thread->behind_since_ns)
+		thread->behind_since_ns = update->process->read_ns - (int64_t)update->interval_ns;
+	add_traced_cpus(update, thread, &update->cpus);
+	add_to_process(update, thread, stand_in(update, thread));
+}
+
+static void update_thread(struct update *update, struct thread *thread)
+{
+	struct reading reading;
+
+	if (reading_take(update->round, thread, false, &reading) < 0)
+		forget(update->round, thread);
+	else
+		account(update, thread, &reading);
 }
 
 enum selection {
@@ -284,58 +229,77 @@ enum selection {
 
 static void update_others(struct update *update, enum selection selection)
 {
-	struct task_table *table = update->round->table;
-	struct reading reading;
+	struct known_tasks *known = update->round->known;
+	bool in_turns = selection != SELECT_ALL && turns_apply_to(update->process);
 
 	for (struct thread *thread = LIST_FIRST(&update->process->others), *next; thread; thread = next) {
+		bool due = thread->due || selection == SELECT_ALL;
+
 		next = LIST_NEXT(thread, sibling);
-		if (thread->known && thread->read_second == table->second)
+		if (thread->counted_second == known->second ||
+		    (!due && !thread->behind_since_ns && selection == SELECT_DUE))
 			continue;
-		if (!thread->due && (selection == SELECT_DUE ||
-		                     (selection == SELECT_CHANGED && !rows_thread_changed(table, thread))))
+		if (in_turns && turns_put_off(update->round, thread)) {
+			put_off(update, thread);
+		} else if (due || reading_would_differ(known, thread)) {
+			update_thread(update, thread);
+		} else {
+			thread->rates = (struct amounts){ 0 };
+			thread->behind_since_ns = 0;
+		}
+	}
+}
+
+/* A listing can miss a thread while others end, so those that it lacks are looked at, not just dropped. */
+static void list_threads(struct update *update)
+{
+	struct known_tasks *known = update->round->known;
+	int32_t pid = update->process->leader.tid;
+	AUTO(closedir) DIR *dir = file_list(known->procfs.fd, "%d/task", pid);
+
+	FOREACH_DIRENT(entry, dir) {
+		int tid = parse_numbered_name(entry->d_name, "");
+		struct thread *thread = tid > 0 ? known_tasks_add(known, pid, tid) : NULL;
+
+		if (thread)
+			thread->found_second = known->second;
+	}
+	for (struct thread *thread = LIST_FIRST(&update->process->others), *next; thread; thread = next) {
+		next = LIST_NEXT(thread, sibling);
+		if (thread->found_second == known->second)
 			continue;
-		if (read_thread(update->round, thread, false, &reading) < 0)
+		if (thread->counted_second != known->second)
+			update_thread(update, thread);
+		else if (!file_exists(known->procfs.fd, "%d/task/%d", pid, thread->tid))
 			forget(update->round, thread);
-		else
-			account(update, thread, &reading);
 	}
 }
 
 static void update_threads(struct update *update, enum selection selection)
 {
-	struct process *process = update->process;
-	AUTO(closedir) DIR *dir = NULL;
-	int32_t pid = process->leader.tid;
-
+	update->process->kernel_thread_count = update->leader.status.threads;
 	update_others(update, selection);
-	if (process->thread_count == update->leader.status.threads)
+	if (update->process->thread_count == update->leader.status.threads)
 		return;
-	dir = file_list(update->round->table->procfs.fd, "%d/task", pid);
-	FOREACH_DIRENT(entry, dir) {
-		int tid = parse_numbered_name(entry->d_name, "");
-
-		if (tid > 0)
-			task_table_add(update->round->table, pid, tid);
-	}
-	update_others(update,
-	              process->thread_count > update->leader.status.threads ? SELECT_CHANGED : SELECT_DUE);
+	list_threads(update);
+	update_others(update, SELECT_DUE);
 }
 
 /*
  * A second in which the process changed hands is guarded too, since its figures are partly the earlier
  * owner's. Returns whether the rows of its threads must change with it.
  */
-static bool update_owner(struct update *update, bool known)
+static bool update_owner(struct update *update, bool seen)
 {
 	struct process *process = update->process;
 	const struct reading *leader = &update->leader;
-	bool new_uid = known && leader->status.uid != process->uid;
-	bool changed = new_uid || (known && leader->owned != process->owned);
+	bool new_uid = seen && leader->status.uid != process->uid;
+	bool changed = new_uid || (seen && leader->owned != process->owned);
 	bool was_guarded = process->guarded;
 
 	update->guarded = process->guarded = !leader->owned || changed;
 	if (changed)
-		task_table_recheck(update->round->table, process->leader.tid);
+		known_tasks_recheck(update->round->known, process->leader.tid);
 	process->uid = leader->status.uid;
 	process->owned = leader->owned;
 	return new_uid || update->guarded != was_guarded;
@@ -352,19 +316,22 @@ static bool has_foreign_thread(const struct process *process)
 }
 
 /* Without the process's own clock, stat's coarse total makes up for threads that ended between readings. */
-static void update_run_time(struct update *update, const uint64_t *clock_ns)
+static void update_run_time(struct update *update, bool seen, const uint64_t *clock_ns)
 {
 	struct process *process = update->process;
-	uint64_t coarse_ns = update->leader.cpu_ticks * update->round->table->procfs.tick_ns;
-	uint64_t summed_ns = process->run_ns + (update->leader.wait_known ? update->thread_run_ns : 0);
-	uint64_t run_ns = coarse_ns > summed_ns ? coarse_ns : summed_ns;
+	const struct procfs *procfs = &update->round->known->procfs;
+	uint64_t coarse_ns = update->leader.cpu_ticks * procfs->tick_ns, step_ns;
+	uint64_t summed_ns =
+		process->run_ns + (update->leader.wait_known ? (uint64_t)update->thread_run_ns : 0);
+	uint64_t run_ns = clock_ns ? *clock_ns : MAX(coarse_ns, summed_ns);
+	uint64_t most_ns = reading_most_run_ns(update->round->elapsed_ns) *
+	                   MAX(procfs->view->cpu_count, process->thread_count);
+	bool sound = counter_step(process->run_ns, run_ns, COUNTER_NEVER_WRAPS, most_ns, &step_ns);
 
-	if (clock_ns)
-		run_ns = *clock_ns;
-	update->sum.run_ns = update->leader.measured && run_ns >= process->run_ns
-	                             ? (double)(run_ns - process->run_ns) * update->leader.share
+	update->sum.run_ns = sound && (update->leader.measured || (seen && clock_ns))
+	                             ? (double)step_ns * update->leader.share
 	                             : NAN;
-	process->run_ns = run_ns;
+	process->run_ns = sound || clock_ns || !seen ? run_ns : coarse_ns;
 }
 
 /* A process that was also read in the round before is measured between its own two readings. */
@@ -377,36 +344,49 @@ static double take_interval_ns(const struct round *round, struct process *proces
 	                                                              : round->elapsed_ns);
 }
 
+static void send_process(const struct update *update)
+{
+	const struct process *process = update->process;
+	bool counts_switches = update->leader.status.voluntary_switches != PROC_UNKNOWN;
+	union field row[TASK_COLUMN_COUNT] = {
+		[TASK_TID] = { process->leader.tid },
+		[TASK_GUARDED] = { update->guarded || has_foreign_thread(process) },
+		[TASK_NICE] = { process->leader.nice },
+		[TASK_THREADS] = { update->round->known->full ? process->kernel_thread_count
+		                                              : process->thread_count },
+		[TASK_CPU_TOTAL] = { (double)process->run_ns / NS_PER_S },
+		[TASK_VOLUNTARY_TOTAL] = { counts_switches ? process->voluntary_switches : NAN },
+		[TASK_PREEMPTED_TOTAL] = { counts_switches ? process->preempted_switches : NAN },
+		[TASK_ESTIMATE] = { update->estimate },
+		[TASK_LACKS_THREADS] = { update->lagging },
+	};
+
+	send_row(update, &table_tasks, row, &update->leader, &update->sum, &update->cpus);
+}
+
 void rows_update(const struct round *round, struct process *process)
 {
 	struct update update = { .round = round, .process = process };
 	struct thread *leader = &process->leader;
-	enum selection selection = process->polled ? SELECT_CHANGED : SELECT_DUE;
-	bool known = leader->known, clocked;
+	bool seen = leader->seen, clocked;
 	uint64_t clock_ns;
 
 	update.interval_ns = take_interval_ns(round, process);
-	clocked = procfs_read_cpu_clock(&round->table->procfs, leader->tid, &clock_ns) == 0;
-	if (read_thread(round, leader, !clocked, &update.leader) < 0) {
+	clocked = procfs_read_cpu_clock(&round->known->procfs, leader->tid, &clock_ns) == 0;
+	if (reading_take(round, leader, !clocked, &update.leader) < 0) {
 		forget(round, leader);
 		return;
 	}
-	update.rss_bytes = update.leader.status.rss_bytes;
-	if (update_owner(&update, known))
-		selection = SELECT_ALL;
-	update_threads(&update, selection);
+	update.untraced = process->polled && !(clocked && clock_ns == process->run_ns);
+	update.rss_bytes = count_of(update.leader.status.rss_bytes);
+	update_threads(&update, update_owner(&update, seen) ? SELECT_ALL
+	                        : update.untraced           ? SELECT_CHANGED
+	                                                    : SELECT_DUE);
 	account(&update, leader, &update.leader);
-	update_run_time(&update, clocked ? &clock_ns : NULL);
-	send_row(&update,
-	         &(struct task_figures){
-			 .threads = process->thread_count,
-			 .guarded = update.guarded || has_foreign_thread(process),
-			 .nice = leader->nice,
-			 .voluntary_switches = process->voluntary_switches,
-			 .preempted_switches = process->preempted_switches,
-			 .cpu_seconds = (double)process->run_ns / NS_PER_S,
-		 },
-	         &update.leader, &update.sum, &update.cpus);
+	update_run_time(&update, seen, clocked ? &clock_ns : NULL);
+	send_process(&update);
+	if (update.lagging)
+		known_tasks_recheck(round->known, leader->tid);
 	process->listed = round->out;
 	process->due = process->polled = false;
 }

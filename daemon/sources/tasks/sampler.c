@@ -2,9 +2,12 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "sources/tasks/admission.h"
 #include "sources/tasks/metrics.h"
+#include "sources/tasks/reading.h"
 #include "sources/tasks/role.h"
 #include "sources/tasks/rows.h"
+#include "sources/tasks/turns.h"
 
 #include <malloc.h>
 
@@ -22,7 +25,7 @@
 struct tasks {
 	const struct sampler_context *context;
 	struct tasks_shared *shared;
-	struct task_table table;
+	struct known_tasks known;
 	struct hidepid hidepid;
 	int64_t round_ns;
 	int last_pids[2]; /* when /proc was last listed, and the time before */
@@ -31,117 +34,137 @@ struct tasks {
 	int processes_series, threads_series;
 };
 
-/* Makes a thread due, first adding it if it is new. Returns NULL if it has ended. */
-static struct thread *notice(struct task_table *table, int32_t tid)
+/* Makes a thread due, first adding it if it is new. Returns NULL if it has ended, or there is no room. */
+static struct thread *notice(struct known_tasks *known, int32_t tid)
 {
-	struct thread *thread = task_table_find(table, tid);
-	int pid = thread ? 0 : procfs_find_process(&table->procfs, tid);
+	struct thread *thread = known_tasks_find(known, tid);
+	struct proc_status status;
+	int r = thread || known->full ? -ESRCH : procfs_find_status(&known->procfs, tid, &status);
 
-	if (pid > 0)
-		thread = task_table_add(table, pid, tid);
-	else if (pid == -EMFILE || pid == -ENFILE || pid == -ENOMEM)
-		table->incomplete = true;
+	if (r == 0)
+		thread = known_tasks_add(known, status.pid, tid);
+	else if (r == -EMFILE || r == -ENFILE || r == -ENOMEM)
+		known->incomplete = true;
 	if (thread)
-		task_table_make_due(table, thread);
+		known_tasks_make_due(known, thread);
 	return thread;
 }
 
-static void notice_rechecks(struct task_table *table)
+static void notice_rechecks(struct known_tasks *known)
 {
-	AUTO_FREE int32_t *tids = TAKE(table->recheck);
-	size_t count = table->recheck_count;
+	AUTO_FREE int32_t *tids = TAKE(known->recheck);
+	size_t count = known->recheck_count;
 
-	table->recheck_count = table->recheck_capacity = 0;
+	known->recheck_count = known->recheck_capacity = 0;
 	for (size_t i = 0; i < count; i++) {
-		struct thread *thread = task_table_find(table, tids[i]);
+		struct thread *thread = known_tasks_find(known, tids[i]);
 
 		if (thread)
 			thread->recheck = false;
 
-		if (thread && thread->zombie && !rows_thread_changed(table, thread))
-			task_table_recheck(table, tids[i]);
+		if (thread && thread->zombie && !reading_would_differ(known, thread))
+			known_tasks_recheck(known, tids[i]);
 		else
-			notice(table, tids[i]);
+			notice(known, tids[i]);
 	}
 }
 
-static void notice_activity(struct task_table *table, const struct activity *activity)
+static void notice_activity(struct known_tasks *known, const struct activity *activity)
 {
 	for (size_t i = 0; i < activity->count; i++) {
-		struct thread *thread = notice(table, activity->threads[i].tid);
+		struct thread *thread = notice(known, activity->threads[i].tid);
 
 		if (thread)
 			thread->activity = &activity->threads[i];
 	}
 }
 
-/* An id is given out before its process shows in /proc, so a listing is trusted only after two alike. */
-static void find_new_processes(struct tasks *tasks)
+/* Those that found no room come in once there is some, even if their process does not run. */
+static void look_for_missing_threads(struct known_tasks *known)
 {
-	struct task_table *table = &tasks->table;
-	int last_pid = procfs_read_last_pid(&table->procfs);
-	AUTO(closedir) DIR *dir = NULL;
+	struct process *process;
 
-	if (last_pid > 0 && last_pid == tasks->last_pids[0] && last_pid == tasks->last_pids[1] &&
-	    !table->incomplete)
-		return;
-	tasks->last_pids[1] = tasks->last_pids[0];
-	tasks->last_pids[0] = last_pid;
-	dir = file_list(table->procfs.fd, ".");
-	table->incomplete = !dir;
-	table->full = false;
-	FOREACH_DIRENT(entry, dir) {
-		int pid = parse_numbered_name(entry->d_name, "");
-
-		if (pid > 0)
-			task_table_add(table, pid, pid);
+	LIST_FOREACH(process, &known->processes, link) {
+		if (process->thread_count >= process->kernel_thread_count)
+			continue;
+		if (known->threads.count < known->max)
+			known_tasks_make_due(known, &process->leader);
+		else
+			known->full = known->incomplete = true;
 	}
 }
 
-static bool may_have_run(struct task_table *table, const struct process *process)
+/* An id is given out before its process shows in /proc, so a listing is trusted only after two alike. */
+static void find_new_processes(struct tasks *tasks)
+{
+	struct known_tasks *known = &tasks->known;
+	int last_pid = procfs_read_last_pid(&known->procfs);
+	AUTO(closedir) DIR *dir = NULL;
+	bool was_full = known->full;
+
+	if (last_pid > 0 && last_pid == tasks->last_pids[0] && last_pid == tasks->last_pids[1] &&
+	    !known->incomplete)
+		return;
+	tasks->last_pids[1] = tasks->last_pids[0];
+	tasks->last_pids[0] = last_pid;
+	dir = file_list(known->procfs.fd, ".");
+	known->incomplete = !dir;
+	known->full = false;
+	known->refused_processes = 0;
+	FOREACH_DIRENT(entry, dir) {
+		int pid = parse_numbered_name(entry->d_name, "");
+
+		if (pid > 0 && !known_tasks_add(known, pid, pid))
+			known->refused_processes += known->full;
+	}
+	if (was_full)
+		look_for_missing_threads(known);
+}
+
+static bool may_have_run(struct known_tasks *known, const struct process *process)
 {
 	uint64_t run_ns;
 
-	if (table->procfs.view->own_pids)
-		return procfs_read_cpu_clock(&table->procfs, process->leader.tid, &run_ns) < 0 ||
+	if (known->procfs.view->own_pids)
+		return procfs_read_cpu_clock(&known->procfs, process->leader.tid, &run_ns) < 0 ||
 		       run_ns != process->run_ns;
-	return process->thread_count > 1 || rows_thread_changed(table, &process->leader);
+	return process->thread_count > 1 || reading_would_differ(known, &process->leader);
 }
 
 static void poll_processes(struct tasks *tasks)
 {
 	struct process *process;
 
-	LIST_FOREACH(process, &tasks->table.processes, link)
-		if (process->due || may_have_run(&tasks->table, process)) {
+	LIST_FOREACH(process, &tasks->known.processes, link)
+		if (process->due || may_have_run(&tasks->known, process)) {
 			process->polled = true;
-			task_table_make_due(&tasks->table, &process->leader);
+			known_tasks_make_due(&tasks->known, &process->leader);
 		}
 	find_new_processes(tasks);
 }
 
 /* What does not run can still lose memory, or be reniced, moved or orphaned. */
-static void sweep(struct task_table *table, const struct tasks_settings *settings)
+static void sweep(struct known_tasks *known, const struct tasks_settings *settings)
 {
 	int64_t seconds = settings->sweep_ms / 1000;
-	size_t quota = (table->threads.count + seconds - 1) / seconds;
+	size_t quota = (known->threads.count + seconds - 1) / seconds;
 	struct thread *thread;
 
 	if (quota < SWEEP_MIN)
 		quota = SWEEP_MIN;
-	TAILQ_FOREACH(thread, &table->by_age, by_age) {
-		int64_t age = table->second - thread->read_second;
+	TAILQ_FOREACH(thread, &known->by_age, by_age) {
+		int64_t age = known->second - thread->read_second;
 
 		if (quota-- == 0 || (age < SWEEP_AGE_MIN && age < seconds))
 			break;
-		task_table_make_due(table, thread);
+		known_tasks_make_due(known, thread);
 	}
 }
 
 /* A process that was never read and is not known to have run has no figure that a delay could spoil. */
 static bool can_wait(const struct process *process)
 {
-	return !process->leader.known && !process->leader.activity && process->thread_count == 1;
+	return !process->leader.seen && !process->leader.activity && process->thread_count == 1;
 }
 
 static void update_due(struct tasks *tasks, const struct round *round)
@@ -149,8 +172,8 @@ static void update_due(struct tasks *tasks, const struct round *round)
 	struct process *process, *postponed = NULL;
 	bool late = false;
 
-	for (size_t count = 1; (process = tasks->table.due); count++) {
-		tasks->table.due = process->next_due;
+	for (size_t count = 1; (process = tasks->known.due); count++) {
+		tasks->known.due = process->next_due;
 		if (late && can_wait(process)) {
 			process->next_due = postponed;
 			postponed = process;
@@ -163,13 +186,13 @@ static void update_due(struct tasks *tasks, const struct round *round)
 			tracer_drain(tasks->shared->sched.tracer);
 		late = clock_now_ns(CLOCK_MONOTONIC) - tasks->round_ns > ROUND_NS;
 	}
-	tasks->table.due = postponed;
+	tasks->known.due = postponed;
 }
 
 /* free() keeps small blocks for later, so after a crowd has gone its memory is handed back here. */
 static void return_memory(struct tasks *tasks, size_t seen_threads)
 {
-	size_t threads = tasks->table.threads.count + seen_threads;
+	size_t threads = tasks->known.threads.count + seen_threads;
 
 	if (threads > tasks->peak_threads)
 		tasks->peak_threads = threads;
@@ -192,9 +215,6 @@ static void report_state(const struct tasks *tasks)
 	if (tasks->hidepid.restricted && !view->root)
 		output_state(out, STATE_RUNNING, "run hwmond as root",
 		             "%s; hidepid hides other users' processes", method);
-	else if (tasks->table.full)
-		output_state(out, STATE_RUNNING, NULL, "%s; tasks beyond the first %d are left out", method,
-		             TASKS_MAX);
 	else
 		output_state(out, STATE_RUNNING, NULL, "%s", method);
 }
@@ -203,7 +223,7 @@ static void follow_hidepid(struct tasks *tasks)
 {
 	const struct proc_view *view = &tasks->shared->view;
 
-	if (!hidepid_update(&tasks->hidepid, tasks->table.procfs.fd) && tasks->reported)
+	if (!hidepid_update(&tasks->hidepid, tasks->known.procfs.fd) && tasks->reported)
 		return;
 	if (tasks->hidepid.restricted && !view->restricted && view->root) {
 		/* A dropped capability cannot be taken back, but the supervisor starts a new worker. */
@@ -218,27 +238,31 @@ static void update(struct tasks *tasks, int64_t now_ns)
 	const struct activity *activity =
 		tasks->shared->sched.tracer ? tracer_take_activity(tasks->shared->sched.tracer) : NULL;
 	bool traced = activity && tasks->shared->view.global_pids;
-	struct task_table *table = &tasks->table;
+	struct known_tasks *known = &tasks->known;
+	unsigned turns = turns_plan(known);
 	const struct round round = {
-		.table = table,
+		.known = known,
 		.out = tasks->context->out,
 		.elapsed_ns = now_ns - tasks->round_ns,
 		.previous_ns = tasks->round_ns,
 		.cpu_words = traced ? activity->cpu_words : 0,
+		.turns = tasks->context->desired->detailed ? 1 : turns,
 	};
 
-	table->second++;
+	known->second++;
 	tasks->round_ns = now_ns;
 	follow_hidepid(tasks);
-	notice_rechecks(table);
+	admission_run(&round, traced ? activity : NULL);
+	notice_rechecks(known);
 	if (traced)
-		notice_activity(table, activity);
-	if (!traced || !activity->complete || table->incomplete)
+		notice_activity(known, activity);
+	if (!traced || !activity->complete || known->incomplete)
 		poll_processes(tasks);
-	sweep(table, tasks->context->settings);
+	sweep(known, tasks->context->settings);
 	update_due(tasks, &round);
-	task_table_close_unused(table);
+	known_tasks_close_unused(known);
 	return_memory(tasks, activity ? activity->count : 0);
+	output_left_out(round.out, &tasks_cap, admission_left_out(known));
 	report_state(tasks);
 	tasks->reported = true;
 }
@@ -249,8 +273,8 @@ static int tasks_sample(void *state, const struct tick *tick)
 
 	if (tick->whole_second)
 		update(tasks, tick->now_ns);
-	output_gauge(tasks->context->out, tasks->processes_series, (double)tasks->table.process_count);
-	output_gauge(tasks->context->out, tasks->threads_series, (double)tasks->table.threads.count);
+	output_gauge(tasks->context->out, tasks->processes_series, (double)tasks->known.process_count);
+	output_gauge(tasks->context->out, tasks->threads_series, (double)tasks->known.threads.count);
 	return 0;
 }
 
@@ -260,7 +284,7 @@ static void tasks_close(void *state)
 
 	tasks->shared->sched.tasks_open = false;
 	hidepid_close(&tasks->hidepid);
-	task_table_done(&tasks->table);
+	known_tasks_done(&tasks->known);
 	free(tasks);
 }
 
@@ -269,6 +293,7 @@ DEFINE_CLEANUP(struct tasks *, tasks_close)
 static int tasks_open(const struct sampler_context *context, void **ret_state)
 {
 	AUTO(tasks_close) struct tasks *tasks = context->shared ? calloc(1, sizeof(*tasks)) : NULL;
+	const struct tasks_settings *settings = context->settings;
 	struct output *out = context->out;
 	int r;
 
@@ -276,8 +301,8 @@ static int tasks_open(const struct sampler_context *context, void **ret_state)
 		return output_fail(out, STATE_FAILED, NULL, "out of memory");
 	tasks->context = context;
 	tasks->shared = context->shared;
-	r = task_table_init(&tasks->table, context->root_fd, &tasks->shared->view);
-	hidepid_open(&tasks->hidepid, tasks->table.procfs.fd);
+	r = known_tasks_init(&tasks->known, context->root_fd, &tasks->shared->view, settings->max_tasks);
+	hidepid_open(&tasks->hidepid, tasks->known.procfs.fd);
 	if (r == -EACCES)
 		return output_fail(out, STATE_DENIED, "let every user enter the --sysroot directory",
 		                   "cannot open /proc: %s", strerror(-r));
@@ -285,10 +310,10 @@ static int tasks_open(const struct sampler_context *context, void **ret_state)
 		return output_fail(out, r == -ENOENT ? STATE_ABSENT : STATE_FAILED, NULL,
 		                   "cannot open /proc: %s", strerror(-r));
 	tasks->round_ns = clock_now_ns(CLOCK_MONOTONIC);
-	tasks->table.second = 1;
+	tasks->known.second = 1;
 	find_new_processes(tasks);
-	update_due(tasks, &(struct round){ .table = &tasks->table, .elapsed_ns = 1 });
-	if (tasks->table.process_count == 0)
+	update_due(tasks, &(struct round){ .known = &tasks->known, .elapsed_ns = 1, .turns = 1 });
+	if (tasks->known.process_count == 0)
 		return output_fail(out, STATE_ABSENT, NULL, "/proc shows no process");
 	tasks->processes_series = output_series(out, &tasks_metrics[TASKS_METRIC_PROCESSES], NULL);
 	tasks->threads_series = output_series(out, &tasks_metrics[TASKS_METRIC_THREADS], NULL);

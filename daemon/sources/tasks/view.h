@@ -13,6 +13,7 @@ struct proc_view {
 	bool root;             /* the daemon was started as root */
 	uint32_t unmapped_uid; /* in a user namespace, the uid of everyone from outside; else (uint32_t)-1 */
 	size_t spare_descriptors;
+	uint32_t cpu_count; /* the most that its processes can run on */
 };
 
 void proc_view_probe(int root_fd, struct proc_view *ret);

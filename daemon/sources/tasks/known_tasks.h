@@ -5,16 +5,24 @@
 #include "sources/sched/activity.h"
 #include "sources/tasks/procfs.h"
 
+#include <math.h>
 #include <sys/queue.h>
 
 struct thread_counters {
 	uint64_t run_ns, wait_ns, voluntary_switches, preempted_switches;
 };
 
+/* What the counters gained. Unknown is NAN. */
+struct amounts {
+	double run_ns, wait_ns, voluntary_switches, preempted_switches;
+};
+
+#define AMOUNTS_UNKNOWN ((struct amounts){ NAN, NAN, NAN, NAN })
+
 struct thread {
 	int32_t tid;
 	bool due;     /* to be read this second */
-	bool known;   /* it has been read, so what follows is valid */
+	bool seen;    /* it has been read, so what follows is valid */
 	bool listed;  /* the server has a row for it */
 	bool foreign; /* its credentials are not plainly those of its process */
 	bool kept;    /* its files are open */
@@ -22,6 +30,10 @@ struct thread {
 	bool recheck; /* it is on that list */
 	int8_t nice;
 	int64_t read_second, active_second, detailed_second;
+	int64_t counted_second,
+		found_second;    /* when it last counted towards its process, and was in a listing */
+	int64_t behind_since_ns; /* 0 unless it has been waiting for its turn to be read since then */
+	struct amounts rates;    /* at its last reading, in each nanosecond */
 	uint64_t start_ticks;
 	struct thread_counters counters;
 	const struct thread_activity *activity; /* from this second's trace, if it is due */
@@ -34,20 +46,21 @@ struct thread {
 struct process {
 	struct thread leader; /* its tid is the pid */
 	LIST_HEAD(, thread) others;
-	uint32_t thread_count;
+	uint32_t thread_count, kernel_thread_count; /* those that are known, and all */
 	uint32_t uid;
 	bool due, listed;
 	bool polled;  /* the trace cannot say which of its threads ran */
 	bool owned;   /* by `uid`, when it was last read */
 	bool guarded; /* as the server was last told */
 	int64_t read_ns;
-	uint64_t run_ns, voluntary_switches, preempted_switches; /* threads that ended are included */
+	uint64_t run_ns; /* here and below, threads that ended are included */
+	double voluntary_switches, preempted_switches;
 	char *cgroup;
 	struct process *next_due;
 	LIST_ENTRY(process) link;
 };
 
-struct task_table {
+struct known_tasks {
 	struct procfs procfs;
 	struct map threads; /* by tid */
 	LIST_HEAD(, process) processes;
@@ -59,38 +72,42 @@ struct task_table {
 	int64_t second;   /* counts the updates, from 1 */
 	int32_t *recheck; /* threads to look at next second, whatever the trace says */
 	size_t recheck_count, recheck_capacity;
-	bool incomplete; /* something could not be added, so /proc must be listed again */
-	bool full;       /* for lack of room under TASKS_MAX */
+	bool incomplete;            /* something could not be added, so /proc must be listed again */
+	bool full;                  /* for lack of room under `max` */
+	size_t max;                 /* threads, leaders included */
+	uint32_t refused_processes; /* at the last listing of /proc */
+	int32_t last_looked_at;     /* for admission.c */
+	double load, usual_load;    /* for turns.c */
 };
 
-/* task_table_done() is due even after a failure. */
-int task_table_init(struct task_table *table, int root_fd, const struct proc_view *view);
-void task_table_done(struct task_table *table);
+/* known_tasks_done() is due even after a failure. */
+int known_tasks_init(struct known_tasks *known, int root_fd, const struct proc_view *view, size_t max);
+void known_tasks_done(struct known_tasks *known);
 
-static inline struct thread *task_table_find(const struct task_table *table, int32_t tid)
+static inline struct thread *known_tasks_find(const struct known_tasks *known, int32_t tid)
 {
-	return map_get(&table->threads, (uint32_t)tid);
+	return map_get(&known->threads, (uint32_t)tid);
 }
 
 /*
  * Returns that thread of that process, after adding either if it is new, and making what is new due. Returns
  * NULL if there is no room, or while an id is still held by a thread that has ended.
  */
-struct thread *task_table_add(struct task_table *table, int32_t pid, int32_t tid);
+struct thread *known_tasks_add(struct known_tasks *known, int32_t pid, int32_t tid);
 
 /* Removing a leader removes its process, which must not be on the due list. */
-void task_table_remove(struct task_table *table, struct thread *thread);
+void known_tasks_remove(struct known_tasks *known, struct thread *thread);
 
 /* Also makes its process due, and with it the leader. */
-void task_table_make_due(struct task_table *table, struct thread *thread);
+void known_tasks_make_due(struct known_tasks *known, struct thread *thread);
 
-void task_table_recheck(struct task_table *table, int32_t tid);
+void known_tasks_recheck(struct known_tasks *known, int32_t tid);
 
 /*
  * Notes that the thread was just read through its files. They stay open if it runs often and there is
  * room.
  */
-void task_table_note_read(struct task_table *table, struct thread *thread, bool ran);
+void known_tasks_note_read(struct known_tasks *known, struct thread *thread, bool ran);
 
 /* Closes the files of threads that have become quiet. */
-void task_table_close_unused(struct task_table *table);
+void known_tasks_close_unused(struct known_tasks *known);

@@ -1,0 +1,113 @@
+#include "server/methods/rows_past.h"
+
+#include "model/schedule.h"
+
+#include <sys/param.h>
+
+struct past {
+	const struct caller *caller;
+	const struct table_history *history;
+	struct row_listing *listing;
+	enum level floor;
+	int64_t since_ms, until_ms, newest_ms;
+	uint32_t dropped; /* the most in one bucket, where some may have been for the caller to see */
+};
+
+static bool list_bucket(struct past *past, enum level level, int64_t number)
+{
+	const struct table_bucket *bucket = table_history_get(past->history, level, number);
+	const struct table *table = past->history->table;
+	struct query_window window = { (number + 1) * level_step_ms(level), level_step_ms(level) };
+	union field row[COLUMNS_MAX];
+	struct bucket_walk walk;
+	struct row_rest rest;
+	size_t seen = 0;
+
+	if (!bucket)
+		return false;
+	rows_begin_step(past->listing, window, bucket->counts.seconds);
+	for (walk = table_bucket_walk(bucket, table, rest.sums); bucket_walk_next(&walk, row);) {
+		if (policy_row(past->caller, table, row) == ROW_HIDDEN)
+			continue;
+		row_add_to_sums(table, row, -1, rest.sums);
+		rows_add(past->listing, row, walk.columns, NULL);
+		seen++;
+	}
+	rest.count = (double)bucket->counts.population - (double)seen;
+	rows_end_step(past->listing, &rest);
+	if (seen >= table->kept_per_owner || bucket->counts.rows >= table->kept)
+		past->dropped = MAX(past->dropped, bucket->counts.dropped);
+	return true;
+}
+
+/* A time is the end of its interval, as in a snapshot. */
+static bool list_step(struct past *past)
+{
+	for (enum level level = past->floor; level < LEVEL_COUNT; level++)
+		if (list_bucket(past, level,
+		                time_ceil(past->until_ms, level_step_ms(level)) / level_step_ms(level) - 1))
+			return true;
+	return false;
+}
+
+/*
+ * Lists what the window has of this bucket. A bucket that it has whole is read as one, since that knows rows
+ * that its parts dropped. Else its parts are, unless all of them have expired or were lost in a crash.
+ */
+static bool list_part(struct past *past, enum level level, int64_t start_ms)
+{
+	int64_t end_ms = start_ms + level_step_ms(level), number = start_ms / level_step_ms(level);
+	bool found = false;
+
+	if (end_ms <= past->since_ms || start_ms >= past->until_ms)
+		return false;
+	if (start_ms >= past->since_ms && end_ms <= past->until_ms && list_bucket(past, level, number))
+		return true;
+	for (int64_t at_ms = start_ms; level > past->floor && at_ms < end_ms;
+	     at_ms += level_step_ms(level - 1))
+		found |= list_part(past, level - 1, at_ms);
+	return found || list_bucket(past, level, number);
+}
+
+static bool list_window(struct past *past)
+{
+	int64_t minute_ms = level_step_ms(LEVEL_MINUTES), reach_ms = 0;
+	bool found = false;
+
+	for (enum level level = past->floor; level < LEVEL_COUNT; level++)
+		reach_ms = MAX(reach_ms, (past->history->levels[level].length + 1) * level_step_ms(level));
+	for (int64_t at_ms = time_floor(MAX(past->since_ms, past->newest_ms - reach_ms), minute_ms);
+	     at_ms < past->until_ms; at_ms += minute_ms)
+		found |= list_part(past, LEVEL_MINUTES, at_ms);
+	return found || past->history->table->lifetime == ROWS_LOGGED;
+}
+
+int rows_past_list(const struct caller *caller, const struct table_history *history, enum level floor,
+                   int64_t newest_ms, struct row_listing *listing)
+{
+	const struct rows_question *question = &listing->question;
+	const struct table *table = question->table;
+	struct past past = { caller,
+		             history,
+		             listing,
+		             MAX(floor, LEVEL_SECONDS),
+		             question->since_ms,
+		             MIN(question->until_ms, newest_ms),
+		             newest_ms };
+
+	if (question->listed != table)
+		return request_fail(question->request, ERROR_PARAMS,
+		                    "the history keeps no %s; leave out \"%s\" or %s", question->listed->name,
+		                    question->listed->name,
+		                    question->when == ROWS_AT_TIME ? "\"time\"" : "the window");
+	if (!(question->when == ROWS_AT_TIME ? list_step(&past) : list_window(&past)))
+		return request_fail(question->request, ERROR_UNAVAILABLE,
+		                    "no %s were recorded at that time; history shows where there is data",
+		                    table->name);
+	if (past.dropped > 0)
+		listing->left_out[listing->left_out_count++] =
+			(struct left_out){ table->noun,
+			                   .count = listing->round ? (uint64_t)listing->round(past.dropped)
+			                                           : past.dropped };
+	return 0;
+}

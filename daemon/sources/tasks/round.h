@@ -1,0 +1,14 @@
+/* One second's update of the known tasks. */
+#pragma once
+
+#include "sources/output.h"
+#include "sources/tasks/known_tasks.h"
+
+struct round {
+	struct known_tasks *known;
+	struct output *out; /* NULL for the first reading, which only sets the counters */
+	int64_t elapsed_ns;
+	int64_t previous_ns; /* when the previous round began */
+	size_t cpu_words;    /* as in struct activity */
+	unsigned turns;      /* as in turns.h */
+};
