@@ -49,6 +49,11 @@ static void set_date(struct moment *time, double now)
 	struct tm *fields = &time->fields, today = { 0 };
 
 	(time->has_zone ? gmtime_r : localtime_r)(&moment, &today);
+	if (time->lacks_year) {
+		fields->tm_year = today.tm_year -
+		                  (fields->tm_mon * 32 + fields->tm_mday > today.tm_mon * 32 + today.tm_mday);
+		return;
+	}
 	if (days_back < 0)
 		days_back = (fields->tm_hour * 60 + fields->tm_min) * 60 + fields->tm_sec >
 		            (today.tm_hour * 60 + today.tm_min) * 60 + today.tm_sec;
@@ -119,7 +124,7 @@ static int place(const char *text, struct moment moment, double now, double *ret
 		*ret = moment.seconds;
 		return 0;
 	case MOMENT_CALENDAR:
-		if (!moment.has_date)
+		if (!moment.has_date || moment.lacks_year)
 			set_date(&moment, now);
 		return resolve(text, &moment, ret, error);
 	case MOMENT_BARE_NUMBER:

@@ -248,6 +248,8 @@ these, in the local zone unless it names another:
 :  The latest such time of day
 |  today, yesterday 03:12
 :  On that date; midnight without a time
+|  Mar 1, 1 March 03:12
+:  The latest such date, unless a year follows the month and day
 |  2025-03-01, 2025-03-01 03:12
 :  As written
 |  2025-03-01T03:12:00+01:00

@@ -67,6 +67,7 @@ def test_a_slip_gets_advice(args, complaint, tmp_path):
 @pytest.mark.parametrize("words, expected", [
     ("--since 2023-11-14 22:13:21", (T0 + 1, 1, 3)), ("--since today 10:13:22 pm", (T0 + 2, 1, 2)),
     ("--since=2 seconds ago", (T0 + 2, 1, 2)), ("--until 2023-11-14 17:13:22 -05:00", (T0, 1, 2)),
+    ("--since Nov 14 22:13:23", (T0 + 3, 1, 1)),
     ("--since 10pm --step 2000 ms", (T0, 2, 2)), ("--at 10:13:23 pm --since 1 s", (T0 + 2, 1, 1)),
 ])
 def test_an_unquoted_time_is_read_whole(words, expected):

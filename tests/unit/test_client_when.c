@@ -74,6 +74,11 @@ static void times_are_read_as_people_type_them(void **state)
 		{ "today", 1749938400 },
 		{ "Yesterday 03:12", 1749863520 },
 		{ "03:12 UTC", 1749957120 },
+		{ "Mar  1 03:12:00", 1740795120 },
+		{ "28 December", 1735340400 },
+		{ "3.30pm", 1749907800 },
+		{ "jun 15 at 3am", 1749949200 },
+		{ "June 14, 2023, 3pm", 1686747600 },
 		{ "2025-03-01", 1740783600 },
 		{ "2025-03-01 03:12", 1740795120 },
 		{ "2025-03-01T03:12:00Z", 1740798720 },
@@ -105,6 +110,9 @@ static void an_ambiguous_time_says_why(void **state)
 	assert_refused("2025-03-30 02:30", "the clocks went forward");
 	assert_refused("03/04/2025", "day and month");
 	assert_refused("03.04.2025 10:00", "day and month");
+	assert_refused("Feb 30", "does not exist");
+	assert_refused("Dec 3pm", "not a time");
+	assert_refused("yesterday 3.30", "15:00 or 3pm");
 	assert_refused("10", "add a unit");
 	assert_refused("yesterday 3", "15:00 or 3pm");
 	assert_refused("yesterday evening", "15:00 or 3pm");

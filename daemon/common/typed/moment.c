@@ -42,6 +42,47 @@ static bool take_date(const char **text, struct moment *moment)
 	return true;
 }
 
+static bool take_month(const char **at, int *ret)
+{
+	static const char *const months[] = { "jan january", "feb february", "mar march",
+		                              "apr april",   "may",          "jun june",
+		                              "jul july",    "aug august",   "sep sept september",
+		                              "oct october", "nov november", "dec december" };
+
+	for (*ret = 0; *ret < 12; ++*ret)
+		if (take_word(at, months[*ret]))
+			return true;
+	return false;
+}
+
+static bool take_number(const char **text, int least, int most, int *ret)
+{
+	const char *at = *text;
+
+	if (!take_digits(&at, least, most, ret) || isdigit((unsigned char)*at))
+		return false;
+	*text = after_space(at);
+	return true;
+}
+
+/* "Dec 28", as logs write it, "28 December" or "Dec 28, 2025". */
+static bool take_named_date(const char **text, struct moment *moment)
+{
+	const char *at = *text;
+	int year = 0, month = 0, day = 0;
+
+	if (take_month(&at, &month) ? !take_number(&at, 1, 2, &day)
+	                            : !take_number(&at, 1, 2, &day) || !take_month(&at, &month))
+		return false;
+	if (take_char(&at, ','))
+		at = after_space(at);
+	moment->lacks_year = !take_number(&at, 4, 4, &year);
+	moment->fields = (struct tm){ .tm_year = year - 1900, .tm_mon = month, .tm_mday = day };
+	moment->has_date = true;
+	*text = at;
+	return true;
+}
+
 static bool take_day(const char **at, struct moment *moment)
 {
 	moment->days_back = take_word(at, "today") ? 0 : take_word(at, "yesterday") ? 1 : -1;
@@ -67,7 +108,7 @@ static bool take_clock(const char **text, bool iso, struct moment *moment)
 {
 	struct tm *fields = &moment->fields;
 	const char *at = *text;
-	bool has_minutes;
+	bool has_minutes, dotted;
 	int digit;
 
 	fields->tm_hour = take_word(text, "noon midday") ? 12 : 0;
@@ -75,8 +116,10 @@ static bool take_clock(const char **text, bool iso, struct moment *moment)
 		return true;
 	if (!take_digits(&at, 1, 2, &fields->tm_hour))
 		return false;
-	has_minutes = take_char(&at, ':') || iso;
-	if (has_minutes && !take_digits(&at, 2, 2, &fields->tm_min))
+	/* "3.30" is a time only with "am" or "pm". */
+	dotted = take_char(&at, '.');
+	has_minutes = !dotted && (take_char(&at, ':') || iso);
+	if ((has_minutes || dotted) && !take_digits(&at, 2, 2, &fields->tm_min))
 		return false;
 	if (take_char(&at, ':') || (iso && isdigit((unsigned char)*at))) {
 		double weight = 1;
@@ -127,7 +170,7 @@ static bool is_vague_hour(const char *at)
 
 static enum moment_form parse_calendar(const char *at, struct moment *moment)
 {
-	bool has_day = take_day(&at, moment) || take_date(&at, moment);
+	bool has_day = take_day(&at, moment) || take_date(&at, moment) || take_named_date(&at, moment);
 	bool iso = moment->has_date && (take_char(&at, 'T') || take_char(&at, 't'));
 
 	if (has_day && !iso && !*at)

@@ -21,11 +21,12 @@ struct moment {
 	enum moment_form form;
 	double seconds; /* On the calendar, the fraction of a second. */
 	struct tm fields;
-	bool has_date;
+	bool has_date, lacks_year;
 	int days_back; /* Without a date; negative for the latest such time of day. */
 	bool has_zone;
 	int zone_seconds;
 };
 
-/* "now", "10m", "10m ago", "now-10m", "03:12", "3pm", "yesterday at noon", ISO 8601 or Unix seconds. */
+/* "now", "10m", "10m ago", "now-10m", "03:12", "3pm", "yesterday at noon", "Dec 28 03:12", ISO 8601 or Unix
+ * seconds. */
 struct moment moment_parse(const char *text);
