@@ -2,6 +2,7 @@
 import csv
 import io
 import os
+import time
 
 import pytest
 from client_support import T0, VERSION_1, StandIn, ctl, output, reply, result, results
@@ -97,8 +98,12 @@ def test_absent_hardware_is_named_and_the_status_stays(daemon, form):
 def test_an_unknown_pid_and_an_empty_window_say_so(daemon, form):
     done = daemon.ctl("tasks", "-p", 2**22 + 1, *form)
     assert done.returncode == 0 and done.stdout and "no such process: 4194305" in done.stderr
-    done = daemon.ctl("history", "--since", "3d", "--until", "2d", M, *form)
-    assert done.returncode == 0 and "no history is kept from" in done.stderr
+    for since, until in ("3d", "2d"), ("10m", "9m"):
+        done = daemon.ctl("history", "--since", since, "--until", until, M, *form)
+        assert done.returncode == 0 and "no history is kept from" in done.stderr
+        assert "it reaches back to" in done.stderr
+    assert "reaches back only to" in daemon.ctl("history", "--since", "10m", M, *form).stderr
+    assert "no history is kept for" in daemon.ctl("tasks", "--time", "10m", *form).stderr
 
 
 def test_a_gap_and_a_step_that_was_raised_are_explained():
@@ -178,6 +183,12 @@ def test_at_reads_the_daemons_history(daemon):
     assert done.returncode == 2 and "outside the daemon's history" in done.stderr
 
 
+def test_tasks_takes_a_window(daemon):
+    until = int(daemon.call("snapshot", metrics=M)["time"]) - 1
+    assert result(daemon.ctl("tasks", "--json", "--since", until - 2, "--until", until)) == daemon.call(
+        "tasks", since=until - 2, until=until)
+
+
 def test_a_cap_shows_in_status_doctor_and_beside_the_answer(start_daemon, tmp_path):
     disks = "".join(f"259 {n} nvme{n}n1 9 0 9 9 9 0 9 9 0 9 9\n" for n in range(5))
     root = write(constant_host(tmp_path), {"proc/diskstats": disks})
@@ -189,6 +200,22 @@ def test_a_cap_shows_in_status_doctor_and_beside_the_answer(start_daemon, tmp_pa
     for verb in [(*verb, *form) for verb in VERBS for form in FORMS] + [("prometheus",), ("trace", "-m")]:
         assert daemon.ctl(*verb, "disk*").stderr.count(message) == 1, verb
         assert message not in daemon.ctl(*verb, M).stderr
+
+
+@pytest.mark.quick
+def test_status_and_doctor_say_how_far_history_reaches(daemon):
+    status = result(daemon.ctl("status", "--json"))
+    assert status["sources"]["system"]["state"] == "running"
+    oldest = time.strftime("%F %T", time.localtime(status["daemon"]["history"]["levels"][0]["oldest"]))
+    assert oldest in output(daemon.ctl("status"))
+    assert f"{oldest} in steps of 1" in daemon.ctl("doctor").stdout
+
+
+def test_shortened_history_names_the_setting(start_daemon, tmp_path):
+    daemon = start_daemon(("system",), {"history.memory": "1Mi"}, sysroot=constant_host(tmp_path, 64))
+    wait_for(lambda: "by history.memory" in output(daemon.ctl("status")), "history to be cut")
+    assert "history.memory" in daemon.ctl("doctor").stdout
+    wait_for(lambda: "history.memory" in daemon.ctl("history", "--since", "10m", M).stderr, "the remark")
 
 
 def test_a_cost_that_is_unknown_is_not_printed_as_a_dash(tmp_path):
