@@ -205,7 +205,7 @@ static int dispatch(struct replay *replay, struct request *request)
 		if (strcmp(method->name, request->method) != 0)
 			nearest_offer(&nearest, method->name);
 		else if (!method->run)
-			return request_fail(request, ERROR_METHOD, "a recording cannot answer '%s'",
+			return request_fail(request, ERROR_UNAVAILABLE, "a recording cannot answer '%s'",
 			                    method->name);
 		else
 			return params_check(request, method->params) ?: method->run(replay, request);

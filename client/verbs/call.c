@@ -93,7 +93,7 @@ static int call(struct session *session, const char *method, const char *params,
 	int r = session_call_text(session, method, params, &text);
 
 	if (r < 0)
-		return session_fail(session, r == -EOPNOTSUPP && !session_playback(session) ? -EINVAL : r);
+		return session_fail(session, r == -EOPNOTSUPP ? -EINVAL : r);
 	answer = must(strdup(text));
 	if (format == 'j' || *answer != '{')
 		json_print(stdout, answer);

@@ -117,6 +117,17 @@ def test_pcie_load_is_worked_out_for_a_daemon_that_lacked_it():
     assert not find(ask_lines([newer, *lines], "call", "snapshot"), "pcie_utilization_ratio")
 
 
+def test_rows_over_a_window_say_what_the_recording_lacks():
+    def step(time, count):
+        rows = [{"pid": 7, "uid": 0, "name": "a", "cpu_seconds_per_second": time - T0}]
+        return {"type": "tasks", "result": {"time": time, "interval": 1, "count": count, "tasks": rows}}
+
+    lines = [sample(T0 + 1, 1), step(T0 + 1, 9), sample(T0 + 2, 1), step(T0 + 2, 4)]
+    tasks = ask_lines(lines, "call", "tasks", "since=-2")
+    assert [row["cpu_seconds_per_second"] for row in tasks["tasks"]] == [1.5]
+    assert [(cap["what"], cap["count"]) for cap in tasks["left_out"]] == [("processes", 8)]
+
+
 def test_tasks_and_status_follow_the_clock():
     assert result(replay("tasks", "--json", "--at", "2s"))["tasks"][0]["cpu_seconds_per_second"] == 0.25
     tasks = result(replay("tasks", "--json", "--sort", "rss", "--limit", "1"))

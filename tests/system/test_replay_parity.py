@@ -102,7 +102,8 @@ def test_describe_is_equal(past, params):
     ("snapshot", {"metrics": 'disk_*{device=~"("}'}), ("history", {"since": -1, "until": -2}),
     ("history", {"step": -1}), ("history", {"step": "1s"}), ("history", {"part": 2, "parts": 2}),
     ("subscribe", {"interval": 0}), ("subscribe", {"interval": 3601}), ("events", {"cursor": "next"}),
-    ("events", {"since": -1, "until": -2}),
+    ("events", {"since": -1, "until": -2}), ("task", {}), ("tasks", {"sort": "memory"}),
+    ("tasks", {"limit": -1}), ("tasks", {"pid": "1"}), ("tasks", {"time": -1, "since": -2}),
 ], ids=lambda value: json.dumps(value)[:40])
 def test_errors_are_equal(past, method, params):
     live, replayed = past.ask(method, params)
@@ -120,6 +121,42 @@ def test_snapshots_and_samples_are_equal(machine, tmp_path):
     assert live["left_out"] and find(live, "disk_busy_ratio")
     assert json.loads(output(ctl("watch", "--json", "--replay", path, *patterns)).splitlines()[-1]) == live
     assert {"subscription": 1, **result(ctl("snapshot", "--json", "--replay", path, *patterns))} == live
+
+
+@pytest.fixture(scope="module")
+def tasks(start_shared_daemon, tmp_path_factory):
+    """Three seconds of this machine's processes, from the history."""
+    daemon, path = start_shared_daemon(["tasks"]), tmp_path_factory.mktemp("tasks") / "past.zst"
+    daemon.wait_state("tasks")
+    since = daemon.call("tasks")["time"] + 1
+    wait_for(lambda: daemon.call("tasks")["time"] > since + 3)
+    output(daemon.ctl("record", "--since", f"@{since}", "--until", f"@{since + 3}", path))
+    return Pair(daemon, path)
+
+
+def assert_equal_rows(live, replayed):
+    """The recording has rounded numbers, so their sums and means can differ in the last digit."""
+    def close(row):
+        return row and {key: pytest.approx(value, rel=1e-5, abs=1e-5 if "seconds" in key else 0.1)
+                        if isinstance(value, float) or key.endswith("second") else value
+                        for key, value in row.items()}
+
+    assert replayed == {**live, "tasks": list(map(close, live["tasks"])), "others": close(live["others"])}
+    assert live["tasks"]
+
+
+@pytest.mark.parametrize("params", [
+    {"sort": "pid"}, {"sort": "name"}, {"sort": "rss_bytes", "limit": 1}, {"sort": "pid", "limit": 1},
+], ids=json.dumps)
+def test_rows_are_equal(tasks, params):
+    assert_equal_rows(*tasks.results("tasks", time=tasks.since + 1.5, **params))
+    assert_equal_rows(*tasks.results("tasks", since=tasks.since + 0.5, until=tasks.until - 0.5, **params))
+
+
+def test_the_row_of_one_process_is_equal(tasks):
+    pid = tasks.daemon.call("tasks", time=tasks.until)["tasks"][0]["pid"]
+    live, replayed = tasks.results("tasks", time=tasks.until, pid=pid)
+    assert live == replayed and live["count"] == 1
 
 
 @needs_root

@@ -3,32 +3,24 @@
 #include "common/query/rows.h"
 
 #include <math.h>
-#include <obstack.h>
 #include <search.h>
 #include <sys/param.h>
-
-#define obstack_chunk_alloc malloc
-#define obstack_chunk_free free
 
 #define TIME_MAX_S 1e11
 #define TEXTS_MAX (64u << 20) /* bytes */
 
 struct replay {
 	struct row_listing listing;
-	struct obstack memory; /* for what the rows point to */
-	void *texts;           /* a tree, since every step of a window repeats the same names */
+	struct span *nested; /* one for each row, if the answer is of one step */
+	void *texts;         /* a tree, since every step of a window repeats the same names */
 	size_t text_bytes;
 };
-
-static void keep_node(void *node)
-{
-}
 
 static void replay_free(struct replay *replay)
 {
 	rows_free(&replay->listing);
-	tdestroy(replay->texts, keep_node);
-	obstack_free(&replay->memory, NULL);
+	tdestroy(replay->texts, free);
+	free(replay->nested);
 }
 
 static int compare_texts(const void *a, const void *b)
@@ -46,8 +38,13 @@ static const char *read_text(struct replay *replay, struct span value)
 		return NULL;
 	length = scan_copy(value, text, sizeof(text));
 	node = tfind(text, &replay->texts, compare_texts);
-	if (!node && (replay->text_bytes += length + 64) <= TEXTS_MAX)
-		node = tsearch(obstack_copy0(&replay->memory, text, length), &replay->texts, compare_texts);
+	if (!node && (replay->text_bytes += length + 64) <= TEXTS_MAX) {
+		char *copy = strdup(text);
+
+		node = copy ? tsearch(copy, &replay->texts, compare_texts) : NULL;
+		if (!node)
+			free(copy);
+	}
 	replay->listing.incomplete |= !node;
 	return node ? *node : NULL;
 }
@@ -88,7 +85,14 @@ static void write_nested(struct json_out *out, const struct table *nested, const
 	json_raw(out, nested->name, list->text, list->size);
 }
 
-static void read_row(struct replay *replay, struct span object)
+static const struct span *keep_nested(struct replay *replay, size_t index, struct span list)
+{
+	replay->nested = replay->nested ?: calloc(ROWS_MAX, sizeof(list));
+	replay->listing.incomplete |= !replay->nested;
+	return replay->nested ? memcpy(&replay->nested[index], &list, sizeof(list)) : NULL;
+}
+
+static void read_row(struct replay *replay, size_t index, struct span object)
 {
 	const struct table *table = replay->listing.question.listed,
 			   *nested = replay->listing.question.table->nested;
@@ -101,8 +105,7 @@ static void read_row(struct replay *replay, struct span object)
 		row[i] = field_unknown(&table->columns[i]);
 	columns = read_members(replay, object, NULL,
 	                       whole ? table_all_columns(table) : table_kept_columns(table), row);
-	rows_add(&replay->listing, row, columns,
-	         list.size > 0 ? obstack_copy(&replay->memory, &list, sizeof(list)) : NULL);
+	rows_add(&replay->listing, row, columns, list.size > 0 ? keep_nested(replay, index, list) : NULL);
 }
 
 static int64_t read_ms(struct span result, const char *key, double fallback)
@@ -110,6 +113,38 @@ static int64_t read_ms(struct span result, const char *key, double fallback)
 	double seconds = scan_number(scan_find(result, key));
 
 	return llround((seconds > 0 && seconds < TIME_MAX_S ? seconds : fallback) * 1000);
+}
+
+/* A window lacks as much as the step in it that lacks the most. */
+static void note_left_out(struct row_listing *listing, const char *what, const char *setting, double count)
+{
+	struct left_out *entry = listing->left_out;
+
+	while (what && entry < listing->left_out + listing->left_out_count && strcmp(entry->what, what) != 0)
+		entry++;
+	if (!what || !(count >= 1 && count <= 0x1p53) || entry == listing->left_out + QUERY_CAPS_MAX)
+		return;
+	if (entry == listing->left_out + listing->left_out_count)
+		listing->left_out[listing->left_out_count++] = (struct left_out){ what, setting };
+	entry->count = MAX(entry->count, (uint64_t)count);
+}
+
+/* `unlisted` rows were beyond the limit with which the step was recorded. */
+static void read_left_out(struct replay *replay, struct span list, double unlisted)
+{
+	struct row_listing *listing = &replay->listing;
+	struct span entry;
+
+	if (listing->question.when != ROWS_OVER_WINDOW) {
+		listing->unlisted = unlisted;
+		listing->recorded_left_out = list;
+		return;
+	}
+	for (struct scan scan = scan_array(list); scan_element(&scan, &entry);)
+		note_left_out(listing, read_text(replay, scan_find(entry, "what")),
+		              read_text(replay, scan_find(entry, "setting")),
+		              scan_number(scan_find(entry, "count")));
+	note_left_out(listing, listing->question.listed->noun, NULL, unlisted);
 }
 
 static int read_step(struct replay *replay, struct span result)
@@ -128,7 +163,7 @@ static int read_step(struct replay *replay, struct span result)
 				listing->question.request, ERROR_LIMIT,
 				"the recording has more than %d %s in one step, which no daemon sends",
 				ROWS_MAX, table->name);
-		read_row(replay, object);
+		read_row(replay, count - 1, object);
 	}
 	for (size_t i = 0; i < table->column_count; i++) {
 		if (!table->columns[i].summed)
@@ -139,10 +174,8 @@ static int read_step(struct replay *replay, struct span result)
 	}
 	rows_end_step(listing, &rest);
 	listing->others_withheld |= others.size == 0 || *others.text != '{';
-	if (listing->question.when != ROWS_OVER_WINDOW) {
-		listing->unlisted = fmax(scan_number(scan_find(result, "count")) - (double)count, 0);
-		listing->recorded_left_out = scan_find(result, "left_out");
-	}
+	read_left_out(replay, scan_find(result, "left_out"),
+	              fmax(scan_number(scan_find(result, "count")) - (double)count, 0));
 	return 0;
 }
 
@@ -179,7 +212,6 @@ int rows_answer_recorded(struct request *request, const struct table *table, rec
 	struct span result;
 	int r;
 
-	obstack_init(&replay.memory);
 	r = rows_question_parse(request, table, &replay.listing.question);
 	if (r < 0)
 		return r;
