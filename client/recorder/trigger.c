@@ -7,6 +7,7 @@
 #include "base/report.h"
 #include "base/series.h"
 #include "common/query/pattern.h"
+#include "common/typed/quantity.h"
 
 #define COMPARISONS_MAX 16
 #define WORD_BYTES_MAX 128
@@ -111,7 +112,10 @@ static bool take_selector(struct parser *parser, struct comparison *comparison)
 static double factor_of(const char *suffix, enum units units)
 {
 	static const char prefixes[] = "KMGTP";
-	const char *prefix = strchr(prefixes, *suffix == 'k' ? 'K' : *suffix);
+	/* Elsewhere the case matters: "ms" is no megasecond, and "Mb/s" is in bits. */
+	bool any_case = units == UNITS_BYTES;
+	const char *prefix =
+		strchr(prefixes, any_case || *suffix == 'k' ? toupper((unsigned char)*suffix) : *suffix);
 	double factor = 1;
 
 	if (prefix && *prefix) {
@@ -119,7 +123,8 @@ static double factor_of(const char *suffix, enum units units)
 		suffix += suffix[1] == 'i' ? 2 : 1;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
-		if (suffixes[i].units == units && strcmp(suffix, suffixes[i].text) == 0)
+		if (suffixes[i].units == units &&
+		    (any_case ? strcasecmp : strcmp)(suffix, suffixes[i].text) == 0)
 			return factor * suffixes[i].factor;
 	return *suffix ? NAN : factor;
 }
@@ -135,6 +140,7 @@ static bool take_threshold(struct parser *parser, struct comparison *comparison)
 {
 	char suffix[WORD_BYTES_MAX] = "", *end;
 	double number = strtod(parser->at, &end), factor;
+	const char *start = parser->at;
 	size_t size;
 
 	if (end == parser->at || !isfinite(number))
@@ -143,6 +149,12 @@ static bool take_threshold(struct parser *parser, struct comparison *comparison)
 	size = at_keyword(parser) ? 0 : strcspn(parser->at, " \t\n&|");
 	memcpy(suffix, parser->at, size < sizeof(suffix) ? size : sizeof(suffix) - 1);
 	factor = factor_of(suffix, units_of(comparison->metric));
+	if (isnan(factor) && units_of(comparison->metric) == UNITS_SECONDS &&
+	    quantity_take_duration(&start, &comparison->threshold)) {
+		parser->at = start;
+		advance(parser, 0);
+		return true;
+	}
 	if (isnan(factor))
 		return expected(parser, "a unit that suits the metric");
 	/* Dividing keeps 70% equal to the 0.7 of a sample. */

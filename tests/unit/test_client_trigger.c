@@ -6,7 +6,7 @@
 
 static const char metrics[] =
 	"{\"busy_ratio\":[{\"cpu\":\"0\",\"value\":0.7},{\"cpu\":\"1\",\"value\":0.1}],"
-	"\"wait_seconds\":[{\"value\":0.006}],"
+	"\"wait_seconds\":[{\"value\":0.006}],\"used_bytes\":[{\"value\":512e6}],"
 	"\"dram_bytes_per_second\":[{\"way\":\"read\",\"value\":3e10},{\"way\":\"write\",\"value\":2e10}],"
 	"\"gpu_watts\":[{\"gpu\":\"0000:03:00.0\",\"value\":null},{\"gpu\":\"b c\",\"value\":5}]}";
 
@@ -43,6 +43,9 @@ static void conditions_hold_or_not(void **state)
 		{ "max(busy_ratio) != 0.7", false },
 		{ "wait_seconds > 5ms", true },
 		{ "wait_seconds > 6001us", false },
+		{ "wait_seconds < 1m30s and wait_seconds > 5 milliseconds", true },
+		{ "wait_seconds > 1m30s or busy_ratio > 1", false },
+		{ "used_bytes == 512mb and used_bytes < 489mib", true },
 		{ "dram_bytes_per_second > 40GB/s", false },
 		{ "sum(dram_bytes_per_second) > 40G", true },
 		{ "dram_bytes_per_second{way=r*} > 28GiB/s", false },
