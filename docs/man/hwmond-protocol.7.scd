@@ -83,11 +83,29 @@ none), and, where a source counts its losses, _lost_: totals by metric name.
 _state_ is *running* or one of the reasons below. A source whose caps leave
 something out has _left_out_.
 
-_daemon_ has _cpu_seconds_per_second_ (all that hwmond costs, the estimate for
-the kernel's trace hook included), _series_ and _history_, which is _state_,
-_detail_ and _remedy_ of the history on disk. Above the public tier it also has
-_period_, _missed_ticks_, _dropped_samples_, _refused_connections_,
-_refused_series_, _worker_restarts_, _connections_ and _ring_bytes_.
+_daemon_ has _cpu_seconds_per_second_ (all that hwmond costs, including the
+estimate for the kernel's trace hook), _series_ and _history_. Above the public
+tier it also has _period_, _missed_ticks_, _dropped_samples_,
+_refused_connections_, _refused_series_, _worker_restarts_, _connections_ and
+_ring_bytes_.
+
+_history_ has _state_, _detail_ and _remedy_ of the history on disk, and says how
+far back history reaches:
+
+_oldest_
+	The earliest time that has data, or null.
+
+_levels_
+	One entry for each step of a second or more that the tier allows: _step_,
+	_oldest_, _keeps_seconds_ (how long the step is kept) and _wanted_seconds_
+	(how long the settings ask for).
+
+_shortened_
+	True if *history.memory* is too small for what the settings ask. _left_out_
+	then says what is lost, here and in each *history* that reaches that far.
+
+_memory_bytes_, _wanted_memory_bytes_
+	The value of *history.memory*, and how much would be enough.
 
 ## describe
 
@@ -219,9 +237,11 @@ _subscription_.
 
 ## tasks
 
-Takes _pid_, _threads_, _sort_ (*cpu*, *wait*, *switches*, *preempted*, *rss*,
-*gpu*, *pid* or *name*), _limit_ and _time_. Returns _time_, _interval_, _count_
-(rows before the limit), _tasks_ and _others_.
+Takes _pid_, _threads_, _sort_, _limit_, and either _time_ or _since_ and
+_until_. _sort_ is *cpu*, *wait*, *switches*, *preempted*, *rss*, *gpu*, *pid* or
+*name*, or the name of that field. Returns _time_ (the end of what the answer
+covers), _interval_, _count_ (the rows before the limit), _tasks_ and _others_.
+Without a time or a window, the answer is for the latest second.
 
 A row has _pid_, _parent_pid_, _uid_, _name_, _state_, _nice_, _threads_,
 _cgroup_, _affinity_ and _cpus_ (where it ran; both CPU lists such as "0-3,8"),
@@ -230,12 +250,18 @@ _switches_per_second_ and _preempted_per_second_, and the totals _cpu_seconds_,
 _voluntary_switches_ and _preempted_switches_. A process that uses a GPU has
 _gpu_busy_ratio_ (of its busiest engine class), _gpu_memory_bytes_ and _gpus_: a
 list of _gpu_, _memory_bytes_ and _engines_, which maps classes to ratios. With
-_threads_, rows are threads and have _tid_.
+_threads_, rows are threads and have _tid_. _estimate_ is true for a process
+with so many threads that its wait and switches come from reading them in turn.
 
 _others_ is one row for all processes that are not listed, with _processes_,
-_rss_bytes_ and the rates, or null if the request names a _pid_. With _time_,
-rows come from the history, which keeps the busiest few of each user: they have
-_pid_, _uid_, _name_, _rss_bytes_, the rates and the two GPU sums.
+_rss_bytes_ and the rates. It is null if the request names a _pid_.
+
+With _time_, the answer is for the step of history that this time falls in. With
+_since_ (default -60) or _until_, it is for all steps that overlap the window:
+rates are means over them, and _coverage_ appears if only a part of the window
+was recorded. History keeps no threads, and only the busiest few processes of
+each user. Its rows have _pid_, _uid_, _name_, _rss_bytes_, the rates and the
+two GPU sums.
 
 ## pause, resume
 
@@ -268,6 +294,9 @@ _base_) and _type_:
 
 *gpu_switch*, *gpu_lost*
 	_gpu_; for a switch, _context_: the hardware's tag, null when idle.
+	*gpu_lost* means that switches are missing: the hardware lost reports, the
+	GPU's log of 65,536 switches overflowed, or its driver did not answer in
+	time for this page.
 
 ## oa_select
 
@@ -276,11 +305,36 @@ or null for the configured one. Returns both.
 
 # REASONS
 
-*absent* (no such hardware, or nothing was recorded), *unsupported*, *denied*,
-*disabled*, *asleep*, *idle*, *busy* (another program holds it, or tracing was
-throttled for the whole step), *paused*, *stalled*, *reset*, *pending* (not
-measured yet), *impossible* (the device gave a reading that cannot be true, or a
-placeholder) and *failed*.
+A value is null, or a source is not running, for one of these reasons:
+
+|[ *Reason*
+:[ *Meaning*
+|  *absent*
+:  There is no such hardware, or nothing was recorded
+|  *unsupported*
+:  The hardware is there, but hwmond or the kernel cannot read it
+|  *denied*
+:  The kernel refuses access
+|  *disabled*
+:  It is switched off in the settings
+|  *asleep*
+:  The device sleeps, and is left alone
+|  *idle*
+:  Nothing happened that could be measured, or nobody needs it
+|  *busy*
+:  Another program holds it, tracing was throttled for the whole step, or a GPU's driver does not yet show a running job
+|  *paused*
+:  A client has paused it, or the machine is going to sleep
+|  *stalled*
+:  A worker or a driver does not answer
+|  *reset*
+:  A counter went backwards, the machine slept, the clock was set or a CPU came back
+|  *pending*
+:  It has not been measured yet
+|  *impossible*
+:  The device gave a reading that cannot be true, or a placeholder
+|  *failed*
+:  Something else went wrong; *status* has the detail
 
 # ERRORS
 
@@ -304,7 +358,7 @@ notification *shutdown*.
 |  Points in one *history* reply
 :  500,000, minima and maxima included, made from at most 4,000,000 buckets
 |  Rows in one *tasks* reply
-:  20,000
+:  20,000, from at most 200,000 different ones in the window
 |  Queued output
 :  32 MiB for each user; 256 MiB on the main socket, 64 MiB on the container socket
 |  Subscriptions
