@@ -11,7 +11,7 @@
 #include <sys/param.h>
 #include <sys/socket.h>
 
-#define QUEUE_MAX (32u << 20)
+#define BATCH_BYTES (8u << 20) /* of minutes that are made up for at once */
 #define SERIES_CHUNK_BYTES 65536
 #define PATIENCE_MS 20000
 
@@ -116,6 +116,41 @@ static void put_bucket(struct saver *saver, enum level level, int64_t bucket)
 	}
 }
 
+/* The first minute from this one on that the ring holds. */
+static int64_t next_held_minute(const struct ring *ring, int64_t minute)
+{
+	minute = MAX(minute, ring->newest[LEVEL_MINUTES] - ring->rows[LEVEL_MINUTES] + 1);
+	while (minute <= ring->newest[LEVEL_MINUTES] && ring_find_row(ring, LEVEL_MINUTES, minute) < 0)
+		minute++;
+	return minute;
+}
+
+/* Queues the oldest minutes that are not on disk, as far as they go into one file. That is one, as a rule. */
+static void put_due_minutes(struct saver *saver)
+{
+	const struct ring *ring = &saver->store->ring;
+	int64_t newest = ring->newest[LEVEL_MINUTES], expired = newest - ring->limits.rows[LEVEL_MINUTES];
+	int64_t first = next_held_minute(ring, saver->due_minute);
+
+	if (saver->fd < 0 || saver->unanswered > 0 || !saver->due_minute || first > newest)
+		return;
+	if (!saver->saved_minute || first / MINUTES_PER_FILE != saver->saved_minute / MINUTES_PER_FILE) {
+		saver->file_number++;
+		put_chunk(saver, CHUNK_OPEN_MINUTES, LEVEL_MINUTES, first, &expired, sizeof(expired));
+	}
+	for (int64_t minute = first;
+	     minute <= newest && minute / MINUTES_PER_FILE == first / MINUTES_PER_FILE;
+	     minute = next_held_minute(ring, minute + 1)) {
+		saver->saved_minute = minute;
+		put_series(saver, ring_find_row(ring, LEVEL_MINUTES, minute));
+		put_bucket(saver, LEVEL_MINUTES, minute);
+		if (saver->queued > BATCH_BYTES || !saver->saved_minute)
+			break;
+	}
+	put_chunk(saver, CHUNK_SYNC, 0, 0, NULL, 0);
+	sd_event_source_set_io_events(saver->io, EPOLLIN | EPOLLOUT);
+}
+
 static void note_result(struct saver *saver, int error)
 {
 	if (error && error != saver->error)
@@ -143,7 +178,12 @@ static bool exchange(struct saver *saver)
 	}
 	while ((size = recv(saver->fd, &answer, sizeof(answer), MSG_DONTWAIT)) == sizeof(answer)) {
 		saver->unanswered -= saver->unanswered > 0;
+		saver->minutes_waited = 0;
 		note_result(saver, answer);
+		if (saver->saved_minute) {
+			saver->due_minute = saver->saved_minute + 1;
+			put_due_minutes(saver);
+		}
 	}
 	sd_event_source_set_io_events(saver->io, EPOLLIN | (saver->queued ? EPOLLOUT : 0));
 	return size < 0 && errno == EAGAIN;
@@ -175,30 +215,20 @@ int saver_attach(struct saver *saver, sd_event *event, int fd)
 	r = sd_event_add_io(event, &saver->io, fd, EPOLLIN, on_io, saver);
 	if (r < 0)
 		saver_detach(saver);
+	put_due_minutes(saver);
 	return r;
 }
 
 void saver_save_minute(struct saver *saver, int64_t bucket)
 {
-	const struct ring *ring = &saver->store->ring;
-	int64_t expired = bucket - ring->limits.rows[LEVEL_MINUTES];
-
-	if (saver->fd < 0)
-		return;
-	if (saver->queued > QUEUE_MAX) {
+	/* The first minute, or the clock was set back for good. */
+	if (!saver->due_minute || bucket < saver->due_minute || bucket <= saver->saved_minute) {
+		saver->due_minute = saver->due_minute ? MIN(saver->due_minute, bucket) : bucket;
+		saver->saved_minute = 0;
+	}
+	if (saver->unanswered > 0 && ++saver->minutes_waited > 1)
 		note_result(saver, ETIMEDOUT);
-		return;
-	}
-	if (bucket <= saver->saved_minute || !saver->saved_minute ||
-	    bucket / MINUTES_PER_FILE != saver->saved_minute / MINUTES_PER_FILE) {
-		saver->file_number++;
-		put_chunk(saver, CHUNK_OPEN_MINUTES, LEVEL_MINUTES, bucket, &expired, sizeof(expired));
-	}
-	saver->saved_minute = bucket;
-	put_series(saver, ring_find_row(ring, LEVEL_MINUTES, bucket));
-	put_bucket(saver, LEVEL_MINUTES, bucket);
-	put_chunk(saver, CHUNK_SYNC, 0, 0, NULL, 0);
-	sd_event_source_set_io_events(saver->io, EPOLLIN | EPOLLOUT);
+	put_due_minutes(saver);
 }
 
 /* Waits until the queue is sent, and with `answers` until the archiver has given them all. */
@@ -218,10 +248,15 @@ static int drain(struct saver *saver, bool answers)
 int saver_save_recent(struct saver *saver)
 {
 	const struct ring *ring = &saver->store->ring;
-	int r = 0;
+	int r;
 
 	if (saver->fd < 0)
 		return -EPIPE;
+	put_due_minutes(saver);
+	r = drain(saver, true);
+	if (r < 0)
+		return r;
+	saver->saved_minute = 0;
 	saver->file_number++;
 	put_chunk(saver, CHUNK_OPEN_RECENT, 0, 0, NULL, 0);
 	put_series(saver, -1);

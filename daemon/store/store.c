@@ -144,12 +144,16 @@ static void close_bucket(struct store *store, enum level level, bool keep)
 
 	if (bucket < 0)
 		return;
+	/* A level that has no bucket yet cannot tell by itself that the clock is behind. */
+	keep &= level == LEVEL_SECONDS || state->has_recorded_part;
 	if (level + 1 < LEVEL_COUNT)
 		open_bucket(store, level + 1, bucket * step_ms);
 	FOREACH_SERIES(series, store)
 		finish_series(series, level, step_ms);
 	*state = (struct store_level){ -1, { level, (bucket + 1) * step_ms, step_ms }, state->closed + 1 };
 	recorded = keep && record(store, level, bucket);
+	if (level + 1 < LEVEL_COUNT)
+		store->levels[level + 1].has_recorded_part |= recorded;
 	FOREACH_TABLE(stored, store)
 		table_history_close(&stored->history, level, recorded ? bucket : -1);
 	if (store->on_bucket)
@@ -217,6 +221,7 @@ static void resume_level(struct store *store, enum level level)
 	if (ring->newest[lower] < 0 || bucket <= ring->newest[level])
 		return;
 	store->levels[level].open_bucket = bucket;
+	store->levels[level].has_recorded_part = true;
 	for (int64_t part = bucket * parts; part <= ring->newest[lower]; part++) {
 		int row = ring_find_row(ring, lower, part);
 

@@ -71,9 +71,10 @@ struct window {
 };
 
 struct store_level {
-	int64_t open_bucket; /* -1 if none */
-	struct window last;  /* the newest that was closed. At LEVEL_FINE that is the last tick */
-	uint64_t closed;     /* how many were */
+	int64_t open_bucket;    /* -1 if none */
+	struct window last;     /* the newest that was closed. At LEVEL_FINE that is the last tick */
+	uint64_t closed;        /* how many were */
+	bool has_recorded_part; /* the open bucket has one on the level below */
 };
 
 struct stored_table {

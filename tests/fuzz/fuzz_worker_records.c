@@ -12,6 +12,7 @@ static const char requests[] =
 	"{\"jsonrpc\":\"2.0\",\"id\":5,\"method\":\"oa_select\",\"params\":{\"gpu\":\"0:0:2.0\",\"set\":"
 	"\"a\"}},"
 	"{\"jsonrpc\":\"2.0\",\"id\":6,\"method\":\"tasks\",\"params\":{\"threads\":true}},"
+	"{\"jsonrpc\":\"2.0\",\"id\":8,\"method\":\"tasks\",\"params\":{\"since\":-9}},"
 	"{\"jsonrpc\":\"2.0\",\"id\":7,\"method\":\"tasks\"}]\n";
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

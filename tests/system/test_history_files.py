@@ -5,7 +5,7 @@ import signal
 import time
 
 import pytest
-from fake_host import AVAILABLE_BYTES, constant_host
+from fake_host import AVAILABLE_BYTES, constant_host, write
 from harness import find, needs_root, wait_for
 
 
@@ -180,3 +180,18 @@ def test_tasks_are_found_after_a_kill_of_every_process(start_daemon, tmp_path):
         after = daemon.call("tasks", **when)
         assert (after["time"], after["interval"]) == (end, 60)
         assert [row["pid"] for row in after["tasks"]] == [row["pid"] for row in before] != []
+
+
+@pytest.mark.slow
+def test_a_thousand_disks_and_five_thousand_interfaces_fit_the_defaults(start_daemon, tmp_path):
+    write(constant_host(tmp_path), {
+        "proc/diskstats": "".join(f"259 {n} nvme{n}n1 9 0 9 9 9 0 9 9 0 9 9\n" for n in range(1000)),
+        "proc/net/dev": "a\nb\n" + "".join(
+            f"vlan{n}: 9 9 0 0 0 0 0 0 9 9 0 0 0 0 0 0\n" for n in range(5000))})
+    daemon = start_daemon(["system"], sysroot=tmp_path)
+    assert len(daemon.wait_values("disk_bytes_per_second")) == 2000
+    assert len(daemon.wait_values("network_bytes_per_second")) == 10000
+    status = daemon.call("status")
+    assert "left_out" not in status["sources"]["system"] and status["daemon"]["refused_series"] == 0
+    assert status["daemon"]["history"]["shortened"]
+    assert "history.memory" in status["daemon"]["history"]["remedy"]

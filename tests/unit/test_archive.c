@@ -50,13 +50,10 @@ static void restore(struct rig *rig, const struct ring_limits *limits)
 	rig->set_aside = restore_directory(rig->store, rig->directory_fd);
 }
 
-static void start(struct rig *rig, const struct ring_limits *limits, rlim_t file_size_max)
+static void start_archiver(struct rig *rig, rlim_t file_size_max)
 {
 	int pair[2];
 
-	restore(rig, limits);
-	rig->store->on_bucket = on_bucket;
-	rig->store->user = rig;
 	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, pair), 0);
 	rig->archiver = fork();
 	if (rig->archiver == 0) {
@@ -66,8 +63,16 @@ static void start(struct rig *rig, const struct ring_limits *limits, rlim_t file
 		_exit(-archiver_run(pair[1], rig->directory_fd));
 	}
 	close(pair[1]);
-	rig->saver = (struct saver){ rig->store, .fd = -1 };
 	assert_int_equal(saver_attach(&rig->saver, rig->event, pair[0]) < 0, false);
+}
+
+static void start(struct rig *rig, const struct ring_limits *limits, rlim_t file_size_max)
+{
+	restore(rig, limits);
+	rig->store->on_bucket = on_bucket;
+	rig->store->user = rig;
+	rig->saver = (struct saver){ rig->store, .fd = -1 };
+	start_archiver(rig, file_size_max);
 }
 
 static void end(struct rig *rig)
@@ -334,22 +339,37 @@ static void churn_in_the_files_does_not_shorten_the_history(void **state)
 	assert_int_equal(check_level(rig, 0, LEVEL_MINUTES, 2400), 40);
 }
 
-static void full_disk_is_reported_and_saving_resumes(void **state)
+static void full_disk_is_reported_and_its_minutes_are_made_up_for(void **state)
 {
 	struct rig *rig = *state;
 
 	start(rig, &usual_limits, 300);
-	run(rig, 50, 1, 120);
+	run(rig, 50, 3481, 3720);
 	assert_int_equal(rig->saver.error, EFBIG);
 	assert_int_equal(
 		prlimit(rig->archiver, RLIMIT_FSIZE, &(struct rlimit){ RLIM_INFINITY, RLIM_INFINITY }, NULL),
 		0);
-	run(rig, 50, 121, 240);
+	run(rig, 50, 3721, 3840);
 	assert_int_equal(rig->saver.error, 0);
 	end(rig);
 	restore(rig, &usual_limits);
 	assert_int_equal(rig->set_aside, 0);
-	assert_int_equal(check_level(rig, 49, LEVEL_MINUTES, 240), 2);
+	assert_int_equal(check_level(rig, 49, LEVEL_MINUTES, 3840), 6);
+}
+
+static void minutes_that_ended_without_an_archiver_are_made_up_for(void **state)
+{
+	struct rig *rig = *state;
+
+	start(rig, &usual_limits, RLIM_INFINITY);
+	run(rig, 2, 1, 60);
+	end(rig);
+	run(rig, 2, 61, 180);
+	start_archiver(rig, RLIM_INFINITY);
+	run(rig, 2, 181, 240);
+	end(rig);
+	restore(rig, &usual_limits);
+	assert_int_equal(check_level(rig, 1, LEVEL_MINUTES, 240), 4);
 }
 
 static void thousand_series_of_noise_stay_under_100_mb_a_day(void **state)
@@ -429,7 +449,8 @@ int main(void)
 		TEST(cut_or_corrupted_files_never_give_a_wrong_value),
 		TEST(minutes_before_the_damage_outlive_a_second_restart),
 		TEST(churn_in_the_files_does_not_shorten_the_history),
-		TEST(full_disk_is_reported_and_saving_resumes),
+		TEST(full_disk_is_reported_and_its_minutes_are_made_up_for),
+		TEST(minutes_that_ended_without_an_archiver_are_made_up_for),
 		TEST(thousand_series_of_noise_stay_under_100_mb_a_day),
 		TEST(version_1_files_open),
 	};

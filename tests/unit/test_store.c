@@ -247,6 +247,19 @@ static void clock_set_back_keeps_the_history_until_patience_ends(void **state)
 	assert_true(isnan(read_at(store, series, LEVEL_MINUTES, START_MS, 60000).value));
 }
 
+static void a_false_time_is_not_recorded_by_a_level_that_is_still_empty(void **state)
+{
+	AUTO(store_free) struct store *store = make_store(&usual_limits);
+	struct series *series = live_series(store, SIZE, 0);
+
+	for (int second = 1; second <= 40; second++)
+		tick_gauge(store, series,
+		           START_MS + INT64_C(1000) * (second > 5 && second <= 8 ? second - 600 : second), 1);
+	for (enum level level = LEVEL_SECONDS; level < LEVEL_COUNT; level++)
+		assert_false(store_holds(store, level, START_MS - 594000));
+	assert_true(store_holds(store, LEVEL_TENS, START_MS));
+}
+
 static void small_step_back_over_a_boundary_loses_no_minute(void **state)
 {
 	AUTO(store_free) struct store *store = make_store(&usual_limits);
@@ -419,6 +432,7 @@ int main(void)
 		cmocka_unit_test(cap_takes_the_tens_before_the_day_or_the_seconds),
 		cmocka_unit_test(series_fits_in_96_kib_and_is_resident_only_when_written),
 		cmocka_unit_test(clock_set_back_keeps_the_history_until_patience_ends),
+		cmocka_unit_test(a_false_time_is_not_recorded_by_a_level_that_is_still_empty),
 		cmocka_unit_test(small_step_back_over_a_boundary_loses_no_minute),
 		cmocka_unit_test(churn_is_pruned_before_a_device_with_a_long_past),
 		cmocka_unit_test(coarse_lens_cannot_tell_two_signals_with_equal_means_apart),

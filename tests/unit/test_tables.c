@@ -411,8 +411,32 @@ static void bounds_say_when_they_bite(void **state)
 	                &ingest->public_status[SOURCE_POSITION_system]);
 	assert_has(ask(bench, ALICE, "jobs", "{}"), "'left_out':[{'what':'rows','count':3,");
 	assert_has(ask(bench, ALICE, "status", "{}"), "'left_out':[{'what':'rows','count':3,");
-	assert_has(ask(bench, ALICE, "jobs", "{'time':0}"), "'left_out':[{'what':'jobs','count':2,");
+	assert_has(ask(bench, ALICE, "jobs", "{'time':0}"),
+	           "'left_out':[{'what':'less busy rows','count':2,");
 	assert_null(strstr(ask(bench, BOB, "jobs", "{'time':0}"), "left_out"));
+}
+
+static void series_that_find_no_room_are_counted_until_they_retire(void **state)
+{
+	struct bench *bench = *state;
+	struct store *store = bench->service->store;
+	struct family *family = store_family(store, "cpu_busy_ratio");
+	struct series *series;
+	char label[16];
+	int id;
+
+	for (int cpu = 0;
+	     (series = store_series(store, family, label, snprintf(label, sizeof(label), "%d", cpu) + 1));
+	     cpu++)
+		series->users++;
+	assert_int_equal(output_init(&bench->out, &bench->channel, family->source, bench->out.sampler), 0);
+	id = output_series(&bench->out, family->metric, LABELS("one more"));
+	assert_int_equal(deliver(bench, ROLE_POSITION_system), 0);
+	assert_has(ask(bench, ROOT, "status", "{}"), "'left_out':[{'what':'series','count':1,");
+	output_retire(&bench->out, id);
+	assert_int_equal(deliver(bench, ROLE_POSITION_system), 0);
+	assert_null(strstr(ask(bench, ROOT, "status", "{}"), "'what':'series'"));
+	output_destroy(&bench->out);
 }
 
 static void check_first_two_minutes(struct bench *bench)
@@ -549,6 +573,7 @@ int main(void)
 		TEST(a_log_takes_rows_from_any_source_at_any_time),
 		TEST(only_its_source_writes_a_table),
 		TEST(bounds_say_when_they_bite),
+		TEST(series_that_find_no_room_are_counted_until_they_retire),
 		TEST(a_crash_keeps_the_minutes_and_a_stop_the_seconds),
 		TEST(stored_rows_outlive_changes_to_the_declarations),
 		TEST(version_1_files_open),

@@ -106,7 +106,7 @@ int rows_past_list(const struct caller *caller, const struct table_history *hist
 		                    table->name);
 	if (past.dropped > 0)
 		listing->left_out[listing->left_out_count++] =
-			(struct left_out){ table->noun,
+			(struct left_out){ "less busy rows",
 			                   .count = listing->round ? (uint64_t)listing->round(past.dropped)
 			                                           : past.dropped };
 	return 0;
