@@ -2,8 +2,8 @@
 import pytest
 
 from harness import find, wait_for
+from interrupts import DEAR_EVENTS, STORM, SWITCHES, assert_undisturbed, wait_for_rests
 
-SWITCHES = "sched_switches_per_second"
 CPU1 = "/sys/devices/system/cpu/cpu1/online"
 
 
@@ -77,13 +77,37 @@ def test_the_hosts_hidepid_reaches_into_the_sandbox(guest, service):
 
 
 def test_a_storm_is_throttled_until_it_ends(guest, service):
-    service.reload(["sched", "tasks"], {"sampling.period": "100ms", "sched.event_cost_ns": "5000"})
+    service.reload(["sched", "tasks"], {"sampling.period": "100ms", **DEAR_EVENTS})
 
     def throttled():
         entries = find(service.call("snapshot", metrics=[SWITCHES]), SWITCHES)
         return entries and any(entry.get("coverage", 1) < 1 for entry in entries)
 
-    storm = ["taskset", "-c", "1", "perf", "bench", "sched", "pipe", "-T", "-l", "100000000"]
-    with guest.spawn(storm):
+    with guest.spawn(STORM):
         wait_for(throttled, "throttling")
     wait_for(lambda: service.wait_values(SWITCHES) and not throttled(), "full tracing")
+
+
+def test_status_has_the_kernels_figure_for_the_buffers(guest, service):
+    [name] = service.trace_instances()
+    kib = int(guest.read(f"/sys/kernel/tracing/instances/{name}/buffer_total_size_kb"))
+    assert f"{kib / 1024:.1f} MiB of trace buffers" in service.wait_state("sched")["detail"]
+
+
+def test_a_cpu_that_is_isolated_later_is_no_longer_interrupted(guest, service):
+    def reasons():
+        snapshot = service.call("snapshot", metrics=[SWITCHES])
+        return {entry.get("reason") for entry in find(snapshot, SWITCHES, cpu="1")}
+
+    service.reload(["sched", "tasks"], DEAR_EVENTS)
+    with guest.spawn(STORM):
+        wait_for_rests(service)
+        guest.run("""set -e; cd /sys/fs/cgroup; echo +cpuset >cgroup.subtree_control; mkdir quiet
+            echo 1 >quiet/cpuset.cpus; echo isolated >quiet/cpuset.cpus.partition""")
+        try:
+            wait_for(lambda: reasons() == {"disabled"}, "CPU 1 to be left out")
+            assert "leaves out CPUs 1" in service.wait_state("sched")["detail"]
+            assert_undisturbed(guest, 1, lambda: wait_for_rests(service))
+        finally:
+            guest.run("cd /sys/fs/cgroup; echo member >quiet/cpuset.cpus.partition; rmdir quiet")
+    wait_for(lambda: reasons() == {None}, "CPU 1 to be traced again")

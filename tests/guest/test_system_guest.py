@@ -88,3 +88,16 @@ def test_a_disk_shows_what_dd_did(guest, service, slow_disk, direction, operands
     assert sum(values("disk_bytes_per_second")) == pytest.approx(40 * 65536, rel=0.1)
     assert sum(values("disk_operations_per_second")) == pytest.approx(40, rel=0.1)
     assert 0.045 <= min(values("disk_latency_seconds")) < 0.5
+
+
+def test_a_sensor_behind_the_idle_smbus_controller_is_read(guest, service):
+    """QEMU's chipset has EEPROMs on its SMBus, and Linux's lm75 driver takes one for a sensor."""
+    controller = "/sys/bus/pci/devices/0000:00:1f.3"
+    guest.modprobe("i2c_i801", "lm75")
+    try:
+        guest.run(f"cd {controller}/i2c-*; echo lm75 0x51 >new_device")
+        wait_for(lambda: guest.read(f"{controller}/power/runtime_status") == "suspended", "the bus to idle")
+        service.restart(["system"])
+        assert service.wait_values("temperature_celsius", chip="lm75")[0]["device"].endswith("-0051")
+    finally:
+        guest.run("rmmod lm75 i2c_i801")

@@ -15,15 +15,17 @@ static const struct sched_settings defaults = { .overhead_budget = 0.03,
 
 struct spent {
 	double cpu, reader; /* shares of the time */
+	double interrupted; /* CPUs a second, each counted once for a rest that disables the tracepoints */
 };
 
 /* Ten seconds of a load that makes this many switches a second on each CPU, each with a wake-up. */
 static struct spent simulate(const struct sched_settings *settings, size_t cpu_count, uint64_t per_second)
 {
-	AUTO_FREE struct budget *budget = budget_new(settings, cpu_count, 0);
+	AUTO_FREE struct budget *budget = budget_new(settings, cpu_count, cpu_count, 0);
 	AUTO_FREE struct cpu_counts *counts = calloc(cpu_count, sizeof(*counts));
 	int64_t now_ns = 0, reader_ns = 0;
-	uint64_t step = per_second / 200;
+	uint64_t step = per_second / 200, interrupted = 0;
+	struct rest rest;
 
 	while (now_ns < 10 * NS_PER_S) {
 		for (size_t cpu = 0; cpu < cpu_count; cpu++) {
@@ -32,11 +34,14 @@ static struct spent simulate(const struct sched_settings *settings, size_t cpu_c
 			reader_ns += (int64_t)step * READ_SWITCH_NS;
 		}
 		now_ns += 5 * NS_PER_MS;
-		now_ns += budget_charge(budget, now_ns, counts, reader_ns);
-		assert_int_equal(budget_charge(budget, now_ns, counts, reader_ns), 0);
+		rest = budget_charge(budget, now_ns, counts, reader_ns);
+		now_ns += rest.length_ns;
+		interrupted += rest.disables ? cpu_count : 0;
+		assert_int_equal(budget_charge(budget, now_ns, counts, reader_ns).length_ns, 0);
 	}
 	return (struct spent){ 2.0 * (double)counts[0].wakeups * HOOK_NS / (double)now_ns,
-		               (double)reader_ns / (double)now_ns };
+		               (double)reader_ns / (double)now_ns,
+		               (double)interrupted * NS_PER_S / (double)now_ns };
 }
 
 static void the_budget_limits_only_what_exceeds_it(void **state)
@@ -54,6 +59,16 @@ static void many_cpus_within_their_budgets_cannot_swamp_the_reader(void **state)
 	assert_near(simulate(&unbounded, 384, 40000).reader, 1.95, 0.01);
 	assert_near(simulate(&defaults, 384, 40000).reader, 0.15, 0.05);
 	assert_near(simulate(&defaults, 384, 4000).reader, 0.195, 0.001);
+}
+
+static void rests_interrupt_no_more_on_a_larger_machine(void **state)
+{
+	struct sched_settings unbounded = defaults;
+
+	unbounded.reader_budget = 0;
+	for (size_t cpu_count = 96; cpu_count <= 1536; cpu_count *= 4)
+		assert_near(simulate(&unbounded, cpu_count, 450000).interrupted, 350, 50);
+	assert_near(simulate(&defaults, 384, 40000).interrupted, 0, 0);
 }
 
 static void without_a_budget_nothing_rests(void **state)
@@ -91,6 +106,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_budget_limits_only_what_exceeds_it),
 		cmocka_unit_test(many_cpus_within_their_budgets_cannot_swamp_the_reader),
+		cmocka_unit_test(rests_interrupt_no_more_on_a_larger_machine),
 		cmocka_unit_test(without_a_budget_nothing_rests),
 		cmocka_unit_test(the_buffers_of_all_cpus_have_one_bound),
 	};

@@ -32,7 +32,7 @@ struct budget {
 	int64_t charged_ns;
 	bool clear;
 	struct bucket reader;
-	size_t cpu_count;
+	size_t cpu_count, online_count;
 	struct bucket cpus[];
 };
 
@@ -53,7 +53,8 @@ struct trace_buffer_size budget_buffer_size(const struct sched_settings *setting
 	return size;
 }
 
-struct budget *budget_new(const struct sched_settings *settings, size_t cpu_count, int64_t now_ns)
+struct budget *budget_new(const struct sched_settings *settings, size_t cpu_count, size_t online_count,
+                          int64_t now_ns)
 {
 	struct budget *budget = calloc(1, sizeof(*budget) + cpu_count * sizeof(struct bucket));
 
@@ -61,6 +62,7 @@ struct budget *budget_new(const struct sched_settings *settings, size_t cpu_coun
 		budget->settings = settings;
 		budget->charged_ns = now_ns;
 		budget->cpu_count = cpu_count;
+		budget->online_count = online_count;
 	}
 	return budget;
 }
@@ -82,25 +84,33 @@ static int64_t event_cost_ns(const struct budget *budget)
 	return budget->settings->event_cost_ns + READER_COST_NS;
 }
 
-int64_t budget_charge(struct budget *budget, int64_t now_ns, const struct cpu_counts *counts,
-                      int64_t reader_ns)
+struct rest budget_charge(struct budget *budget, int64_t now_ns, const struct cpu_counts *counts,
+                          int64_t reader_ns)
 {
 	const struct sched_settings *settings = budget->settings;
 	int64_t elapsed_ns = now_ns - budget->charged_ns;
-	double longest_ns;
+	double longest_ns = 0;
+	struct rest rest = { 0 };
 
 	if (settings->overhead_budget == 0)
-		return 0;
-	longest_ns = fill(&budget->reader, settings->reader_budget, elapsed_ns, reader_ns, 1);
+		return rest;
 	for (size_t cpu = 0; cpu < budget->cpu_count; cpu++) {
 		uint64_t events = switches_sum(counts[cpu].switches) + counts[cpu].wakeups + counts[cpu].lost;
 
 		longest_ns = fmax(longest_ns, fill(&budget->cpus[cpu], settings->overhead_budget, elapsed_ns,
 		                                   events, event_cost_ns(budget)));
 	}
+	/* While every CPU keeps within its budget, only the reader needs relief. */
+	rest.disables = longest_ns > 0 && budget->online_count > 0;
+	longest_ns =
+		fmax(longest_ns, fill(&budget->reader, settings->reader_budget, elapsed_ns, reader_ns, 1));
 	budget->charged_ns = now_ns;
 	budget->clear = longest_ns == 0;
-	return longest_ns <= BURST_NS ? 0 : (int64_t)fmin(longest_ns * REST_MARGIN, REST_MAX_NS);
+	if (longest_ns <= BURST_NS)
+		return (struct rest){ 0 };
+	rest.least_ns = rest.disables ? (int64_t)budget->online_count * REST_NS_FOR_EACH_CPU : 0;
+	rest.length_ns = MAX((int64_t)fmin(longest_ns * REST_MARGIN, REST_MAX_NS), rest.least_ns);
+	return rest;
 }
 
 bool budget_is_clear(const struct budget *budget)

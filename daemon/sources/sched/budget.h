@@ -23,15 +23,29 @@ struct trace_buffer_size budget_buffer_size(const struct sched_settings *setting
 
 struct budget;
 
-/* The settings must outlive it. Returns NULL when out of memory. Release it with free(). */
-struct budget *budget_new(const struct sched_settings *settings, size_t cpu_count, int64_t now_ns);
+/*
+ * Stopping the recording interrupts no CPU, but leaves a part of the hook's cost. Disabling the tracepoints
+ * ends that cost, and interrupts every CPU. Such a rest lasts at least this long for each CPU, so that the
+ * number of interrupts a second does not grow with the machine.
+ */
+#define REST_NS_FOR_EACH_CPU 2500000
+
+struct rest {
+	int64_t length_ns; /* 0 if tracing may go on */
+	int64_t least_ns;  /* even if the storm ends sooner */
+	bool disables;     /* the tracepoints, and not only the recording */
+};
 
 /*
- * Charges what was added since the last call to each CPU's counts and to the reader's CPU time. Returns how
- * long tracing must rest: 0 if it may go on.
+ * `online_count` is how many CPUs a rest may interrupt: all, or 0 if some must be spared. The settings must
+ * outlive the budget. Returns NULL when out of memory. Release it with free().
  */
-int64_t budget_charge(struct budget *budget, int64_t now_ns, const struct cpu_counts *counts,
-                      int64_t reader_ns);
+struct budget *budget_new(const struct sched_settings *settings, size_t cpu_count, size_t online_count,
+                          int64_t now_ns);
+
+/* Charges what was added since the last call to each CPU's counts and to the reader's CPU time. */
+struct rest budget_charge(struct budget *budget, int64_t now_ns, const struct cpu_counts *counts,
+                          int64_t reader_ns);
 
 /* Whether every bucket was empty after the last charge. */
 bool budget_is_clear(const struct budget *budget);

@@ -7,9 +7,6 @@
 
 #define CPU_LIST_MAX (CPUS_MAX * 3)
 
-/* Disabling tracepoints makes a rest free, but interrupts every CPU. So only a small machine does it. */
-#define PATCHED_CPUS_MAX 32
-
 struct cpu_series {
 	unsigned cpu;
 	int switches[SWITCH_KIND_COUNT], migrations;
@@ -130,7 +127,7 @@ static int start_tracer(struct sched *sched, bool spares_cpus)
 		.settings = context->settings,
 		.cpus = &sched->traced,
 		.partial = cpuset_count(&sched->masked) > 0,
-		.keeps_tracepoints = spares_cpus || cpuset_count(&sched->online) > PATCHED_CPUS_MAX,
+		.spares_cpus = spares_cpus,
 		.event = context->event,
 		.root_fd = context->root_fd,
 	};

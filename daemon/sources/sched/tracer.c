@@ -33,12 +33,13 @@ struct tracer {
 	struct budget *budget;
 	struct cpu_account *accounts;
 	struct trace_period period;
-	bool keeps_tracepoints;
 	int error;
 
 	int64_t reader_ns; /* the CPU time spent on draining */
 	int64_t period_from_ns;
 	int64_t throttled_from_ns, throttled_ns; /* the second sums this period's finished rests */
+	int64_t resume_from_ns;                  /* the latest rest lasts at least until then */
+	bool rest_disables;
 
 	/*
 	 * From the first rest on, the kernel's own count of switches is followed: its reading, and ours
@@ -100,9 +101,8 @@ static void count_switches(struct tracer *tracer)
 }
 
 /*
- * Disabling tracepoints ends their cost, but interrupts every CPU. sched_wakeup_new is rare and stays on:
- * disabling an instance's last event makes the kernel wait for an RCU grace period, which would hold up the
- * tick.
+ * sched_wakeup_new is rare and stays enabled: disabling an instance's last event makes the kernel wait for an
+ * RCU grace period, which would hold up the tick.
  */
 static void set_tracing(struct tracer *tracer, bool on)
 {
@@ -110,7 +110,7 @@ static void set_tracing(struct tracer *tracer, bool on)
 	enum tracepoint first = on ? TRACEPOINT_WAKING : TRACEPOINT_SWITCH;
 	enum tracepoint second = on ? TRACEPOINT_SWITCH : TRACEPOINT_WAKING;
 
-	if (tracer->keeps_tracepoints) {
+	if (!tracer->rest_disables) {
 		keep_error(tracer, trace_instance_record(tracer->instance, on));
 		return;
 	}
@@ -125,18 +125,19 @@ static void forget_burst(struct tracer *tracer)
 		       sizeof(tracer->accounts[cpu].burst_from));
 }
 
-/* Returns how long tracing must rest. */
-static int64_t charge(struct tracer *tracer, int64_t now_ns)
+static struct rest charge(struct tracer *tracer, int64_t now_ns)
 {
 	return budget_charge(tracer->budget, now_ns, tracer->tracker->counts, tracer->reader_ns);
 }
 
-static void throttle(struct tracer *tracer, int64_t rest_ns)
+static void throttle(struct tracer *tracer, struct rest rest)
 {
 	int64_t now_ns, more_ns;
 
+	tracer->rest_disables = rest.disables;
 	set_tracing(tracer, false);
 	now_ns = trace_now_ns(tracer);
+	tracer->resume_from_ns = now_ns + rest.least_ns;
 	read_trace(tracer, now_ns);
 	event_log_mark(&tracer->tracker->log, EVENT_THROTTLED, now_ns, 0, 0);
 	tracker_gap(tracer->tracker, now_ns);
@@ -149,8 +150,8 @@ static void throttle(struct tracer *tracer, int64_t rest_ns)
 	if (!tracer->counting)
 		count_switches(tracer);
 	/* The debt has grown by what was read since, or sunk a little, which must not cancel the rest. */
-	more_ns = charge(tracer, now_ns);
-	start_timer(tracer, tracer->rest, MAX(rest_ns, more_ns));
+	more_ns = charge(tracer, now_ns).length_ns;
+	start_timer(tracer, tracer->rest, MAX(rest.length_ns, more_ns));
 }
 
 static void resume(struct tracer *tracer)
@@ -171,13 +172,13 @@ static void resume(struct tracer *tracer)
 
 static void keep_budget(struct tracer *tracer, int64_t now_ns)
 {
-	int64_t rest_ns;
+	struct rest rest;
 
 	if (tracer->tracker->throttled)
 		return;
-	rest_ns = charge(tracer, now_ns);
-	if (rest_ns > 0)
-		throttle(tracer, rest_ns);
+	rest = charge(tracer, now_ns);
+	if (rest.length_ns > 0)
+		throttle(tracer, rest);
 	else if (budget_is_clear(tracer->budget))
 		forget_burst(tracer);
 }
@@ -268,7 +269,6 @@ int tracer_new(const struct tracer_options *options, struct tracer **ret)
 		.settings = options->settings,
 		.root_fd = options->root_fd,
 		.epoll_fd = -1,
-		.keeps_tracepoints = options->keeps_tracepoints,
 		.tracker = tracker_new(cpu_count, options->settings->events_bytes),
 		.accounts = calloc(cpu_count, sizeof(*tracer->accounts)),
 		.period.cpus = calloc(cpu_count, sizeof(*tracer->period.cpus)),
@@ -277,7 +277,9 @@ int tracer_new(const struct tracer_options *options, struct tracer **ret)
 		return -ENOMEM;
 	tracer->reader = trace_reader_new(&tracer->instance->layout, tracer->tracker);
 	tracer->period_from_ns = trace_now_ns(tracer);
-	tracer->budget = budget_new(options->settings, cpu_count, tracer->period_from_ns);
+	tracer->budget =
+		budget_new(options->settings, cpu_count,
+	                   options->spares_cpus ? 0 : cpuset_count(options->cpus), tracer->period_from_ns);
 	if (!tracer->reader || !tracer->budget)
 		return -ENOMEM;
 	tracer->tracker->partial = options->partial;
@@ -383,7 +385,7 @@ int tracer_take_period(struct tracer *tracer, int64_t now_ns, const struct trace
 	tracer->throttled_ns = 0;
 	if (period->traced_ns == period->elapsed_ns)
 		tracer->counting = false;
-	else if (storm_is_over(tracer, estimate_untraced(tracer)))
+	else if (storm_is_over(tracer, estimate_untraced(tracer)) && now_ns >= tracer->resume_from_ns)
 		resume(tracer);
 	if (!throttled)
 		keep_budget(tracer, now_ns);

@@ -28,7 +28,7 @@ struct tracer_options {
 	const struct sched_settings *settings;
 	const struct cpuset *cpus; /* the instance has each of them */
 	bool partial;              /* other CPUs are online */
-	bool keeps_tracepoints;    /* rests only stop the recording, which interrupts no CPU */
+	bool spares_cpus;          /* rests only stop the recording, which interrupts no CPU */
 	sd_event *event;
 	int root_fd;
 };
