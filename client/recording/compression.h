@@ -6,7 +6,7 @@
 
 /* clang-format off */
 #define COMPRESSION_FUNCTIONS(X) \
-	X(createCCtx) X(freeCCtx) X(CCtx_setParameter) X(compress) X(compress2) \
+	X(createCCtx) X(freeCCtx) X(CCtx_setParameter) X(compress) X(compress2) X(compressBound) \
 	X(createDCtx) X(freeDCtx) X(decompress) X(decompressStream) X(isError) X(getErrorCode)
 /* clang-format on */
 

@@ -30,7 +30,7 @@ static void close_batch(struct notes *notes, struct storage *storage)
 {
 	struct compression zstd = compression_load();
 	AUTO_FREE char *text = TAKE(notes->open);
-	size_t size = ZSTD_COMPRESSBOUND(notes->open_size);
+	size_t size = zstd.compressBound(notes->open_size);
 	AUTO_FREE char *packed = must(malloc(size));
 
 	size = zstd.compress(packed, size, text, notes->open_size, COMPRESSION_LEVEL);

@@ -42,7 +42,7 @@ def measure(path: Path, verb: str) -> float:
         sys.exit(f"{verb} failed")
     peak_mib, seconds = usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime
     print(f"{verb:36} {peak_mib:5.0f} MiB {seconds:6.1f} s of CPU", flush=True)
-    return peak_mib
+    return float(peak_mib)
 
 
 def main() -> int:

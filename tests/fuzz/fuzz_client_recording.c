@@ -19,6 +19,7 @@ static const char *const questions[][2] = {
 	{ "history", "{\"since\":-20,\"step\":3,\"extremes\":true}" },
 	{ "history", "{\"since\":-20,\"step\":0.5,\"metrics\":\"*{cpu!=1}\"}" },
 	{ "tasks", "{\"limit\":1}" },
+	{ "tasks", "{\"since\":-20}" },
 	{ "tasks", "{\"sort\":\"name\",\"pid\":7,\"threads\":true}" },
 	{ "subscribe", "{\"interval\":2,\"totals\":true}" },
 };

@@ -176,6 +176,13 @@ class Daemon:
             self.process.send_signal(how)
             self.process.wait(PATIENCE)
 
+    def crash(self):
+        """Kills every process, so that none of them is left to save anything."""
+        self.process.send_signal(signal.SIGSTOP)
+        for pid in self.children().values():
+            os.kill(pid, signal.SIGKILL)
+        self.stop(signal.SIGKILL)
+
     def finish(self):
         self.stop()
         log = self.log

@@ -1,7 +1,5 @@
 """A crash loses the seconds and keeps the minutes. Each way of looking back must find those unasked."""
 import json
-import os
-import signal
 import struct
 import subprocess
 import time
@@ -47,10 +45,7 @@ def kill_every_process(daemon, directory):
     wait_for(lambda: known(daemon.call("history", metrics=METRIC, since=-600, step=60)), timeout=130)
     wait_for(lambda: any(path.stat().st_size > 16 for path in directory.glob("minutes-*")))
     time.sleep(1)
-    daemon.process.send_signal(signal.SIGSTOP)
-    for pid in daemon.children().values():
-        os.kill(pid, signal.SIGKILL)
-    daemon.stop(signal.SIGKILL)
+    daemon.crash()
     assert not (directory / "recent.hwh").exists()
 
 

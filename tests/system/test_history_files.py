@@ -157,10 +157,7 @@ def test_kill_of_every_process_keeps_the_finished_minutes(start, tmp_path):
     minutes = wait_for(lambda: recorded(daemon, 60), timeout=130)
     wait_for(lambda: any(path.stat().st_size > 16 for path in tmp_path.glob("state/history/minutes-*")))
     time.sleep(1)
-    daemon.process.send_signal(signal.SIGSTOP)
-    for pid in daemon.children().values():
-        os.kill(pid, signal.SIGKILL)
-    daemon.stop(signal.SIGKILL)
+    daemon.crash()
     assert minutes.items() <= recorded(daemon.start(), 60).items()
     assert not (tmp_path / "state/history/recent.hwh").exists()
 
@@ -171,10 +168,7 @@ def test_tasks_are_found_after_a_kill_of_every_process(start_daemon, tmp_path):
     end = (time.time() + 5) // 60 * 60 + 60
     wait_for(lambda: daemon.call("tasks", limit=0)["time"] > end + 2, timeout=130)
     before = daemon.call("tasks", since=end - 60, until=end)["tasks"]
-    daemon.process.send_signal(signal.SIGSTOP)
-    for pid in daemon.children().values():
-        os.kill(pid, signal.SIGKILL)
-    daemon.stop(signal.SIGKILL)
+    daemon.crash()
     daemon.start()
     for when in ({"time": end - 1}, {"since": end - 3, "until": end}):
         after = daemon.call("tasks", **when)

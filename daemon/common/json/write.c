@@ -203,7 +203,7 @@ void json_fixed(struct json_out *out, const char *key, double value, int decimal
 		put_scientific(out, key, value);
 		return;
 	}
-	while (fabs(value) * powers_of_ten[decimals] > 0x1p53)
+	while (decimals > 0 && fabs(value) * powers_of_ten[decimals] > 0x1p53)
 		decimals--;
 	put_decimal(out, key, value, decimals);
 }

@@ -16,7 +16,7 @@ static void add(struct stretches *stretches, struct stretch stretch)
 		last->until_ms = stretch.until_ms;
 		return;
 	}
-	if (stretches->count == stretches->capacity) {
+	if (!stretches->items || stretches->count == stretches->capacity) {
 		struct stretch *items =
 			reallocarray(stretches->items, 2 * stretches->count + 4, sizeof(stretch));
 
