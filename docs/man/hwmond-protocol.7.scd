@@ -252,16 +252,22 @@ _gpu_busy_ratio_ (of its busiest engine class), _gpu_memory_bytes_ and _gpus_: a
 list of _gpu_, _memory_bytes_ and _engines_, which maps classes to ratios. With
 _threads_, rows are threads and have _tid_. _estimate_ is true for a process
 with so many threads that its wait and switches come from reading them in turn.
+An answer with _threads_ can take 2 to 3 seconds, while the daemon starts to
+read every thread. It goes on doing so for 10 seconds after the last such
+request. A figure is null where /proc gives none, or an impossible one.
 
 _others_ is one row for all processes that are not listed, with _processes_,
 _rss_bytes_ and the rates. It is null if the request names a _pid_.
 
 With _time_, the answer is for the step of history that this time falls in. With
 _since_ (default -60) or _until_, it is for all steps that overlap the window:
-rates are means over them, and _coverage_ appears if only a part of the window
-was recorded. History keeps no threads, and only the busiest few processes of
-each user. Its rows have _pid_, _uid_, _name_, _rss_bytes_, the rates and the
-two GPU sums.
+rows with the same _pid_, _uid_ and _name_ become one, rates are means and
+_rss_bytes_ is the last. Where short steps are gone, the window widens to a
+longer one. _coverage_ appears if only a part of the window was recorded.
+
+History keeps no threads, and only the busiest few processes of each user.
+_left_out_ counts the less busy ones, which are within _others_. A row from
+history has _pid_, _uid_, _name_, _rss_bytes_, the rates and the two GPU sums.
 
 ## pause, resume
 
