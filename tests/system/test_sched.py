@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from fake_host import write
 from harness import find, wait_for
 from sched_support import (CPUS, EXACT, FAST, Workload, after_mounting, all_events, in_tracefs, instance_of,
                            instances, needs_tracing, switches_of, wait_totals)
@@ -77,6 +78,40 @@ def test_a_storm_is_throttled_and_still_counted(start_daemon):
     assert sum(event["type"] == "switch" for event in events) < kernels * 0.8
 
 
+def test_the_readers_budget_throttles_without_disabling_the_events(start_daemon):
+    # At this price no CPU can exceed its own budget.
+    cheap = {"sched.event_cost_ns": 1, "sched.overhead_budget": "90%", "sched.reader_budget": "0.1%"}
+    daemon = start_tracing(start_daemon, settings={**PATIENT, **cheap})
+    state = f"cd instances/{instance_of(daemon)}; cat tracing_on events/sched/sched_switch/enable"
+    with Workload() as workload:
+        workload.prepare_ping_pong()
+
+        def resting():
+            workload.do("play", 10_000)
+            return in_tracefs(state).stdout.split() == ["0", "1"]
+        wait_for(resting, "a rest")
+    wait_for(lambda: any(entry.get("coverage", 1) < 1 for entry in find(daemon.call("snapshot"), SWITCHES)),
+             "the coverage to say so")
+
+
+@pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")
+def test_a_cpu_that_is_isolated_during_a_pause_is_not_interrupted_by_its_end(start_daemon, tmp_path):
+    online = "sys/devices/system/cpu/online"
+    root = write(tmp_path, {online: Path("/", online).read_text(), "sys/kernel/tracing/hidden": "",
+                            "sys/fs/cgroup/cpuset.cpus.isolated": "\n"})
+    isolated = root / "sys/fs/cgroup/cpuset.cpus.isolated"
+    daemon = start_tracing(start_daemon, sysroot=root,
+                           prefix=after_mounting(f"mount -t tracefs none {root}/sys/kernel/tracing"))
+    with daemon.connect() as client:
+        client.call("pause", sources=["sched"], seconds=600)
+        isolated.write_text(f"{CPUS[-1]}\n")
+    assert "restart" in daemon.wait_state("sched", "busy")["remedy"]
+    assert in_tracefs(f"cat instances/{instance_of(daemon)}/set_event").stdout == ""
+    isolated.write_text("\n")
+    daemon.wait_values(SWITCHES, cpu=str(CPUS[-1]))
+
+
+@pytest.mark.quick
 def test_single_events_hold_exactly_a_ping_pong(start_daemon):
     roomy = {"sched.events_size": "256M", "sched.events_age": "10m"}
     daemon = start_tracing(start_daemon, settings={**EXACT, **roomy})
@@ -193,9 +228,8 @@ def test_the_instance_of_a_killed_daemon_is_removed_at_the_next_start(start_daem
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(not Path("/proc/self/ns/time").exists(), reason="needs time namespaces")
 def test_a_time_namespace_does_not_hold_events_back(start_daemon):
-    if not Path("/proc/self/ns/time").exists():
-        pytest.skip("needs time namespaces")
     behind = int(time.monotonic() / 2)
     daemon = start_tracing(start_daemon, prefix=["unshare", "--time", f"--monotonic=-{behind}"])
     since = time.time()
