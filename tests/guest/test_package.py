@@ -76,7 +76,7 @@ def test_package_installs_upgrades_and_leaves_nothing(guest, dpkg, packages):
     assert_serves_an_ordinary_user(guest)
     guest.run("""set -e; getent group hwmond-monitor; id hwmond hwmond-worker; systemctl is-enabled hwmond
         ls /usr/share/man/man8/hwmond.8.gz /usr/share/man/man1/hwmonctl.1.gz \
-            /usr/share/bash-completion/completions/hwmonctl""")
+            /usr/share/bash-completion/completions/hwmonctl /usr/share/zsh/vendor-completions/_hwmonctl""")
     assert guest.run("systemctl is-enabled hwmond-prometheus", check=False).stdout == "disabled\n"
     assert guest.run("systemctl is-active hwmond-prometheus", check=False).stdout == "inactive\n"
     assert_suspends_with_an_open_stream(guest)
