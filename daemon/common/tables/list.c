@@ -1,11 +1,13 @@
 #include "common/tables/list.h"
 
 #include "common/tables/tasks.h"
+#include "common/tables/waits.h"
 
 #include <string.h>
 
 const struct table *const tables[] = {
 	&table_tasks,
+	&table_waits,
 	NULL,
 };
 
