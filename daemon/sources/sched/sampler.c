@@ -27,6 +27,12 @@ void sched_shared_init(struct sched_shared *shared, int root_fd, const struct sc
 	shared->instance = trace_instance_new(root_fd, settings, &shared->problem);
 }
 
+void sched_shared_drain(struct sched_shared *shared)
+{
+	if (shared->tracer)
+		tracer_drain(shared->tracer);
+}
+
 /* Those that this machine has, online or not. Returns whether there are any. */
 static bool find_excluded(const struct sched *sched, struct cpuset *ret)
 {
@@ -51,6 +57,8 @@ static void sched_close(void *state)
 		tracer_free(TAKE(sched->shared->tracer));
 		trace_instance_enable_all(sched->shared->instance, find_excluded(sched, &excluded));
 	}
+	sched->shared->running = false;
+	sched->shared->activity = NULL;
 	close_fd(&sched->online_fd);
 	free(sched->cpus);
 	free(sched);
@@ -182,6 +190,7 @@ static int sched_open(const struct sampler_context *context, void **ret_state)
 	r = start(sched);
 	if (r < 0)
 		return r;
+	shared->running = true;
 	*ret_state = TAKE(sched);
 	return 0;
 }
@@ -290,8 +299,7 @@ static int sched_sample(void *state, const struct tick *tick)
 		return output_fail(sched->context->out, STATE_FAILED, NULL, "tracing failed: %s",
 		                   strerror(-r));
 	emit(sched, period);
-	if (tick->whole_second && !sched->shared->tasks_open)
-		tracer_take_activity(sched->shared->tracer);
+	sched->shared->activity = tick->whole_second ? tracer_take_activity(sched->shared->tracer) : NULL;
 	return 0;
 }
 

@@ -8,8 +8,17 @@ struct sched_shared {
 	struct trace_instance *instance; /* NULL if there is none, and then `problem` says why */
 	struct trace_problem problem;
 	struct tracer *tracer; /* while `sched` is open */
-	bool tasks_open;       /* then `tasks` takes the tracer's activity each second */
+	bool running;          /* `sched` is open */
+
+	/*
+	 * For the samplers that follow `sched` in a tick on a whole second. NULL if that second was not
+	 * traced. It, and all that it points to, lasts until the next tick.
+	 */
+	const struct activity *activity;
 };
+
+/* Reads what the kernel has gathered. For work that keeps the event loop waiting. */
+void sched_shared_drain(struct sched_shared *shared);
 
 /* For the role's `prepare`: makes the trace instance, which needs root. */
 void sched_shared_init(struct sched_shared *shared, int root_fd, const struct sched_settings *settings);

@@ -6,6 +6,7 @@
 #include "sources/sched/activity.h"
 #include "sources/sched/event_log.h"
 #include "sources/sched/page.h"
+#include "sources/sched/run_log.h"
 
 /* What left the CPU. */
 enum switch_kind {
@@ -43,8 +44,11 @@ struct tracker {
 	bool throttled; /* the caller sets it: wake-ups that still arrive are outside the traced time */
 	bool partial;   /* the caller sets it: threads also run on CPUs that are not traced */
 
-	int32_t *running; /* by CPU number; 0 if idle or unknown */
-	struct map threads;
+	int32_t *running;     /* by CPU number; 0 if idle or unknown */
+	struct run_log *runs; /* by CPU number */
+	struct map threads, blames;
+	uint64_t serial; /* numbers the waits that someone is blamed for */
+	struct traced_thread *dropped;
 	struct traced_thread *active; /* those seen since the activity was last taken */
 	size_t active_count;
 	int64_t trusted_ns; /* what was learnt of a thread before this time may be out of date */

@@ -182,8 +182,7 @@ static void update_due(struct tasks *tasks, const struct round *round)
 		rows_update(round, process);
 		if (count % PROCESSES_AT_ONCE != 0)
 			continue;
-		if (tasks->shared->sched.tracer)
-			tracer_drain(tasks->shared->sched.tracer);
+		sched_shared_drain(&tasks->shared->sched);
 		late = clock_now_ns(CLOCK_MONOTONIC) - tasks->round_ns > ROUND_NS;
 	}
 	tasks->known.due = postponed;
@@ -208,7 +207,7 @@ static void report_state(const struct tasks *tasks)
 	struct output *out = tasks->context->out;
 	const char *method = "reading the tasks that the trace saw run";
 
-	if (!tasks->shared->sched.tracer)
+	if (!tasks->shared->sched.running)
 		method = "polling /proc, since the scheduler is not traced";
 	else if (!view->global_pids)
 		method = "polling /proc, since its process ids are not those of the trace";
@@ -235,8 +234,7 @@ static void follow_hidepid(struct tasks *tasks)
 
 static void update(struct tasks *tasks, int64_t now_ns)
 {
-	const struct activity *activity =
-		tasks->shared->sched.tracer ? tracer_take_activity(tasks->shared->sched.tracer) : NULL;
+	const struct activity *activity = tasks->shared->sched.activity;
 	bool traced = activity && tasks->shared->view.global_pids;
 	struct known_tasks *known = &tasks->known;
 	unsigned turns = turns_plan(known);
@@ -282,7 +280,6 @@ static void tasks_close(void *state)
 {
 	struct tasks *tasks = state;
 
-	tasks->shared->sched.tasks_open = false;
 	hidepid_close(&tasks->hidepid);
 	known_tasks_done(&tasks->known);
 	free(tasks);
@@ -317,7 +314,6 @@ static int tasks_open(const struct sampler_context *context, void **ret_state)
 		return output_fail(out, STATE_ABSENT, NULL, "/proc shows no process");
 	tasks->processes_series = output_series(out, &tasks_metrics[TASKS_METRIC_PROCESSES], NULL);
 	tasks->threads_series = output_series(out, &tasks_metrics[TASKS_METRIC_THREADS], NULL);
-	tasks->shared->sched.tasks_open = true;
 	report_state(tasks);
 	*ret_state = TAKE(tasks);
 	return 0;
