@@ -8,7 +8,7 @@
 
 bool tasks_v1_holds(const struct table *table);
 
-/* Returns the size. Names are cut to 26 bytes, and start times are not stored. */
+/* Returns the size. Start times are not stored. */
 size_t tasks_v1_encode(const struct table_bucket *bucket, unsigned char ret[static TASKS_V1_SIZE_MAX]);
 
 /* False if the bytes are not the bucket of that number. *ret is NULL for lack of memory. */

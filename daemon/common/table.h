@@ -45,7 +45,8 @@ struct column {
 	enum column_merge merge;
 	const char *help;
 	int decimals;
-	float weight; /* history keeps the rows for which the weighted sum of the columns is highest */
+	float weight;        /* history keeps the rows for which the weighted sum of the columns is highest */
+	unsigned kept_bytes; /* optional: history cuts a text to this length. Not for a key */
 
 	bool hidden;       /* it is never served */
 	bool momentary;    /* it is 0, or empty, in a second in which the row was not sent */

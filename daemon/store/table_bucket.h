@@ -7,7 +7,6 @@
 struct bucket_counts {
 	uint32_t seconds;    /* that were measured */
 	uint32_t population; /* all rows, kept or not */
-	uint32_t dropped;    /* those that were active, and are not kept */
 	uint32_t rows;
 };
 

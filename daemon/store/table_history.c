@@ -129,6 +129,6 @@ void table_history_reopen(struct table_history *history, enum level level, int64
 	row_scale_means(table, part.totals, bucket->counts.seconds);
 	part.seconds = bucket->counts.seconds;
 	part.population = bucket->counts.population;
-	part.evicted = bucket->counts.dropped;
+	part.evicted = bucket->counts.population - MIN(bucket->counts.rows, bucket->counts.population);
 	table_sums_take(&history->levels[level].open, table, &part);
 }

@@ -3,7 +3,6 @@
 #include <hwmond/cleanup.h>
 #include <math.h>
 #include <string.h>
-#include <sys/param.h>
 
 struct row_sum {
 	uint64_t key;
@@ -28,6 +27,11 @@ static double busyness_of(const struct table *table, const union field *row)
 	return busyness;
 }
 
+static size_t kept_length(const struct column *column, const char *text)
+{
+	return strnlen(text, column->kept_bytes ?: FIELD_TEXT_MAX);
+}
+
 static struct row_sum *row_sum_new(const struct table *table, const union field *row)
 {
 	size_t size = table->column_count * sizeof(*row), texts_size = 0;
@@ -38,7 +42,7 @@ static struct row_sum *row_sum_new(const struct table *table, const union field 
 	for (size_t i = 0; i < table->column_count; i++)
 		if (table->columns[i].type == COLUMN_TEXT && (kept & COLUMN_BIT(i)) && row[i].text) {
 			texts |= COLUMN_BIT(i);
-			texts_size += strlen(row[i].text) + 1;
+			texts_size += kept_length(&table->columns[i], row[i].text) + 1;
 		}
 	sum = malloc(sizeof(*sum) + size + texts_size);
 	if (!sum)
@@ -48,7 +52,8 @@ static struct row_sum *row_sum_new(const struct table *table, const union field 
 	for (size_t i = 0; i < table->column_count; i++)
 		if (texts & COLUMN_BIT(i)) {
 			sum->row[i].text = at;
-			at = stpcpy(at, row[i].text) + 1;
+			at = mempcpy(at, row[i].text, kept_length(&table->columns[i], row[i].text));
+			*at++ = '\0';
 		} else if (table->columns[i].type == COLUMN_TEXT) {
 			sum->row[i].text = NULL;
 		}
@@ -158,25 +163,11 @@ void table_sums_take(struct table_sums *sums, const struct table *table, struct 
 	table_sums_clear(later);
 }
 
-static struct bucket_counts count_rows(const struct table_sums *sums, const struct table *table,
-                                       struct row_sum *const *ranked)
-{
-	uint32_t active = sums->rows.count + sums->evicted;
-	struct bucket_counts counts = { sums->seconds, active, active };
-
-	/* A row can be evicted again each second. */
-	if (table->lifetime == ROWS_UNTIL_GONE) {
-		counts.population = sums->population;
-		counts.dropped = MIN(active, MAX(sums->population, sums->rows.count));
-	}
-	for (; *ranked; ranked++)
-		counts.dropped -= (*ranked)->chosen;
-	return counts;
-}
-
 struct table_bucket *table_sums_make_bucket(const struct table_sums *sums, const struct table *table,
                                             int64_t number)
 {
+	uint32_t population =
+		table->lifetime == ROWS_UNTIL_GONE ? sums->population : sums->rows.count + sums->evicted;
 	bool empty = sums->seconds == 0 || (table->lifetime == ROWS_LOGGED && sums->rows.count == 0);
 	AUTO_FREE struct row_sum **ranked = empty ? NULL : rank(sums, table, table->kept);
 	struct table_bucket *bucket;
@@ -186,7 +177,7 @@ struct table_bucket *table_sums_make_bucket(const struct table_sums *sums, const
 		return NULL;
 	memcpy(row, sums->totals, sizeof(row));
 	row_scale_means(table, row, 1.0 / sums->seconds);
-	bucket = table_bucket_new(table, number, count_rows(sums, table, ranked), row);
+	bucket = table_bucket_new(table, number, (struct bucket_counts){ sums->seconds, population }, row);
 	for (struct row_sum **sum = ranked; *sum; sum++) {
 		if (!(*sum)->chosen)
 			continue;

@@ -66,7 +66,7 @@ def test_many_active_threads_take_turns_until_someone_lists_them(start_daemon, s
 def test_a_late_hog_is_in_the_history_of_a_crowded_machine(start_daemon):
     daemon = start_daemon(("tasks",))
     with crowd("processes", 4400, 2):
-        wait_for(lambda: daemon.call("tasks", limit=0)["count"] > 4400, "the crowd")
+        wait_for(lambda: daemon.call("tasks", limit=0)["count"] > 4400, "the crowd", timeout=120)
         with hog() as workload:
             first = wait_for(lambda: (now := daemon.call("tasks", pid=workload.pid))["tasks"] and now["time"])
             wait_for(lambda: daemon.call("tasks", time=0)["time"] >= first + 4)

@@ -198,7 +198,7 @@ static void history_keeps_the_busiest_of_each_user_and_the_sum_of_all(void **sta
 	assert_int_equal(store_set_limits(bench->store, &(struct ring_limits){ { 2, 3, 4, 4 }, 1 << 20 }), 0);
 	read_bucket(bench, LEVEL_SECONDS, 0, &kept);
 	assert_int_equal(kept.counts.rows, table_tasks.kept_per_owner + 1);
-	assert_int_equal(kept.counts.dropped, 100 - kept.counts.rows);
+	assert_int_equal(kept.counts.population, 100);
 	assert_near(kept.rows[0][TASK_PID].number, 100, 0);
 	assert_near(kept.rows[table_tasks.kept_per_owner][TASK_PID].number, 1, 0);
 	assert_near(kept.sums[TASK_CPU].number, 5050, 0);

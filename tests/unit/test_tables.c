@@ -370,6 +370,18 @@ static void a_window_is_made_of_buckets_of_every_level_each_once(void **state)
 	           "no jobs were recorded at that time");
 }
 
+static void others_hold_what_was_there_at_the_windows_end(void **state)
+{
+	struct bench *bench = *state;
+
+	run_until(bench, 1);
+	begin_second(bench);
+	output_row_gone(&bench->out, &jobs, ROW(TEXT("Train")));
+	end_second(bench);
+	assert_has(ask(bench, ROOT, "jobs", "{'since':-2,'limit':0}"),
+	           "'others':{'jobs':2,'cpu':1.86728,'bytes':1000}");
+}
+
 static void a_log_takes_rows_from_any_source_at_any_time(void **state)
 {
 	struct bench *bench = *state;
@@ -570,6 +582,7 @@ int main(void)
 		TEST(a_user_sees_their_own_rows_and_the_hosts),
 		TEST(a_victim_sees_the_delay_but_not_who_caused_it),
 		TEST(a_window_is_made_of_buckets_of_every_level_each_once),
+		TEST(others_hold_what_was_there_at_the_windows_end),
 		TEST(a_log_takes_rows_from_any_source_at_any_time),
 		TEST(only_its_source_writes_a_table),
 		TEST(bounds_say_when_they_bite),

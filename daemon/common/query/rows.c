@@ -212,6 +212,19 @@ static void write_entries(const struct row_listing *listing, size_t count)
 	json_close(out, ']');
 }
 
+/* A row that was gone by the window's end has its part in the means, but holds nothing any more. */
+static void add_to_rest(struct row_listing *listing, struct entry *entry)
+{
+	const struct table *table = listing->question.table;
+	bool gone = entry->end_ms < listing->end_ms;
+
+	for (size_t i = 0; gone && i < table->column_count; i++)
+		if (table->columns[i].summed && table->columns[i].merge == MERGE_LAST)
+			entry->row[i].number = 0;
+	row_add_to_sums(table, entry->row, 1, listing->rest.sums);
+	listing->rest.count += !gone || table->lifetime == ROWS_LOGGED;
+}
+
 static void write_others(struct row_listing *listing, size_t shown)
 {
 	const struct table *table = listing->question.table;
@@ -222,10 +235,8 @@ static void write_others(struct row_listing *listing, size_t shown)
 		json_null(out, "others");
 		return;
 	}
-	for (size_t i = shown; listing->question.listed == table && i < listing->count; i++) {
-		row_add_to_sums(table, entry_at(listing, i)->row, 1, rest->sums);
-		rest->count++;
-	}
+	for (size_t i = shown; listing->question.listed == table && i < listing->count; i++)
+		add_to_rest(listing, entry_at(listing, i));
 	json_open(out, "others", '{');
 	json_integer(out, table->noun, as_seen(listing, rest->count));
 	for (size_t i = 0; i < table->column_count; i++) {

@@ -35,8 +35,9 @@ static bool list_bucket(struct past *past, enum level level, int64_t number)
 	}
 	rest.count = (double)bucket->counts.population - (double)seen;
 	rows_end_step(past->listing, &rest);
-	if (seen >= table->kept_per_owner || bucket->counts.rows >= table->kept)
-		past->dropped = MAX(past->dropped, bucket->counts.dropped);
+	if ((seen >= table->kept_per_owner || bucket->counts.rows >= table->kept) &&
+	    bucket->counts.population > bucket->counts.rows)
+		past->dropped = MAX(past->dropped, bucket->counts.population - bucket->counts.rows);
 	return true;
 }
 

@@ -22,6 +22,10 @@
  */
 #define ROUND_NS (400 * NS_PER_MS)
 
+/* But this many are taken in any case, or thousands of active processes would keep the others out for good.
+ */
+#define FIRST_READINGS_MIN 1024
+
 struct tasks {
 	const struct sampler_context *context;
 	struct tasks_shared *shared;
@@ -170,11 +174,12 @@ static bool can_wait(const struct process *process)
 static void update_due(struct tasks *tasks, const struct round *round)
 {
 	struct process *process, *postponed = NULL;
+	size_t first_readings = 0;
 	bool late = false;
 
 	for (size_t count = 1; (process = tasks->known.due); count++) {
 		tasks->known.due = process->next_due;
-		if (late && can_wait(process)) {
+		if (can_wait(process) && ++first_readings > FIRST_READINGS_MIN && late) {
 			process->next_due = postponed;
 			postponed = process;
 			continue;
