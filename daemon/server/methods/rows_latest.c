@@ -48,7 +48,7 @@ size_t rows_latest_list(const struct caller *caller, const struct stored_table *
 		} else if (details && table->lacks_details &&
 		           table_field(table, row, table->lacks_details).number > 0) {
 			lacking += rows_question_selects(&listing->question, row);
-		} else if ((first = table_rows_first_child(details, row))) {
+		} else if (details && (first = table_rows_first_child(details, row))) {
 			list_details(caller, details, first, listing);
 		} else {
 			rows_add(listing, row, table_all_columns(table),

@@ -102,16 +102,18 @@ static double count_of(uint64_t counter)
 	return counter == PROC_UNKNOWN ? NAN : (double)counter;
 }
 
-/* Completes and sends a row that has the columns in which processes and threads differ. */
-static void send_row(const struct update *update, const struct table *table, union field *row,
+/* Sends a row. `own` has the columns in which processes and threads differ. */
+static void send_row(const struct update *update, const struct table *table, const union field *own,
                      const struct reading *reading, const struct amounts *amounts, const struct cpuset *cpus)
 {
 	const struct process *process = update->process;
 	double seconds = update->interval_ns / NS_PER_S;
 	char cpu_list[FIELD_TEXT_MAX], state[] = { reading->status.state, '\0' };
+	union field row[TASK_COLUMN_COUNT];
 
 	if (!update->round->out)
 		return;
+	memcpy(row, own, sizeof(row));
 	cpuset_format(cpus, cpu_list, sizeof(cpu_list));
 	row[TASK_PID].number = process->leader.tid;
 	row[TASK_START].number = (double)process->leader.start_ticks;
