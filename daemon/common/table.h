@@ -58,6 +58,10 @@ struct column {
 	bool optional;     /* the optional columns are left out of a row in which all of them are unknown */
 	const char *group; /* it is a member of an object of this name, and is left out while unknown */
 
+	/* The column before it is the key of a row of this table. That row's `title` replaces what was sent.
+	 */
+	const struct table *named_in;
+
 	/* It is not sent, but is the MERGE_SUM or MERGE_MAX of these columns of the row's nested rows. */
 	uint64_t gathers;
 	enum column_merge gathered_by;
@@ -90,8 +94,9 @@ struct table {
 	size_t column_count;
 	size_t key_count; /* the first columns, which together name a row */
 	struct owner owner, second_owner;
-	const struct column *time; /* of a logged row, in Unix seconds */
-	const struct sort *sorts;  /* the first is the default; ends with a zeroed one */
+	const struct column *time;  /* of a logged row, in Unix seconds */
+	const struct column *title; /* see `named_in` */
+	const struct sort *sorts;   /* the first is the default; ends with a zeroed one */
 
 	size_t rows_max;             /* that are held at once */
 	size_t kept_per_owner, kept; /* in each bucket of history; 0 for a table without history */
