@@ -1,4 +1,5 @@
 /* Writes the metric reference, the settings' manual page or the settings file, from the declarations. */
+#include "common/tables/list.h"
 #include "settings/settings.h"
 #include "sources/registry.h"
 
@@ -38,6 +39,28 @@ static void print_metric(const struct metric *metric)
 	puts(" |");
 }
 
+static void print_table(const struct table *table, const struct table *parent)
+{
+	static const char *const merges[] = { "no", "last", "mean", "sum", "largest" };
+	uint64_t kept = table->kept > 0 ? table_kept_columns(table) : 0;
+
+	if (parent)
+		printf("\nThe rows of the list `%s` within a row have:\n", table->name);
+	else
+		printf("\n## Rows of %s\n", table->name);
+	puts("\n| Column | In history | Meaning |\n|---|---|---|");
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct column *column = &table->columns[i];
+
+		if (!column->hidden)
+			printf("| `%s%s%s` | %s | %s |\n", column->group ?: "", column->group ? "." : "",
+			       column->name,
+			       column->merge == MERGE_NONE && (kept & COLUMN_BIT(i)) ? "yes"
+			                                                             : merges[column->merge],
+			       column->help);
+	}
+}
+
 static void print_metrics(void)
 {
 	puts("# Metrics\n\n"
@@ -63,6 +86,11 @@ static void print_metrics(void)
 		for (size_t m = 0; m < source->metric_count; m++)
 			if (source->metrics[m].kind != METRIC_HISTOGRAM)
 				print_metric(&source->metrics[m]);
+	}
+	for (const struct table *const *table = tables; *table; table++) {
+		print_table(*table, NULL);
+		if ((*table)->nested)
+			print_table((*table)->nested, *table);
 	}
 }
 

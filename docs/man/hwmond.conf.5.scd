@@ -85,7 +85,8 @@ What is kept, and where.
 
 # [system]
 
-CPUs, memory, disks, network, pressure and temperatures, from /proc and /sys.
+CPUs, load, memory, disks, network, pressure and temperatures, from /proc and
+/sys.
 
 *enabled* = yes
 	Whether this source runs.
@@ -100,7 +101,7 @@ CPUs, memory, disks, network, pressure and temperatures, from /proc and /sys.
 	Whether to read pressure stall information.
 
 *temperatures* = yes
-	Whether to read hwmon temperatures.
+	Whether to read temperatures from hwmon and thermal zones.
 
 *temperature_interval* = 5s
 	How often temperatures are read. Reading a core's sensor interrupts that
@@ -108,25 +109,35 @@ CPUs, memory, disks, network, pressure and temperatures, from /proc and /sys.
 	30 s or at this interval.
 
 *ignore_sensors* = drivetemp nvme
-	Glob patterns, separated by spaces, for the hwmon chips that are not read.
-	Asking a drive for its temperature can wake it. GPUs are always left to the
-	gpu source.
+	Glob patterns, separated by spaces, for the hwmon chips and the types of
+	thermal zone that are not read. Asking a drive for its temperature can wake
+	it. GPUs are always left to the gpu source.
 
-*ignore_disks* = loop\* ram\* dm-\* md\*
-	Glob patterns for the disks that are left out. The default keeps the rates
-	safe to add, by leaving out devices that are stacked on others. Partitions
-	are never shown.
+*ignore_disks* = stacked loop\* ram\* dm-\* md\*
+	Glob patterns for the disks that are left out. The word stacked stands for
+	every device that the kernel lists as resting on a disk that is shown, so the
+	default keeps the rates safe to add. Partitions are never shown.
 
 *ignore_interfaces* = veth\* cali\* lxc\* vnet\* tap\*
 	Glob patterns for the network interfaces that are left out. The default names
 	the host's end of containers and virtual machines.
 
-*max_disks* = 128
-	The most disks to follow. A disk is followed from its first request on.
+*max_disks* = 4096
+	The most disks to follow. A disk is followed from its first request on. Of
+	too many, hardware is kept first, then the busiest.
 
-*max_interfaces* = 64
+*max_interfaces* = 8192
 	The most network interfaces to follow. An interface is followed from its
-	first packet on, and hardware comes before virtual interfaces.
+	first packet on. Of too many, hardware is kept first, then the busiest.
+
+*max_sensors* = 4096
+	The most temperature sensors to read. Of too many, each chip's first is kept,
+	then each chip's second, and so on.
+
+*exclude_cpus* = isolated
+	CPUs that this source never interrupts: a list such as 2-5,8, nothing, or
+	isolated for those in isolcpus=, nohz\_full= and isolated cpuset partitions.
+	Their frequencies and the temperatures of their cores are not read.
 
 # [sched]
 
@@ -141,13 +152,19 @@ instance.
 	only part of the time and reports the coverage. With off it traces every
 	switch, whatever that costs.
 
+*reader_budget* = 20%
+	The share of one CPU that hwmond may spend on reading the trace of all CPUs.
+	Above it, hwmond traces only part of the time. It does not apply while
+	overhead\_budget is off.
+
 *event_cost_ns* = 300
 	The nanoseconds that the kernel takes to record one switch or wake-up. The
 	budget and the cost in status rest on this figure.
 
 *buffer_size* = 0
-	The kernel's trace buffer for each CPU. 0 means 1M, or 8M when
-	overhead\_budget is off. Raise it if events are lost.
+	The kernel's trace buffer for each CPU. 0 means 1M each and at most 64M in
+	all, or 8M each and at most 256M in all when overhead\_budget is off. Raise it
+	if events are lost.
 
 *events_size* = 8M
 	The most memory for the latest single switches and wake-ups, which root can
@@ -156,6 +173,11 @@ instance.
 *events_age* = 30s
 	How long single events are kept if events\_size has room. Older ones give
 	their memory back.
+
+*exclude_cpus* = isolated
+	CPUs that this source never interrupts: a list such as 2-5,8, nothing, or
+	isolated for those in isolcpus=, nohz\_full= and isolated cpuset partitions.
+	They are not traced.
 
 # [tasks]
 
@@ -169,6 +191,11 @@ Processes and threads, with CPU, memory, wait, switches, cgroup and affinity.
 	nice value, affinity, cgroup and parent can be this old. What runs is read
 	every second.
 
+*max_tasks* = 262144
+	The most threads that are followed, counting each process's first. Beyond
+	that, one that is running takes the place of an idle one, and status says how
+	many are left out.
+
 # [core]
 
 Instructions per cycle, real frequency, cache and branch misses and top-down,
@@ -178,13 +205,24 @@ from each CPU's counters.
 	Whether this source runs.
 
 *topdown* = no
-	Measures top-down level 1. On most cores this takes more counters than are
-	free, so all core counters are then multiplexed.
+	Measures top-down level 1. On Skylake, Zen and efficiency cores this takes
+	the counters that other programs need, so it is counted only for
+	core.turn\_share of the time.
 
 *events* = (empty)
 	Up to 64 further events to count on each CPU, separated by spaces: libpfm4
 	names such as L2\_RQSTS:MISS, which `hwmonctl describe --events` finds, or
 	perf's form, such as cpu/event=0x24,umask=0x3f/.
+
+*turn_share* = 2%
+	The share of the time in which branch and cache misses are counted. For the
+	rest, their counters are free for other programs, such as perf stat. With
+	100% they are counted all the time, and with off never.
+
+*max_interrupts* = 640
+	The most interrupts a second that this source sends to all CPUs together. If
+	that is too few to read every counter at each tick, a value is repeated until
+	its next reading.
 
 *exclude_cpus* = isolated
 	CPUs that this source never interrupts: a list such as 2-5,8, nothing, or
@@ -228,12 +266,21 @@ Memory bandwidth, socket links, PCIe traffic and the state of PCIe links.
 	skx\_unc\_imc0::UNC\_M\_ACT\_COUNT:RD, or perf's form, such as
 	uncore\_imc/event=0x1,umask=0x1/, which counts in every box of that kind.
 
+*max_interrupts* = 1024
+	The most interrupts a second that this source sends to all CPUs together. If
+	that is too few to read every counter at each tick, a value is repeated until
+	its next reading.
+
 *exclude_cpus* = isolated
 	CPUs that this source never interrupts: a list such as 2-5,8, nothing, or
 	isolated for those in isolcpus=, nohz\_full= and isolated cpuset partitions. A
-	socket's counters belong to one CPU, usually its first: listing it leaves the
-	socket out. If it is merely isolated, Intel's are read from another CPU of
-	the socket.
+	socket's counters belong to one CPU, usually its first, and are left out with
+	it.
+
+*isolated_sockets* = no
+	Keeps the counters of a socket whose first CPU is isolated, where another CPU
+	can read them. The kernel then interrupts the isolated CPU to open and close
+	them, and with a slow overflow timer.
 
 # [power]
 
@@ -245,12 +292,21 @@ Power of the RAPL domains, and C-state residency.
 *core_cstates* = yes
 	Measures the C-state residency of cores, which wakes each core once a tick.
 
+*max_interrupts* = 256
+	The most interrupts a second that this source sends to all CPUs together. If
+	that is too few to read every counter at each tick, a value is repeated until
+	its next reading.
+
 *exclude_cpus* = isolated
 	CPUs that this source never interrupts: a list such as 2-5,8, nothing, or
 	isolated for those in isolcpus=, nohz\_full= and isolated cpuset partitions. A
-	socket's power belongs to one CPU, usually its first: listing it leaves the
-	socket out. If it is merely isolated, power is read from another CPU of the
-	socket.
+	socket's power belongs to one CPU, usually its first, and is left out with
+	it.
+
+*isolated_sockets* = no
+	Keeps the counters of a socket whose first CPU is isolated, where another CPU
+	can read them. The kernel then interrupts the isolated CPU to open and close
+	them, and with a slow overflow timer.
 
 # [gpu]
 
@@ -269,6 +325,12 @@ GPUs, and which processes use them.
 	NVIDIA's management library, as a file name or an absolute path. If it is
 	empty or not installed, the NVML worker does not run.
 
+*exclude_cpus* = isolated
+	CPUs that this source never interrupts: a list such as 2-5,8, nothing, or
+	isolated for those in isolcpus=, nohz\_full= and isolated cpuset partitions.
+	If the kernel counts an Intel GPU's load on one of them, the load comes from
+	the GPU's clients instead.
+
 # [oa]
 
 Intel GPU performance counters, from the observation architecture (OA) of i915
@@ -279,9 +341,10 @@ and xe.
 
 *mode* = auto
 	When to hold the OA stream, which keeps the GPU awake and locks out
-	profilers. With auto: while the GPU's engines have work or a monitor or root
-	watches OA metrics. With on-demand: only while one watches. With always: all
-	the time. One of: auto, always, on-demand.
+	profilers. With on-demand: while a monitor or root watches OA metrics. With
+	auto: also while the GPU's engines have work, unless the machine has a
+	battery. With always: all the time that the machine is awake. One of: auto,
+	always, on-demand.
 
 *hold* = 10s
 	How long the stream stays open after the work or the watching has ended.
