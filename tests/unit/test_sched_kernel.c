@@ -1,6 +1,7 @@
 /* The decoder on the running kernel's own trace, against what wait4 says. It needs root and tracefs. */
 #include "base/clock.h"
 #include "base/file.h"
+#include "sources/ftrace.h"
 #include "sources/sched/instance.h"
 #include "sources/sched/reader.h"
 #include "sources/tasks/view.h"
@@ -120,6 +121,6 @@ int main(void)
 	trace_reader_free(game.reader);
 	tracker_free(game.tracker);
 	trace_instance_free(game.instance);
-	trace_instances_remove_unused(game.root_fd);
+	ftrace_remove_unused(game.root_fd);
 	return failures;
 }

@@ -1,112 +1,13 @@
 #include "sources/sched/instance.h"
 
-#include "base/clock.h"
 #include "base/file.h"
+#include "sources/ftrace.h"
 #include "sources/sched/budget.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
-#include <linux/mount.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <sys/vfs.h>
-#include <tracefs.h>
 
-#define NAME_PREFIX "hwmond-"
-#define CREATE_ATTEMPTS 8
-#define WATERMARK_PERCENT_MAX 25
-
-DEFINE_CLEANUP(struct tracefs_instance *, tracefs_instance_free)
 DEFINE_CLEANUP(struct trace_instance *, trace_instance_free)
-
-/* The mount is attached nowhere, so no other process sees it, and it ends with its last open file. */
-static int mount_privately(void)
-{
-	AUTO_CLOSE int context_fd = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
-	int fd;
-
-	if (context_fd < 0 || syscall(SYS_fsconfig, context_fd, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
-		return -errno;
-	fd = (int)syscall(SYS_fsmount, context_fd, FSMOUNT_CLOEXEC,
-	                  MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC);
-	return fd < 0 ? -errno : fd;
-}
-
-/* Only the running kernel's own empty mount point is a reason to mount: a captured or masked one is not. */
-static int open_tracefs(int root_fd)
-{
-	AUTO_CLOSE int fd = file_open(root_fd, O_PATH | O_DIRECTORY, "sys/kernel/tracing");
-	struct statfs filesystem;
-
-	if (fd < 0)
-		return fd;
-	if (fstatfs(fd, &filesystem) < 0)
-		return -errno;
-	if (filesystem.f_type == TRACEFS_MAGIC)
-		return take_fd(&fd);
-	return filesystem.f_type == SYSFS_MAGIC ? mount_privately() : -ENOENT;
-}
-
-void trace_instances_remove_unused(int root_fd)
-{
-	AUTO_CLOSE int tracefs_fd = open_tracefs(root_fd);
-	AUTO(closedir) DIR *dir = tracefs_fd >= 0 ? file_list(tracefs_fd, "instances") : NULL;
-
-	if (!dir)
-		return;
-	FOREACH_DIRENT(entry, dir)
-		if (strncmp(entry->d_name, NAME_PREFIX, strlen(NAME_PREFIX)) == 0)
-			unlinkat(dirfd(dir), entry->d_name, AT_REMOVEDIR);
-}
-
-static int open_file(struct tracefs_instance *directory, const char *name, int flags)
-{
-	int fd = tracefs_instance_file_open(directory, name, flags | O_CLOEXEC);
-
-	return fd < 0 ? -errno : fd;
-}
-
-/* Until a file is open, a neighbour's clean-up may take the new instance for a dead one. Then try again. */
-static int create_pinned(struct trace_instance *instance, struct tracefs_instance **ret)
-{
-	for (int attempt = 0; attempt < CREATE_ATTEMPTS; attempt++) {
-		AUTO(tracefs_instance_free) struct tracefs_instance *directory = NULL;
-		char name[64];
-
-		/* The time keeps daemons apart that have the same pid in different namespaces. */
-		snprintf(name, sizeof(name), NAME_PREFIX "%d-%llx", getpid(),
-		         (unsigned long long)clock_now_ns(CLOCK_MONOTONIC));
-		errno = ENOMEM;
-		directory = tracefs_instance_create(name);
-		if (!directory)
-			return -errno;
-		instance->on_fd = open_file(directory, "tracing_on", O_WRONLY);
-		if (instance->on_fd >= 0) {
-			*ret = TAKE(directory);
-			return 0;
-		}
-		if (instance->on_fd != -ENOENT && instance->on_fd != -ENODEV)
-			break;
-	}
-	return instance->on_fd;
-}
-
-static int configure(struct tracefs_instance *directory, struct trace_buffer_size size)
-{
-	/* An instance starts with the global options, and these would make events dear or polling useless. */
-	static const char *const options[] = { "nostacktrace", "nouserstacktrace", "noblock", "overwrite" };
-	size_t percent = size.watermark_bytes * 100 / size.bytes;
-	char text[24];
-
-	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
-		tracefs_instance_file_append(directory, "trace_options", options[i]);
-	snprintf(text, sizeof(text), "%zu",
-	         percent > WATERMARK_PERCENT_MAX ? WATERMARK_PERCENT_MAX : percent + (percent == 0));
-	tracefs_instance_file_write(directory, "buffer_percent", text);
-	if (tracefs_instance_file_write(directory, "trace_clock", "mono") < 0)
-		return -EOPNOTSUPP;
-	return tracefs_instance_set_buffer_size(directory, (size.bytes + 1023) / 1024, -1) < 0 ? -ENOMEM : 0;
-}
 
 static int open_tracepoints(struct trace_instance *instance, struct tracefs_instance *directory)
 {
@@ -117,7 +18,7 @@ static int open_tracepoints(struct trace_instance *instance, struct tracefs_inst
 	for (int i = 0; i < TRACEPOINT_COUNT; i++) {
 		formats[i] = tracefs_event_file_read(directory, "sched", tracepoint_name(i), "format", NULL);
 		snprintf(path, sizeof(path), "events/sched/%s/enable", tracepoint_name(i));
-		instance->enable_fds[i] = open_file(directory, path, O_WRONLY);
+		instance->enable_fds[i] = ftrace_open_file(directory, path, O_WRONLY);
 		if (!formats[i] || instance->enable_fds[i] < 0)
 			r = -EOPNOTSUPP;
 	}
@@ -157,6 +58,7 @@ static int set_up_buffers(struct trace_instance *instance, struct tracefs_instan
 	AUTO(closedir)
 	DIR *dir = file_list(tracefs_fd, "instances/%s/per_cpu", tracefs_instance_get_name(directory));
 	struct cpuset possible = { 0 };
+	struct trace_buffer_size size;
 	long long total_kib = 0;
 	int r;
 
@@ -164,39 +66,21 @@ static int set_up_buffers(struct trace_instance *instance, struct tracefs_instan
 		cpuset_add(&possible, parse_numbered_name(entry->d_name, "cpu"));
 	if (!dir || cpuset_count(&possible) == 0)
 		return -EOPNOTSUPP;
-	r = configure(directory, budget_buffer_size(settings, cpuset_count(&possible), getpagesize()));
+	size = budget_buffer_size(settings, cpuset_count(&possible), getpagesize());
+	r = ftrace_configure(directory, size.bytes, size.watermark_bytes);
 	if (r < 0)
 		return r;
 	tracefs_instance_file_read_number(directory, "buffer_total_size_kb", &total_kib);
 	instance->buffer_bytes = (uint64_t)total_kib * 1024;
-	instance->mask_fd = open_file(directory, "tracing_cpumask", O_WRONLY);
+	instance->mask_fd = ftrace_open_file(directory, "tracing_cpumask", O_WRONLY);
 	return open_cpus(instance, dir, &possible);
-}
-
-static int64_t read_clock_offset_ns(void)
-{
-	char text[256], *end;
-	int64_t seconds;
-
-	/* The first line is "monotonic SECONDS NANOSECONDS". */
-	if (file_read_text(AT_FDCWD, text, sizeof(text), "/proc/self/timens_offsets") < 0)
-		return 0;
-	seconds = strtoll(text + strcspn(text, " "), &end, 10);
-	return seconds * NS_PER_S + strtoll(end, NULL, 10);
 }
 
 static int set_up(struct trace_instance *instance, int tracefs_fd, const struct sched_settings *settings)
 {
 	AUTO(tracefs_instance_free) struct tracefs_instance *directory = NULL;
-	char path[32];
-	int r;
+	int r = ftrace_create(tracefs_fd, &instance->on_fd, &directory);
 
-	/* Left to itself, libtracefs would mount tracefs for the whole machine. */
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", tracefs_fd);
-	if (tracefs_set_tracing_dir(path) < 0)
-		return -ENOMEM;
-	tracefs_set_loglevel(TEP_LOG_NONE);
-	r = create_pinned(instance, &directory);
 	if (r == 0)
 		r = trace_instance_record(instance, false);
 	if (r == 0)
@@ -205,7 +89,7 @@ static int set_up(struct trace_instance *instance, int tracefs_fd, const struct 
 		r = open_tracepoints(instance, directory);
 	if (r == 0)
 		r = trace_instance_enable_all(instance, true);
-	instance->clock_offset_ns = read_clock_offset_ns();
+	instance->clock_offset_ns = ftrace_clock_offset_ns();
 	return r;
 }
 
@@ -239,7 +123,7 @@ struct trace_instance *trace_instance_new(int root_fd, const struct sched_settin
                                           struct trace_problem *problem)
 {
 	AUTO(trace_instance_free) struct trace_instance *instance = calloc(1, sizeof(*instance));
-	AUTO_CLOSE int tracefs_fd = open_tracefs(root_fd);
+	AUTO_CLOSE int tracefs_fd = ftrace_open(root_fd);
 	int r = -ENOMEM;
 
 	if (instance) {
@@ -251,7 +135,7 @@ struct trace_instance *trace_instance_new(int root_fd, const struct sched_settin
 		return TAKE(instance);
 	if (instance && instance->on_fd >= 0) {
 		trace_instance_free(TAKE(instance));
-		trace_instances_remove_unused(root_fd);
+		ftrace_remove_unused(root_fd);
 	}
 	explain(r, tracefs_fd >= 0, problem);
 	return NULL;

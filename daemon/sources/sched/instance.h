@@ -39,7 +39,7 @@ struct trace_problem {
 struct trace_instance *trace_instance_new(int root_fd, const struct sched_settings *settings,
                                           struct trace_problem *problem);
 
-/* Closes the files. The instance stays in the kernel until trace_instances_remove_unused(). */
+/* Closes the files. The instance stays in the kernel until ftrace_remove_unused(). */
 void trace_instance_free(struct trace_instance *instance);
 
 /* A change patches the kernel's text, which interrupts every CPU. Repeating does nothing. */
@@ -52,9 +52,3 @@ int trace_instance_record(const struct trace_instance *instance, bool record);
 
 /* Online CPUs only: masking one that has no buffer yet would unbalance the kernel's count for it. */
 int trace_instance_mask(struct trace_instance *instance, const struct cpuset *masked);
-
-/*
- * Removes the instances of every hwmond that has ended. The kernel refuses to remove one whose files are
- * open, so a live daemon's is safe, whatever namespace it runs in. Needs root.
- */
-void trace_instances_remove_unused(int root_fd);

@@ -1,5 +1,7 @@
 #include "sources/tasks/role.h"
 
+#include "sources/ftrace.h"
+
 #include <linux/capability.h>
 #include <sys/resource.h>
 
@@ -41,7 +43,7 @@ static void *prepare(const struct role_context *context, struct privileges *priv
 
 static void clean_up(const struct role_context *context)
 {
-	trace_instances_remove_unused(context->root_fd);
+	ftrace_remove_unused(context->root_fd);
 }
 
 const struct role role_sched = {
