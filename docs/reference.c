@@ -86,6 +86,9 @@ static void print_metrics(void)
 		for (size_t m = 0; m < source->metric_count; m++)
 			if (source->metrics[m].kind != METRIC_HISTOGRAM)
 				print_metric(&source->metrics[m]);
+		for (const char *const *name = source->borrowed; name && *name; name++)
+			printf("%s`%s`%s", name == source->borrowed ? "\nIt also gives " : "", *name,
+			       name[1] ? ", " : ".\n");
 	}
 	for (const struct table *const *table = tables; *table; table++) {
 		print_table(*table, NULL);

@@ -12,7 +12,7 @@
 #include "hwmond/cleanup.h"
 
 #define SERIES_LABELS_MAX 5
-#define CACHE_FAMILIES_MAX 256
+#define CACHE_FAMILIES_MAX 384
 #define CACHE_SERIES_MAX 262144
 #define CACHE_POINTS_MAX (32 << 20)
 /* Column n covers [n * step, (n + 1) * step). This one stands for the latest sample, whatever the step. */

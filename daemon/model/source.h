@@ -27,6 +27,8 @@ struct source {
 	const char *help;
 	const struct metric *metrics;
 	size_t metric_count;
+	/* Other sources' metrics that it writes too, for devices of its own; ends with NULL. */
+	const char *const *borrowed;
 	const struct setting *settings; /* `enabled` is implied */
 	size_t setting_count;
 	const struct cap *caps;

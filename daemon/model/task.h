@@ -23,6 +23,7 @@ static inline const char *engine_class_name(enum engine_class class)
 }
 
 #define GPU_ID_MAX 32
+#define GPU_INSTANCE_LIST_MAX 31
 
 /* One process's use of one GPU. Whatever is unknown is NAN. */
 struct task_gpu {
@@ -30,5 +31,7 @@ struct task_gpu {
 	float busy_ratio[ENGINE_CLASS_COUNT];
 	uint64_t start_ticks; /* a row with another start time is another process, and does not get this */
 	double memory_bytes;
-	char gpu[GPU_ID_MAX]; /* as in the `gpu` label */
+	char gpu[GPU_ID_MAX];                 /* as in the `gpu` label */
+	char instance[GPU_INSTANCE_LIST_MAX]; /* "3" or "0,1"; empty unless the GPU is divided */
+	bool estimate;                        /* its compute load is a share of a larger one */
 };

@@ -5,6 +5,7 @@
 #include "model/possible.h"
 #include "model/row.h"
 #include "sources/output_control.h"
+#include "sources/registry.h"
 
 #include <assert.h>
 #include <stdarg.h>
@@ -35,14 +36,18 @@ static void put_with_texts(struct output *out, enum record_type type, const void
 
 int output_init(struct output *out, struct channel *channel, const struct source *source, unsigned sampler)
 {
+	size_t count = 0;
+
 	*out = (struct output){ .channel = channel, .source = source, .sampler = sampler };
-	if (!source || source->metric_count == 0)
+	while (source && registry_written_metric(source, count))
+		count++;
+	if (count == 0)
 		return 0;
-	out->ranges = calloc(source->metric_count, sizeof(*out->ranges));
+	out->ranges = calloc(count, sizeof(*out->ranges));
 	if (!out->ranges)
 		return -ENOMEM;
-	for (size_t i = 0; i < source->metric_count; i++)
-		out->ranges[i] = possible_range(&source->metrics[i]);
+	for (size_t i = 0; i < count; i++)
+		out->ranges[i] = possible_range(registry_written_metric(source, i));
 	return 0;
 }
 
@@ -73,12 +78,22 @@ static bool is_declared(const struct output *out, int series)
 	return series >= 0 && (size_t)series < out->id_count && out->metric_of[series];
 }
 
+static size_t position_of(const struct source *source, const struct metric *metric)
+{
+	size_t index = 0;
+
+	for (const struct metric *other; (other = registry_written_metric(source, index)) != metric; index++)
+		assert(other);
+	return index;
+}
+
 int output_series(struct output *out, const struct metric *metric, const char *const *labels)
 {
-	struct record_series record = { .id = out->first_free_id, .metric = metric - out->source->metrics };
+	struct record_series record = { .id = out->first_free_id,
+		                        .metric = position_of(out->source, metric) };
 	size_t label_count = 0;
 
-	assert(record.metric < out->source->metric_count && metric->kind != METRIC_QUANTILE);
+	assert(metric->kind != METRIC_QUANTILE);
 	while (is_declared(out, (int)record.id))
 		record.id++;
 	out->first_free_id = record.id;

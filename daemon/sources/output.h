@@ -19,9 +19,10 @@ struct output;
 DEFINE_CLEANUP(struct json_object *, json_object_put)
 
 /*
- * Declares a series of one of the source's metrics, with a value for each of its labels, and returns its id:
- * output_series(out, &metrics[DRAM], LABELS("0", "read")). Declare each once: in `open`, or when its device
- * appears. Closing the sampler forgets the ids; the history stays, and continues under the same labels.
+ * Declares a series of a metric that the source has or borrows, with a value for each of its labels, and
+ * returns its id: output_series(out, &metrics[DRAM], LABELS("0", "read")). Declare each once: in `open`, or
+ * when its device appears. Closing the sampler forgets the ids; the history stays, and continues under the
+ * same labels.
  */
 int output_series(struct output *out, const struct metric *metric, const char *const *labels);
 #define LABELS(...) ((const char *const[]){ __VA_ARGS__ })

@@ -9,7 +9,7 @@
 #include "store/ring.h"
 #include "store/table_history.h"
 
-#define FAMILIES_MAX 256
+#define FAMILIES_MAX 384
 #define TIERS_MAX 3
 #define TABLES_MAX 16
 

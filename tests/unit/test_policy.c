@@ -56,7 +56,7 @@ static bool ends_with(const char *text, const char *end)
 static void check_metric(const struct source *source, const struct metric *metric)
 {
 	bool must_be_sensitive = strcmp(source->name, "oa") == 0 || strcmp(source->name, "core") == 0 ||
-	                         ends_with(metric->name, "_watts");
+	                         strcmp(source->name, "gpuperf") == 0 || ends_with(metric->name, "_watts");
 
 	if (metric->visibility == VISIBILITY_UNDECLARED)
 		fail_msg("%s declares no visibility", metric->name);
@@ -88,6 +88,9 @@ static void every_metric_has_its_policy(void **state)
 			assert_null(map_get(&names, map_hash(metric->name, strlen(metric->name))));
 			map_put(&names, map_hash(metric->name, strlen(metric->name)), &names);
 		}
+	for (size_t i = 0; registry_source(i); i++)
+		for (const char *const *name = registry_source(i)->borrowed; name && *name; name++)
+			assert_non_null(registry_metric_named(*name));
 	assert_in_range(names.count, 60, FAMILIES_MAX);
 	map_clear(&names, NULL);
 }

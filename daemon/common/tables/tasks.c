@@ -33,6 +33,9 @@ static const struct column columns[TASK_COLUMN_COUNT] = {
 	[TASK_GPU_MEMORY] = { "gpu_memory_bytes", COLUMN_INTEGER, MERGE_LAST, "Its memory on all GPUs.",
 	                      .optional = true, .gathers = COLUMN_BIT(GPU_USE_MEMORY),
 	                      .gathered_by = MERGE_SUM },
+	[TASK_GPU_WAIT] = { "gpu_wait_seconds_per_second", COLUMN_REAL, MERGE_MEAN,
+	                    "Time that its GPU jobs waited for their start.", .decimals = 6, .optional = true,
+	                    .gathers = COLUMN_BIT(GPU_USE_WAIT), .gathered_by = MERGE_SUM },
 	[TASK_PARENT] = { "parent_pid", .help = "The parent process." },
 	[TASK_STATE] = { "state", COLUMN_TEXT, .help = "The letter of /proc/PID/status, such as R, S or D." },
 	[TASK_NICE] = { "nice", .help = "The nice value." },
@@ -61,6 +64,15 @@ static const struct column gpu_columns[GPU_USE_COLUMN_COUNT] = {
 	[GPU_USE_VIDEO] = ENGINE("video"),
 	[GPU_USE_VIDEO_ENHANCE] = ENGINE("video_enhance"),
 	[GPU_USE_COMPUTE] = ENGINE("compute"),
+	[GPU_USE_INSTANCE] = { "instance", COLUMN_TEXT, .optional = true,
+	                       .help = "The MIG instances or compute partitions that it uses, joined by "
+	                               "commas." },
+	[GPU_USE_JOBS] = { "jobs_per_second", COLUMN_REAL, .help = "Jobs that it submitted.", .decimals = 2,
+	                   .optional = true },
+	[GPU_USE_WAIT] = { "wait_seconds_per_second", COLUMN_REAL, .decimals = 6, .optional = true,
+	                   .help = "Time that its jobs waited for their start." },
+	[GPU_USE_ESTIMATE] = { "estimate", COLUMN_FLAG,
+	                       .help = "Its compute load is a share of the load of its GPU or instance." },
 };
 
 static const struct sort sorts[] = {

@@ -72,13 +72,16 @@ static int apply_series(const struct record *record)
 	struct intake *intake = record->intake;
 	struct remote_sampler *sampler = record->sampler;
 	size_t old_capacity = sampler->series_capacity, label_count = 0;
+	const struct metric *metric =
+		sampler->source ? registry_written_metric(sampler->source, declared->metric) : NULL;
 	struct family *family;
 	struct series *series;
 
-	if (!sampler->source || declared->metric >= sampler->source->metric_count ||
-	    declared->id >= SAMPLER_SERIES_MAX || series_of(sampler, declared->id))
+	if (!metric || declared->id >= SAMPLER_SERIES_MAX || series_of(sampler, declared->id))
 		return -EBADMSG;
-	family = intake->families[sampler->source_index] + declared->metric;
+	family = declared->metric < sampler->source->metric_count
+	                 ? intake->families[sampler->source_index] + declared->metric
+	                 : store_family(intake->store, metric->name);
 	while (family->metric->labels[label_count])
 		label_count++;
 	if (family->histogram ||

@@ -197,14 +197,19 @@ struct store_reader store_reader_of(const struct service *service, enum tier tie
 
 uint32_t store_reader_sources(const struct store_reader *reader, const struct metric_selection *selection)
 {
-	const struct store *store = reader->service->store;
+	struct store *store = reader->service->store;
 	uint32_t sources = 0;
-	int source = 0;
 
-	for (size_t i = 0; i < store->family_count; i++) {
-		source += i > 0 && store->families[i].source != store->families[i - 1].source;
-		if (selection_extent(selection, i) != EXTENT_NONE)
-			sources |= 1u << source;
+	for (int index = 0; index < SOURCES_MAX; index++) {
+		const struct source *source = registry_source(index);
+		size_t first = reader->service->ingest->intake.families[index] - store->families;
+
+		for (size_t i = first; i < first + source->metric_count; i++)
+			sources |= (uint32_t)(selection_extent(selection, i) != EXTENT_NONE) << index;
+		for (const char *const *name = source->borrowed; name && *name; name++)
+			if (selection_extent(selection, store_family(store, *name) - store->families) !=
+			    EXTENT_NONE)
+				sources |= 1u << index;
 	}
 	return sources;
 }

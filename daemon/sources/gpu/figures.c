@@ -40,7 +40,7 @@ static struct gpu_figure *store(struct gpu_figures *figures, struct gpu_figure_k
                                 bool rough)
 {
 	struct gpu_figure *figure = gpu_figures_declare(figures, key);
-	struct range range = possible_range(&gpu_metrics[key.metric]);
+	struct range range = possible_range(gpu_metric(key.metric));
 
 	if (!figure)
 		return NULL;
@@ -165,5 +165,5 @@ void gpu_figures_check_memory(struct gpu_figures *figures)
 
 double gpu_possible_memory(double bytes)
 {
-	return possible_value(possible_range(&gpu_metrics[GPU_MEMORY_USED]), &bytes) ? bytes : NAN;
+	return possible_value(possible_range(gpu_metric(GPU_MEMORY_USED)), &bytes) ? bytes : NAN;
 }

@@ -1,4 +1,4 @@
-/* The metrics and settings that the DRM worker and the NVML worker share. */
+/* The sources `gpu` and `gpuperf`, which the DRM worker and the NVML worker share. */
 #pragma once
 
 #include "model/source.h"
@@ -29,7 +29,37 @@ enum gpu_metric {
 	GPU_PCIE_SPEED,
 	GPU_PCIE_LANES,
 	GPU_PCIE_BYTES,
-	GPU_METRIC_COUNT,
+	GPU_LINK_BYTES,
+	GPU_SHADER_FREQUENCY,
+	GPU_MEMORY_RESERVED,
+	GPU_ENERGY,
+	GPU_LICENSED,
+	GPU_ERRORS,
+	GPU_XID_ERRORS,
+	GPU_LAST_XID,
+	GPU_REMAPPED_ROWS,
+	GPU_RETIRED_PAGES,
+	GPU_REPAIR,
+	GPU_INSTANCE_MEMORY_USED,
+	GPU_INSTANCE_MEMORY_TOTAL,
+	GPU_JOBS,
+	GPU_JOB_WAIT,
+	GPU_JOB_LOSSES,
+
+	/* The source `gpuperf` declares these. */
+	GPU_CORES_BUSY,
+	GPU_PIPE_ACTIVE,
+	GPU_MEMORY_UTILIZATION,
+	GPU_BLOCK_BUSY,
+	GPU_INSTANCE_BUSY,
+	GPU_INSTANCE_EU_ACTIVE,
+	GPU_INSTANCE_EU_OCCUPANCY,
+	GPU_INSTANCE_PIPE_ACTIVE,
+	GPU_INSTANCE_MEMORY_UTILIZATION,
+
+	/* The source `oa` declares these. */
+	GPU_EU_ACTIVE,
+	GPU_EU_OCCUPANCY,
 };
 
 enum gpu_cap {
@@ -42,11 +72,12 @@ enum gpu_cap {
 #define GPU_LIBRARY_PATH_MAX 1024
 
 struct gpu_settings {
-	bool processes;
+	bool processes, jobs;
 	char nvml_library[GPU_LIBRARY_PATH_MAX];
 	char exclude_cpus[EXCLUDE_CPUS_TEXT_MAX];
 };
 
-extern const struct metric gpu_metrics[GPU_METRIC_COUNT];
+const struct metric *gpu_metric(enum gpu_metric metric);
+
 extern const struct cap gpu_caps[GPU_CAP_COUNT];
-extern const struct source source_gpu;
+extern const struct source source_gpu, source_gpuperf;

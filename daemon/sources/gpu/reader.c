@@ -17,7 +17,7 @@ static void declare_series(struct gpu_reader *reader)
 
 		if (i == reader->series_count)
 			reader->series[reader->series_count++].id =
-				output_series(reader->out, &gpu_metrics[figure->metric],
+				output_series(reader->out, gpu_metric(figure->metric),
 			                      LABELS(reader->gpu, figure->labels[0], figure->labels[1]));
 		if (figure->estimate && !reader->series[i].estimate)
 			output_estimate(reader->out, reader->series[i].id);
@@ -98,7 +98,7 @@ void gpu_reader_emit(struct gpu_reader *reader, const struct tick *tick)
 
 		if (reason != STATE_RUNNING)
 			output_missing(reader->out, series, reason);
-		else if (gpu_metrics[figure->metric].kind == METRIC_RATE)
+		else if (gpu_metric(figure->metric)->kind == METRIC_RATE)
 			output_rate(reader->out, series, figure->value * seconds, seconds, figure->coverage);
 		else
 			output_gauge(reader->out, series, figure->value);

@@ -92,7 +92,7 @@ static int read_sensor(struct gpu_sensor *sensor, int card_fd, struct gpu_figure
  */
 static void take_link(struct gpu_figures *figures, enum gpu_metric metric, int error, double value)
 {
-	if (error >= 0 && possible_value(possible_range(&gpu_metrics[metric]), &value))
+	if (error >= 0 && possible_value(possible_range(gpu_metric(metric)), &value))
 		gpu_figures_set(figures, FIGURE(metric), value);
 	else
 		gpu_figures_miss(figures, FIGURE(metric), error < 0 ? reason_for(error) : STATE_IMPOSSIBLE);

@@ -2,7 +2,9 @@
 
 #include "common/tables/tasks.h"
 
-_Static_assert(GPU_USE_RENDER + ENGINE_CLASS_COUNT == GPU_USE_COLUMN_COUNT, "each engine class has a column");
+#include <math.h>
+
+_Static_assert(GPU_USE_RENDER + ENGINE_CLASS_COUNT == GPU_USE_COMPUTE + 1, "each engine class has a column");
 
 void output_task_gpu(struct output *out, const struct task_gpu *use)
 {
@@ -11,6 +13,10 @@ void output_task_gpu(struct output *out, const struct task_gpu *use)
 		[GPU_USE_START] = { (double)use->start_ticks },
 		[GPU_USE_GPU] = { .text = use->gpu },
 		[GPU_USE_MEMORY] = { use->memory_bytes },
+		[GPU_USE_INSTANCE] = { .text = use->instance[0] ? use->instance : NULL },
+		[GPU_USE_JOBS] = { NAN },
+		[GPU_USE_WAIT] = { NAN },
+		[GPU_USE_ESTIMATE] = { use->estimate },
 	};
 
 	for (size_t engine = 0; engine < ENGINE_CLASS_COUNT; engine++)

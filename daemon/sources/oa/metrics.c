@@ -10,7 +10,9 @@ const struct metric oa_metrics[OA_METRIC_COUNT] = {
 		.name = "gpu_eu_active_ratio",
 		.unit = "ratio",
 		.help = "Share of GPU clocks in which an execution unit (EU, or XVE) executed instructions, "
-		        "averaged over all of them.",
+		        "averaged over all of them. On NVIDIA GPUs it is that in which a multiprocessor (SM) had "
+		        "work, and on AMD GPUs that in which any compute unit had.",
+		.estimate = "On AMD GPUs it is the share of 100 looks a second at a status register.",
 		.labels = { "gpu" },
 		.kind = METRIC_RATIO,
 	},
@@ -27,7 +29,9 @@ const struct metric oa_metrics[OA_METRIC_COUNT] = {
 		OA_METRIC,
 		.name = "gpu_eu_occupancy_ratio",
 		.unit = "ratio",
-		.help = "Share of the execution units' hardware thread slots that held a thread.",
+		.help = "Share of the execution units' hardware thread slots that held a thread: a warp "
+		        "on NVIDIA GPUs, and a wave of a ROCm process on AMD's.",
+		.estimate = "On AMD GPUs it is one instant of each second.",
 		.labels = { "gpu" },
 		.kind = METRIC_RATIO,
 	},
