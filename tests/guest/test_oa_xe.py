@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from harness import ROOT, shared_data
-from oa_bed import (CLOCK_HZ, FAST, GPUS, TIME_AND_CLOCKS, assert_load, assert_switches_are_dated,
+from oa_bed import (CLOCK_HZ, FAST, GPUS, TIME_AND_CLOCKS, assert_load, assert_switches_are_dated, let_pass,
                     loaded, share, survive_losses)
 from i915_perf_file import definitions
 
@@ -102,3 +102,27 @@ def test_built_in_sets_of_xe2_xe3_and_ponte_vecchio(service):
                        for entry in service.wait_values("gpu_memory_bytes_per_second", gpu=gpu)}
             assert traffic == pytest.approx({"read": CLOCK_HZ * 6, "write": CLOCK_HZ * 2}, rel=1e-3)
         assert_load(service, GPUS[2])
+
+
+@pytest.mark.slow
+def test_stream_follows_a_long_job_that_fdinfo_hides(service):
+    def set_job(running):
+        for parameter, value in {"busy_percent": 80, "active_percent": 40, "long_job": 1}.items():
+            driver.set(parameter, value * running)
+
+    holder = f"exec sleep 600 </dev/dri/by-path/pci-{GPUS[0]}-render"
+    with loaded(service, "fake_xe", LUNAR_LAKE) as driver:
+        service.guest.run("udevadm settle")
+        with service.guest.spawn(holder, "root"):
+            service.restart(["gpu", "oa"], {"oa.hold": "1s"})
+            let_pass(service, 3)
+            assert driver.get("opens") == 0
+            for job in 1, 2:
+                set_job(running=True)
+                driver.wait_streams(1)
+                let_pass(service, 4)
+                assert (driver.streams(), driver.get("opens")) == (1, job)
+                set_job(running=False)
+                driver.wait_streams(0)
+                let_pass(service, 4)
+                assert (driver.streams(), driver.get("opens")) == (0, job)
