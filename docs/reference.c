@@ -41,7 +41,7 @@ static void print_metric(const struct metric *metric)
 
 static void print_table(const struct table *table, const struct table *parent)
 {
-	static const char *const merges[] = { "no", "last", "mean", "sum", "largest" };
+	static const char *const merges[] = { "no", "last", "mean", "sum", "largest", "smallest" };
 	uint64_t kept = table->kept > 0 ? table_kept_columns(table) : 0;
 
 	if (parent)

@@ -10,9 +10,9 @@
 #define STEP_MIN 1e-3
 #define SLACK 1e-3 /* of a step: times such as 0.1 * n are not exact */
 
-static const char *const reasons[] = { "absent",   "idle",   "pending",   "unsupported", "denied",
-	                               "disabled", "asleep", "busy",      "paused",      "stalled",
-	                               "reset",    "failed", "impossible" };
+static const char *const reasons[] = { "absent",   "idle",   "pending",    "unsupported", "denied",
+	                               "disabled", "asleep", "busy",       "paused",      "stalled",
+	                               "reset",    "failed", "impossible", "saturated" };
 enum {
 	REASON_ABSENT,
 	REASON_IDLE,

@@ -10,9 +10,9 @@ static uint64_t bit_of(const struct table *table, const struct column *column)
 
 uint64_t table_kept_columns(const struct table *table)
 {
-	uint64_t kept = (COLUMN_BIT(table->key_count) - 1) | bit_of(table, table->time) |
-	                bit_of(table, table->owner.uid) | bit_of(table, table->owner.guarded) |
-	                bit_of(table, table->second_owner.uid) | bit_of(table, table->second_owner.guarded);
+	uint64_t kept = (COLUMN_BIT(table->key_count) - 1) | bit_of(table, table->owner.uid) |
+	                bit_of(table, table->owner.guarded) | bit_of(table, table->second_owner.uid) |
+	                bit_of(table, table->second_owner.guarded);
 
 	for (size_t i = 0; i < table->column_count; i++)
 		if (table->columns[i].merge != MERGE_NONE)
@@ -43,6 +43,8 @@ double number_merge(enum column_merge merge, double earlier, double later)
 {
 	if (merge == MERGE_NONE || merge == MERGE_LAST || isnan(earlier))
 		return later;
+	if (merge == MERGE_MIN)
+		return fmin(earlier, later);
 	if (merge == MERGE_MAX || isnan(later))
 		return fmax(earlier, later);
 	return earlier + later;

@@ -9,8 +9,9 @@
 #include <stdint.h>
 
 #define COLUMNS_MAX 40
-#define FIELD_TEXT_MAX 512 /* bytes, with the terminator; longer texts are cut */
-#define UID_HOST (-1)      /* the owner of a row that anyone may see */
+#define FIELD_TEXT_MAX 512  /* bytes, with the terminator; longer texts are cut */
+#define LOG_FOLD_SECONDS 60 /* rows of a log that have the same key and lie closer than this are one */
+#define UID_HOST (-1)       /* the owner of a row that anyone may see */
 
 /* A row is an array of these, one for each column. Unknown is NAN, or a NULL text. */
 union field {
@@ -37,6 +38,7 @@ enum column_merge {
 	MERGE_MEAN, /* a second in which the row was not sent counts as 0 */
 	MERGE_SUM,
 	MERGE_MAX,
+	MERGE_MIN,
 };
 
 struct column {
@@ -48,15 +50,16 @@ struct column {
 	float weight;        /* history keeps the rows for which the weighted sum of the columns is highest */
 	unsigned kept_bytes; /* optional: history cuts a text to this length. Not for a key */
 
-	bool hidden;       /* it is never served */
-	bool momentary;    /* it is 0, or empty, in a second in which the row was not sent */
-	bool summed;       /* `others` has the sum of the rows that are not listed. It needs a merge rule */
-	bool filter;       /* a parameter of its name selects rows: by a number, or by a glob */
-	bool identifies;   /* over a window, it tells rows apart in place of the hidden part of the key */
-	bool second_owner; /* it is null for a caller who may not see what belongs to the second owner */
-	bool detail;       /* it is served only with the table's `details` */
-	bool optional;     /* the optional columns are left out of a row in which all of them are unknown */
-	const char *group; /* it is a member of an object of this name, and is left out while unknown */
+	bool hidden;        /* it is never served */
+	bool momentary;     /* it is 0, or empty, in a second in which the row was not sent */
+	bool summed;        /* `others` has the sum of the rows that are not listed. It needs a merge rule */
+	bool filter;        /* a parameter of its name selects rows: by a number, or by a glob */
+	bool identifies;    /* over a window, it tells rows apart in place of the hidden part of the key */
+	bool second_owner;  /* it is null for a caller who may not see what belongs to the second owner */
+	bool detail;        /* it is served only with the table's `details` */
+	bool optional;      /* the optional columns are left out of a row in which all of them are unknown */
+	bool blank_is_null; /* an empty text is served as null */
+	const char *group;  /* it is a member of an object of this name, and is left out while unknown */
 
 	/* The column before it is the key of a row of this table. That row's `title` replaces what was sent.
 	 */
@@ -94,9 +97,9 @@ struct table {
 	size_t column_count;
 	size_t key_count; /* the first columns, which together name a row */
 	struct owner owner, second_owner;
-	const struct column *time;  /* of a logged row, in Unix seconds */
-	const struct column *title; /* see `named_in` */
-	const struct sort *sorts;   /* the first is the default; ends with a zeroed one */
+	const struct column *time, *last_time; /* of a log, outside its key. The store fills them in */
+	const struct column *title;            /* see `named_in` */
+	const struct sort *sorts;              /* the first is the default; ends with a zeroed one */
 
 	size_t rows_max;             /* that are held at once */
 	size_t kept_per_owner, kept; /* in each bucket of history; 0 for a table without history */

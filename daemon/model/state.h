@@ -17,14 +17,15 @@ enum state {
 	STATE_RESET, /* a counter went backwards, the machine slept, the clock was set or a CPU came back */
 	STATE_FAILED,
 	STATE_IMPOSSIBLE, /* only as a reason: the reading cannot be true, or is the device's placeholder */
+	STATE_SATURATED,  /* only as a reason: the counter has stuck at its highest value */
 	STATE_COUNT,
 };
 
 static inline const char *state_name(enum state state)
 {
 	static const char *const names[STATE_COUNT] = {
-		"pending", "running", "absent", "unsupported", "denied", "disabled", "asleep",
-		"idle",    "busy",    "paused", "stalled",     "reset",  "failed",   "impossible",
+		"pending", "running", "absent",  "unsupported", "denied", "disabled",   "asleep",    "idle",
+		"busy",    "paused",  "stalled", "reset",       "failed", "impossible", "saturated",
 	};
 
 	return names[state];

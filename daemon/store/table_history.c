@@ -105,6 +105,12 @@ void table_history_close(struct table_history *history, enum level level, int64_
 {
 	struct table_sums *open = &history->levels[level].open;
 
+	/* A row's time is the end of the second that holds it, so that adjoining windows list it once. */
+	if (history->table->lifetime == ROWS_LOGGED && level == LEVEL_SECONDS) {
+		if (number < 0)
+			return;
+		table_sums_stamp(open, history->table, (double)number + 1);
+	}
 	if (number >= 0)
 		table_history_put(history, level, table_sums_make_bucket(open, history->table, number));
 	if (level + 1 < LEVEL_COUNT)

@@ -147,6 +147,16 @@ void table_sums_add_totals(struct table_sums *sums, const struct table *table, c
 			                                      totals[i].number);
 }
 
+void table_sums_stamp(struct table_sums *sums, const struct table *table, double time)
+{
+	struct row_sum *sum;
+
+	for (size_t cursor = 0; (sum = map_next(&sums->rows, &cursor));) {
+		sum->row[table->time - table->columns].number = time;
+		sum->row[table->last_time - table->columns].number = time;
+	}
+}
+
 void table_sums_take(struct table_sums *sums, const struct table *table, struct table_sums *later)
 {
 	struct row_sum *sum;

@@ -22,6 +22,9 @@ void table_sums_clear(struct table_sums *sums);
 void table_sums_add_row(struct table_sums *sums, const struct table *table, const union field *row);
 void table_sums_add_totals(struct table_sums *sums, const struct table *table, const union field *totals);
 
+/* Gives all rows of a log this time. */
+void table_sums_stamp(struct table_sums *sums, const struct table *table, double time);
+
 /* Adds all of `later`, and leaves it empty. */
 void table_sums_take(struct table_sums *sums, const struct table *table, struct table_sums *later);
 

@@ -339,6 +339,8 @@ A value is null, or a source is not running, for one of these reasons:
 :  It has not been measured yet
 |  *impossible*
 :  The device gave a reading that cannot be true, or a placeholder
+|  *saturated*
+:  The device's counter has stuck at its highest value
 |  *failed*
 :  Something else went wrong; *status* has the detail
 

@@ -146,7 +146,8 @@ static void check_table(const struct table *table)
 	assert_true(table->key_count > 0 && table->noun && !strchr(table->name, '_'));
 	assert_true(table->source ? registry_source_named(table->source) >= 0
 	                          : table->lifetime != ROWS_UNTIL_GONE);
-	assert_true(table->lifetime == ROWS_LOGGED ? table->time && table->kept > 0 : table->rows_max > 0);
+	assert_true(table->lifetime == ROWS_LOGGED ? table->time && table->last_time && table->kept > 0
+	                                           : table->rows_max > 0);
 	assert_true(table->kept_per_owner <= table->kept && (table->kept_per_owner > 0) == (table->kept > 0));
 	for (const struct column *column = table->columns; column < table->columns + table->column_count;
 	     column++) {

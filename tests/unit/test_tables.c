@@ -78,9 +78,10 @@ static const struct table delays = {
 };
 
 static const struct column alarm_columns[] = {
-	{ "time", COLUMN_EXACT },
 	{ "kind", COLUMN_TEXT, .filter = true },
 	{ "uid", .hidden = true },
+	{ "time", COLUMN_INTEGER, MERGE_MIN },
+	{ "last", COLUMN_INTEGER, MERGE_MAX },
 	{ "count", COLUMN_INTEGER, MERGE_SUM, .weight = 1, .summed = true },
 };
 
@@ -91,10 +92,11 @@ static const struct table alarms = {
 	ROWS_LOGGED,
 	alarm_columns,
 	ARRAY_SIZE(alarm_columns),
-	.key_count = 2,
-	.owner = { &alarm_columns[2] },
-	.time = &alarm_columns[0],
-	.sorts = (const struct sort[]){ { "time", 0, .ascending = true }, { 0 } },
+	.key_count = 1,
+	.owner = { &alarm_columns[1] },
+	.time = &alarm_columns[2],
+	.last_time = &alarm_columns[3],
+	.sorts = (const struct sort[]){ { "time", 2, .ascending = true }, { 0 } },
 	.kept_per_owner = 8,
 	.kept = 8,
 };
@@ -295,10 +297,9 @@ static void run_until(struct bench *bench, int64_t last_second)
 		if (bench->second % 2 == 0)
 			send_jobs(bench);
 		send_delays(bench);
-		if (bench->second % 50 == 20)
+		if (bench->second % 50 == 19)
 			output_row(&bench->out, &alarms,
-			           ROW({ 1800000000.0 + (double)bench->second }, TEXT("fire"), { UID_HOST },
-			               { 2 }));
+			           ROW(TEXT("fire"), { UID_HOST }, { 0 }, { 0 }, { 2 }));
 		end_second(bench);
 	}
 }
@@ -389,14 +390,42 @@ static void a_log_takes_rows_from_any_source_at_any_time(void **state)
 	run_until(bench, 3);
 	assert_has(ask(bench, BOB, "alarms", "{}"), "'interval':3600,'count':0,'alarms':[]");
 	output_row(&(struct output){ &bench->channel }, &alarms,
-	           ROW({ 1800000003 }, TEXT("flood"), { ALICE }, { 1 }));
+	           ROW(TEXT("flood"), { ALICE }, { 0 }, { 0 }, { 1 }));
 	assert_int_equal(deliver(bench, ROLE_POSITION_gpu), 0);
 	run_until(bench, 75);
-	assert_has(ask(bench, ALICE, "alarms", "{}"), "'alarms':[{'time':1800000003,'kind':'flood','count':1}"
-	                                              ",{'time':1800000020,'kind':'fire','count':2},"
-	                                              "{'time':1800000070,'kind':'fire','count':2}]");
-	assert_has(ask(bench, BOB, "alarms", "{}"), "'count':2}],'others':{'alarms':1,'count':1}");
-	assert_has(ask(bench, ALICE, "alarms", "{'since':-10}"), "'count':1,'alarms':[{'time':1800000070,");
+	assert_has(ask(bench, ALICE, "alarms", "{}"),
+	           "'alarms':[{'kind':'flood','time':1800000004,'last':1800000004,'count':1},"
+	           "{'kind':'fire','time':1800000020,'last':1800000070,'count':4}]");
+	assert_has(ask(bench, BOB, "alarms", "{}"), "'count':4}],'others':{'alarms':1,'count':1}");
+	assert_has(ask(bench, ALICE, "alarms", "{'since':-10}"),
+	           "'count':1,'alarms':[{'kind':'fire','time':1800000070,");
+}
+
+static void log_alarm(struct bench *bench, const char *kind)
+{
+	output_row(&bench->out, &alarms, ROW(TEXT(kind), { UID_HOST }, { 0 }, { 0 }, { 1 }));
+	assert_int_equal(deliver(bench, ROLE_POSITION_system), 0);
+}
+
+static void a_log_folds_repeats_until_a_quiet_minute(void **state)
+{
+	struct bench *bench = *state;
+
+	for (int second = 1; second <= 70; second++) {
+		for (int i = 0; i < 10; i++)
+			log_alarm(bench, "storm");
+		run_until(bench, second);
+	}
+	run_until(bench, 129);
+	log_alarm(bench, "storm");
+	run_until(bench, 140);
+	assert_has(ask(bench, BOB, "alarms", "{'kind':'storm'}"),
+	           "[{'kind':'storm','time':1800000001,'last':1800000070,'count':700},"
+	           "{'kind':'storm','time':1800000130,'last':1800000130,'count':1}]");
+	assert_has(ask(bench, BOB, "alarms", "{'kind':'storm','since':1800000000,'until':1800000033}"),
+	           "'last':1800000033,'count':330}]");
+	assert_has(ask(bench, BOB, "alarms", "{'kind':'storm','since':1800000033,'until':1800000129}"),
+	           "'last':1800000070,'count':370}]");
 }
 
 static void only_its_source_writes_a_table(void **state)
@@ -460,7 +489,7 @@ static void check_first_two_minutes(struct bench *bench)
 	assert_has(ask(bench, ALICE, "delays", "{'since':1800000000,'until':1800000120}"),
 	           "{'pid':1,'by_pid':null,'seconds':90,'longest':0.2}");
 	assert_has(ask(bench, BOB, "alarms", "{'since':1800000030,'until':1800000119}"),
-	           "'alarms':[{'time':1800000070,'kind':'fire','count':2}]");
+	           "'count':1,'alarms':[{'kind':'fire','time':1800000070,");
 }
 
 static void restart(struct bench *bench, const char *path, const struct table *const *tables)
@@ -584,6 +613,7 @@ int main(void)
 		TEST(a_window_is_made_of_buckets_of_every_level_each_once),
 		TEST(others_hold_what_was_there_at_the_windows_end),
 		TEST(a_log_takes_rows_from_any_source_at_any_time),
+		TEST(a_log_folds_repeats_until_a_quiet_minute),
 		TEST(only_its_source_writes_a_table),
 		TEST(bounds_say_when_they_bite),
 		TEST(series_that_find_no_room_are_counted_until_they_retire),

@@ -47,6 +47,14 @@ static int compare_for_merging(const void *first, const void *second, void *ques
 	               ?: (a->end_ms > b->end_ms) - (a->end_ms < b->end_ms);
 }
 
+static bool continues(const struct table *table, const struct entry *earlier, const struct entry *later)
+{
+	return compare_identities(table, earlier, later) == 0 &&
+	       (!table->time ||
+	        table_field(table, later->row, table->time).number <
+	                table_field(table, earlier->row, table->last_time).number + LOG_FOLD_SECONDS);
+}
+
 static void merge_entries(struct row_listing *listing)
 {
 	const struct table *table = listing->question.listed;
@@ -58,7 +66,7 @@ static void merge_entries(struct row_listing *listing)
 	for (size_t i = 0; i < listing->count; i++) {
 		struct entry *entry = entry_at(listing, i);
 
-		if (kept > 0 && compare_identities(table, entry_at(listing, kept - 1), entry) == 0)
+		if (kept > 0 && continues(table, entry_at(listing, kept - 1), entry))
 			row_merge(table, entry->row, entry_at(listing, --kept)->row);
 		memmove(entry_at(listing, kept++), entry, entry_size(listing));
 	}
@@ -156,7 +164,8 @@ static int compare_for_listing(const void *first, const void *second, void *user
 static void write_field(struct json_out *out, const struct column *column, union field field)
 {
 	if (column->type == COLUMN_TEXT)
-		json_string(out, column->name, field.text);
+		json_string(out, column->name,
+		            column->blank_is_null && field.text && !*field.text ? NULL : field.text);
 	else if (column->type != COLUMN_FLAG)
 		json_fixed(out, column->name, field.number, column->decimals);
 	else if (field.number > 0)

@@ -101,9 +101,10 @@ bool rows_question_selects(const struct rows_question *question, const union fie
 			return false;
 	}
 	if (table->time && question->when == ROWS_OVER_WINDOW) {
-		double time_ms = table_field(table, row, table->time).number * 1000;
+		double first = table_field(table, row, table->time).number;
+		double last = fmax(first, table_field(table, row, table->last_time).number);
 
-		return time_ms >= (double)question->since_ms && time_ms <= (double)question->until_ms;
+		return last * 1000 > (double)question->since_ms && first * 1000 <= (double)question->until_ms;
 	}
 	return true;
 }

@@ -1,5 +1,6 @@
 #include "common/tables/list.h"
 
+#include "common/tables/incidents.h"
 #include "common/tables/tasks.h"
 #include "common/tables/waits.h"
 
@@ -8,6 +9,7 @@
 const struct table *const tables[] = {
 	&table_tasks,
 	&table_waits,
+	&table_incidents,
 	NULL,
 };
 

@@ -13,6 +13,15 @@ struct past {
 	uint32_t dropped; /* the most in one bucket, where some may have been for the caller to see */
 };
 
+/* A log's times are no finer than the caller's step. */
+static void coarsen_time(const struct past *past, const struct column *column, union field *row)
+{
+	double step = (double)level_step_ms(past->floor) / 1000,
+	       *time = &row[column - past->history->table->columns].number;
+
+	*time = ceil(*time / step) * step;
+}
+
 static bool list_bucket(struct past *past, enum level level, int64_t number)
 {
 	const struct table_bucket *bucket = table_history_get(past->history, level, number);
@@ -29,6 +38,10 @@ static bool list_bucket(struct past *past, enum level level, int64_t number)
 	for (walk = table_bucket_walk(bucket, table, rest.sums); bucket_walk_next(&walk, row);) {
 		if (policy_row(past->caller, table, row) == ROW_HIDDEN)
 			continue;
+		if (table->time) {
+			coarsen_time(past, table->time, row);
+			coarsen_time(past, table->last_time, row);
+		}
 		row_add_to_sums(table, row, -1, rest.sums);
 		rows_add(past->listing, row, walk.columns, NULL);
 		seen++;
