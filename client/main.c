@@ -1,6 +1,7 @@
 #include "verb.h"
 
 static const struct verb verbs[] = {
+	{ "why", "say what held work back and who caused it", verb_why },
 	{ "top", "watch the whole machine, live", .helper = "top" },
 	{ "snapshot", "print the latest value of each metric", verb_snapshot },
 	{ "watch", "print each new sample", verb_watch },

@@ -65,3 +65,4 @@ int verb_tasks(struct invocation *invocation);
 int verb_topology(struct invocation *invocation);
 int verb_trace(struct invocation *invocation);
 int verb_watch(struct invocation *invocation);
+int verb_why(struct invocation *invocation);

@@ -1,12 +1,16 @@
-/* "What is this machine waiting for?" top and stat only present the answer. */
+/* "What held work back, and who caused it?" why, stat, top and the web page only present the answer. */
 #pragma once
 
 #include "analysis/rule.h"
 
-#define AUTO_FINDINGS __attribute__((cleanup(findings_release)))
+/*
+ * Finds the causes of lost time. The caller owns *ret, which is what `hwmonctl why --json` prints. Returns 0
+ * or the session's error.
+ */
+int analysis_explain(struct session *session, const struct question *question, struct json_object **ret);
 
-/* Runs every rule. Shortages come first. */
+/* Remarks on the load, from series alone. Shortages come first. */
 struct findings analysis_find(const struct evidence *evidence);
 
-/* Adds the patterns of all that the rules read of the normal span to the parameter `metrics`. */
+/* Adds the patterns of all that those remarks read of the normal span to the parameter `metrics`. */
 struct json_object *analysis_add_patterns(struct json_object *params);

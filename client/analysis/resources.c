@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/field.h"
+#include "analysis/fetch.h"
 #include "base/report.h"
 
 /* Queues grow long before a wire is full. */
@@ -28,10 +28,21 @@ const struct resource resources[RESOURCE_COUNT] = {
 		.label = "PCIe", .title = "PCIe, stack", .phrase = "PCIe stack", .noun = "stack",
 		.measure = "of its capacity", .advice = "its devices cannot be fed much faster",
 	},
+	[RESOURCE_FABRIC] = {
+		"fabric", { "fabric_utilization_ratio", FOLD_MAX }, { "device", "port" }, "fabric_bytes_per_second",
+		LIMIT_FULL,
+		.label = "fabric", .title = "Fabric port", .phrase = "Fabric port", .noun = "port",
+		.measure = "of its rate", .advice = "messages queue for the link",
+	},
 	[RESOURCE_GPU] = {
 		"gpu", { "gpu_busy_ratio", FOLD_MAX }, { "gpu" }, .limit = LIMIT_FULL,
 		.label = "GPU", .title = "GPU", .phrase = "GPU",
 		.measure = "busy", .advice = "the GPU sets the pace",
+	},
+	[RESOURCE_NPU] = {
+		"npu", { "npu_busy_ratio", FOLD_MAX }, { "npu" }, .limit = LIMIT_FULL,
+		.label = "NPU", .title = "NPU", .phrase = "NPU",
+		.measure = "busy", .advice = "the NPU sets the pace",
 	},
 	[RESOURCE_CPUS] = {
 		"cpu_logical", { "cpu_logical_busy_ratio", FOLD_MEAN }, .limit = LIMIT_FULL,
@@ -111,15 +122,8 @@ bool instance_is_guessed(const struct instance *instance, struct span span)
 
 struct json_object *resources_add_patterns(struct json_object *params)
 {
-	for (const struct resource *resource = resources; resource < resources + RESOURCE_COUNT; resource++) {
-		char pattern[128];
-
-		if (resource->load.key)
-			snprintf(pattern, sizeof(pattern), "%s{%s=\"%s\"}", resource->load.metric,
-			         resource->load.key, resource->load.value);
-		params = field_append_string(params, "metrics",
-		                             resource->load.key ? pattern : resource->load.metric);
-	}
+	for (const struct resource *resource = resources; resource < resources + RESOURCE_COUNT; resource++)
+		params = fetch_add_pick(params, resource->load);
 	return params;
 }
 

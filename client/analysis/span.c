@@ -57,3 +57,24 @@ struct reading span_reading(struct span span, struct pick pick)
 {
 	return cache_read(span.cache, pick, span.last - span.count / 2);
 }
+
+struct highest span_highest(struct span span, struct pick pick)
+{
+	const struct family *family = cache_family(span.cache, pick.metric);
+	AUTO_FREE float *values = must(calloc(span.count + 1, sizeof(*values)));
+	struct highest highest = { NULL, NAN };
+
+	for (const struct series *series = family->series; series && series < family->series + family->count;
+	     series++) {
+		double mean;
+
+		if (!series_matches(series, pick))
+			continue;
+		for (int i = 0; i < span.count; i++)
+			values[i] = series_read(span.cache, series, span.last - i).value;
+		mean = statistics_of(values, span.count, INFINITY).mean;
+		if (!isnan(mean) && !(mean <= highest.mean))
+			highest = (struct highest){ series, mean };
+	}
+	return highest;
+}

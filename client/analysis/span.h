@@ -27,3 +27,16 @@ struct statistics span_measure_quotient(struct span span, struct pick numerator,
 
 /* The middle column's, for its parts, estimate and reason. */
 struct reading span_reading(struct span span, struct pick pick);
+
+struct highest {
+	const struct series *series; /* NULL if none has a value */
+	double mean;
+};
+
+/* The picked series that has the highest mean. */
+struct highest span_highest(struct span span, struct pick pick);
+
+static inline double span_mean(struct span span, struct pick pick)
+{
+	return span_measure(span, pick, INFINITY).mean;
+}
