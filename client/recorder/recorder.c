@@ -185,7 +185,8 @@ static int save_rows(struct recorder *recorder, const struct table *table, const
 	if (table->lifetime == ROWS_LOGGED)
 		params = window_add_to(params, (struct window){ window.since + MILLISECOND, window.until });
 	else
-		params = field_set_number(params, "limit", (double)recorder->options->tasks);
+		params = field_set_string(field_set_number(params, "limit", (double)recorder->options->tasks),
+		                          "sort", "overall");
 	if (table->lifetime != ROWS_LOGGED && !live)
 		field_set_number(params, "time", window.until);
 	result = ask(recorder, table->name, params);

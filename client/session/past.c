@@ -6,6 +6,7 @@
 #include "base/report.h"
 #include "base/series.h"
 #include "base/when.h"
+#include "common/tables/list.h"
 
 #define MILLISECOND 0.001
 
@@ -125,8 +126,10 @@ static void anchor(const struct past *past, struct json_object *params, const ch
 int past_call(struct past *past, const char *method, const char *params, const char **ret)
 {
 	AUTO_JSON struct json_object *parsed = json_tokener_parse(params ? params : "{}");
-	bool history = strcmp(method, "history") == 0;
-	bool windowed = field_get(parsed, "since") || field_get(parsed, "until");
+	const struct table *table = table_served_as(tables, method);
+	bool history = strcmp(method, "history") == 0, logged = table && table->lifetime == ROWS_LOGGED;
+	bool windowed = field_get(parsed, "since") || field_get(parsed, "until") ||
+	                (table && field_get(parsed, "step"));
 
 	if (!json_object_is_type(parsed, json_type_object))
 		return past->asker.ask(past->asker.context, method, params, ret);
@@ -137,10 +140,11 @@ int past_call(struct past *past, const char *method, const char *params, const c
 		return answer_snapshot(past, parsed, ret);
 	if (strcmp(method, "subscribe") == 0)
 		return answer_subscribe(past, parsed, ret);
-	if (strcmp(method, "tasks") == 0 && !windowed)
+	if (table && !logged && !windowed)
 		anchor(past, parsed, "time", 0);
-	if (history || windowed || (strcmp(method, "events") == 0 && !field_get(parsed, "cursor"))) {
-		anchor(past, parsed, "since", strcmp(method, "events") == 0 ? -10 : -60);
+	if (history || windowed || logged ||
+	    (strcmp(method, "events") == 0 && !field_get(parsed, "cursor"))) {
+		anchor(past, parsed, "since", strcmp(method, "events") == 0 ? -10 : logged ? -3600 : -60);
 		anchor(past, parsed, "until", 0);
 	}
 	return asker_ask(past->asker, method, parsed, ret);

@@ -5,6 +5,7 @@
 #include "archive/tasks_v1.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "common/tables/tasks.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -125,7 +126,7 @@ static bool restore_tasks(struct restorer *restorer, const struct chunk *chunk, 
 	/* Release 0.1.0 also stored unfinished buckets, which have no row. They are summed again from their
 	 * parts. */
 	FOREACH_TABLE(stored, restorer->store)
-		if (tasks_v1_holds(stored->rows.table) &&
+		if (stored->rows.table == &table_tasks &&
 		    chunk->bucket == restorer->row_buckets[chunk->level] - 1)
 			table_history_put(&stored->history, chunk->level, TAKE(bucket));
 	free(bucket);

@@ -2,7 +2,6 @@
 
 #include "archive/format.h"
 #include "archive/table_chunk.h"
-#include "archive/tasks_v1.h"
 #include "base/array.h"
 #include "base/log.h"
 
@@ -85,14 +84,9 @@ static void put_series(struct saver *saver, int row)
 static void put_table(struct saver *saver, const struct table *table, enum level level,
                       const struct table_bucket *bucket)
 {
-	unsigned char body[TASKS_V1_SIZE_MAX];
-
-	if (tasks_v1_holds(table))
-		put_chunk(saver, CHUNK_TASKS, level, bucket->number, body, tasks_v1_encode(bucket, body));
-	else
-		table_chunk_encode(table, bucket,
-		                   begin_chunk(saver, CHUNK_TABLE, level, bucket->number,
-		                               table_chunk_encode(table, bucket, NULL)));
+	table_chunk_encode(table, bucket,
+	                   begin_chunk(saver, CHUNK_TABLE, level, bucket->number,
+	                               table_chunk_encode(table, bucket, NULL)));
 }
 
 static void put_bucket(struct saver *saver, enum level level, int64_t bucket)

@@ -3,9 +3,9 @@
 #include "common/tables/tasks.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
+#define ROWS_KEPT_MAX 48
 #define RATE_COUNT 4 /* the columns from TASK_CPU on */
 
 struct stored_row {
@@ -31,52 +31,6 @@ _Static_assert(sizeof(struct stored_row) == 72 && sizeof(struct stored_bucket) =
 _Static_assert(TASK_CPU + RATE_COUNT - 1 == TASK_PREEMPTED,
                "the rates are stored in the order of their columns");
 
-bool tasks_v1_holds(const struct table *table)
-{
-	return table == &table_tasks;
-}
-
-static uint32_t id_of(union field field, uint32_t fallback)
-{
-	return field.number >= 0 && field.number <= UINT32_MAX ? (uint32_t)field.number : fallback;
-}
-
-static struct stored_row encode_row(const union field *row)
-{
-	struct stored_row stored = {
-		.pid = (int32_t)id_of(row[TASK_PID], 0),
-		.uid = id_of(row[TASK_UID], UINT32_MAX),
-		.rss_bytes = row[TASK_RSS].number,
-		.gpu_memory_bytes = row[TASK_GPU_MEMORY].number,
-		.gpu_busy_ratio = (float)row[TASK_GPU_BUSY].number,
-		.guarded = row[TASK_GUARDED].number != 0,
-	};
-
-	for (size_t i = 0; i < RATE_COUNT; i++)
-		stored.rates[i] = (float)row[TASK_CPU + i].number;
-	snprintf(stored.name, sizeof(stored.name), "%s", row[TASK_NAME].text);
-	return stored;
-}
-
-size_t tasks_v1_encode(const struct table_bucket *bucket, unsigned char ret[static TASKS_V1_SIZE_MAX])
-{
-	union field row[COLUMNS_MAX];
-	struct bucket_walk walk = table_bucket_walk(bucket, &table_tasks, row);
-	struct stored_bucket head = { bucket->number, row[TASK_RSS].number,
-		                      .processes = bucket->counts.population };
-	unsigned char *at = ret + sizeof(head);
-
-	for (size_t i = 0; i < RATE_COUNT; i++)
-		head.rates[i] = row[TASK_CPU + i].number;
-	for (; head.row_count < TASKS_V1_ROWS_MAX && bucket_walk_next(&walk, row); head.row_count++) {
-		struct stored_row stored = encode_row(row);
-
-		at = mempcpy(at, &stored, sizeof(stored));
-	}
-	memcpy(ret, &head, sizeof(head));
-	return at - ret;
-}
-
 static struct table_bucket *decode_row(struct table_bucket *bucket, const unsigned char *bytes)
 {
 	union field row[TASK_COLUMN_COUNT];
@@ -90,7 +44,7 @@ static struct table_bucket *decode_row(struct table_bucket *bucket, const unsign
 	row[TASK_UID].number = stored.uid;
 	row[TASK_GUARDED].number = stored.guarded != 0;
 	row[TASK_NAME].text = stored.name;
-	row[TASK_RSS].number = stored.rss_bytes;
+	row[TASK_RSS].number = row[TASK_RSS_PEAK].number = stored.rss_bytes;
 	row[TASK_GPU_BUSY].number = stored.gpu_busy_ratio;
 	row[TASK_GPU_MEMORY].number = stored.gpu_memory_bytes;
 	for (size_t i = 0; i < RATE_COUNT; i++)
@@ -101,13 +55,13 @@ static struct table_bucket *decode_row(struct table_bucket *bucket, const unsign
 bool tasks_v1_decode(const void *bytes, size_t size, int64_t number, uint32_t seconds,
                      struct table_bucket **ret)
 {
-	union field sums[TASK_COLUMN_COUNT] = { 0 };
+	union field sums[TASK_COLUMN_COUNT] = { [TASK_DISK_READ] = { NAN }, [TASK_DISK_WRITE] = { NAN } };
 	struct stored_bucket head;
 
 	if (size < sizeof(head))
 		return false;
 	memcpy(&head, bytes, sizeof(head));
-	if (head.row_count > TASKS_V1_ROWS_MAX || head.number != number ||
+	if (head.row_count > ROWS_KEPT_MAX || head.number != number ||
 	    size != sizeof(head) + head.row_count * sizeof(struct stored_row))
 		return false;
 	sums[TASK_RSS].number = head.rss_bytes;

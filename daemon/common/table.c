@@ -20,6 +20,16 @@ uint64_t table_kept_columns(const struct table *table)
 	return kept;
 }
 
+uint64_t table_sensitive_columns(const struct table *table)
+{
+	uint64_t sensitive = 0;
+
+	for (size_t i = 0; i < table->column_count; i++)
+		if (table->columns[i].sensitive)
+			sensitive |= COLUMN_BIT(i);
+	return sensitive;
+}
+
 union field field_unknown(const struct column *column)
 {
 	return column->type == COLUMN_TEXT ? (union field){ .text = NULL } : (union field){ NAN };

@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define COLUMNS_MAX 40
+#define COLUMNS_MAX 44
 #define FIELD_TEXT_MAX 512  /* bytes, with the terminator; longer texts are cut */
 #define LOG_FOLD_SECONDS 60 /* rows of a log that have the same key and lie closer than this are one */
 #define UID_HOST (-1)       /* the owner of a row that anyone may see */
@@ -41,13 +41,24 @@ enum column_merge {
 	MERGE_MIN,
 };
 
+/* History keeps the top rows of each. */
+enum ranking {
+	RANKING_CPU,
+	RANKING_WAIT,
+	RANKING_DISK,
+	RANKING_GPU,
+	RANKING_HELD, /* what a row keeps while it is not sent, such as memory */
+	RANKING_COUNT,
+};
+
 struct column {
 	const char *name; /* it ends in the unit, as a metric's does */
 	enum column_type type;
 	enum column_merge merge;
 	const char *help;
 	int decimals;
-	float weight;        /* history keeps the rows for which the weighted sum of the columns is highest */
+	float weight; /* a row's score in a ranking is the weighted sum of that ranking's columns */
+	enum ranking ranking;
 	unsigned kept_bytes; /* optional: history cuts a text to this length. Not for a key */
 
 	bool hidden;        /* it is never served */
@@ -58,6 +69,11 @@ struct column {
 	bool second_owner;  /* it is null for a caller who may not see what belongs to the second owner */
 	bool detail;        /* it is served only with the table's `details` */
 	bool optional;      /* the optional columns are left out of a row in which all of them are unknown */
+	bool sparse;        /* it is left out of a row while it is unknown, or an empty text */
+	bool groups;        /* over a window, it tells apart the rows whose first column is unknown */
+	bool sensitive;     /* it is served as a sensitive metric is. It is a mean */
+	bool secret;        /* only the row's owner and root see it */
+	bool in_ps;         /* with `all`, it is served of other users' present rows too */
 	bool blank_is_null; /* an empty text is served as null */
 	const char *group;  /* it is a member of an object of this name, and is left out while unknown */
 
@@ -74,6 +90,13 @@ struct column {
 struct owner {
 	const struct column *uid;     /* UID_HOST makes a row everybody's */
 	const struct column *guarded; /* optional: a flag that hides the row even from `uid` */
+
+	/* Optional. A caller in a container sees the rows of its namespace, or without `place` of its
+	 * workload. */
+	const struct column *workload; /* the cgroup at which it begins; empty for a row about the machine */
+	const struct column *place;    /* as in model/place.h */
+	const struct column *pid, *parent_pid,
+		*tid; /* they are served as the caller's namespace knows them */
 };
 
 struct sort {
@@ -98,11 +121,13 @@ struct table {
 	size_t key_count; /* the first columns, which together name a row */
 	struct owner owner, second_owner;
 	const struct column *time, *last_time; /* of a log, outside its key. The store fills them in */
-	const struct column *title;            /* see `named_in` */
-	const struct sort *sorts;              /* the first is the default; ends with a zeroed one */
+	const struct column *masked; /* optional: a flag that the policy sets where it hid a second owner */
+	const struct column *title;  /* see `named_in` */
+	const struct sort *sorts;    /* the first is the default; ends with a zeroed one */
 
-	size_t rows_max;             /* that are held at once */
-	size_t kept_per_owner, kept; /* in each bucket of history; 0 for a table without history */
+	size_t rows_max;       /* that are held at once */
+	size_t kept_per_owner; /* in each ranking. A container counts as an owner */
+	size_t kept;           /* in each bucket of history; 0 for a table without history */
 
 	/*
 	 * Optional child tables. A child's key starts with that of its parent, and its rows are seen only
@@ -117,6 +142,7 @@ struct table {
 
 /* The columns that history keeps. */
 uint64_t table_kept_columns(const struct table *table);
+uint64_t table_sensitive_columns(const struct table *table);
 
 static inline uint64_t table_all_columns(const struct table *table)
 {

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #define DESIRED_DEVICES_MAX 256
+#define DESIRED_CALLERS_MAX 32
 
 enum device_use {
 	USE_NONE,
@@ -15,6 +16,12 @@ struct desired_device {
 	uint64_t address; /* as in base/pci.h */
 	uint32_t use;
 	uint32_t choice; /* 0, or 1 + the position of what root chose among the options in the topology */
+};
+
+/* A process that has connected to the server. Each new serial asks where it is. */
+struct desired_caller {
+	uint32_t serial;
+	int32_t pid;
 };
 
 struct desired {
@@ -29,4 +36,5 @@ struct desired {
 		devices[DESIRED_DEVICES_MAX]; /* for the one source of a role that has a demand */
 	uint64_t events_request;              /* each new number asks for one page of events */
 	int64_t events_since_ns, events_until_ns;
+	struct desired_caller callers[DESIRED_CALLERS_MAX]; /* for a source that `locates_callers` */
 };

@@ -35,6 +35,7 @@ enum record_type {
 	RECORD_EVENTS_END, /* record_events_end */
 	RECORD_WORKER,     /* record_worker */
 	RECORD_LEFT_OUT,   /* record_left_out */
+	RECORD_CALLER,     /* found_caller, then the path of its cgroup */
 	RECORD_TYPE_COUNT,
 };
 

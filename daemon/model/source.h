@@ -38,5 +38,6 @@ struct source {
 	const struct demand *demand;       /* optional */
 	const char *const *topology_lists; /* those that `topology` has even when empty; ends with NULL */
 	bool follows_hidepid; /* it may tell the policy whether /proc hides other users' processes */
+	bool locates_callers; /* it tells the policy in which pid namespace and cgroup a caller is */
 	bool exclusive;       /* it holds counters that a profiler needs, so a plain `pause` closes it */
 };

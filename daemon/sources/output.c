@@ -319,6 +319,11 @@ void output_hidepid(struct output *out, bool hidden, uint32_t exempt_gid)
 	    sizeof(struct record_hidepid));
 }
 
+void output_caller(struct output *out, const struct found_caller *caller, const char *cgroup)
+{
+	put_with_texts(out, RECORD_CALLER, caller, sizeof(*caller), &cgroup, 1, FIELD_TEXT_MAX);
+}
+
 void output_events_begin(struct output *out, int64_t until_ns)
 {
 	out->event_count = 0;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/table.h"
+#include "model/place.h"
 #include "model/source.h"
 #include "model/state.h"
 #include "model/trace_event.h"
@@ -83,6 +84,9 @@ void output_row_gone(struct output *out, const struct table *table, const union 
 
 /* Whether /proc hides other users' processes, and the group that it exempts ((uint32_t)-1 for none). */
 void output_hidepid(struct output *out, bool hidden, uint32_t exempt_gid);
+
+/* Answers one of `desired.callers`. */
+void output_caller(struct output *out, const struct found_caller *caller, const char *cgroup);
 
 /* From `events` only. False means that the page is full and this event was not taken. */
 bool output_event(struct output *out, const struct trace_event *event);

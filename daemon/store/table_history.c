@@ -66,6 +66,32 @@ void table_history_destroy(struct table_history *history)
 		free(state->buckets);
 		table_sums_clear(&state->open);
 	}
+	free(history->holders.leaders);
+}
+
+/* What it holds does not count, or every row that is sent would be followed. */
+static bool is_busy(const struct table *table, const union field *row)
+{
+	for (size_t i = 0; i < table->column_count; i++)
+		if (table->columns[i].weight > 0 && table->columns[i].ranking != RANKING_HELD &&
+		    row[i].number > 0)
+			return true;
+	return false;
+}
+
+static void add_holders(struct table_history *history, const struct table_rows *rows)
+{
+	struct table_sums *open = &history->levels[LEVEL_SECONDS].open;
+	struct table_holders *holders = &history->holders;
+	union field row[COLUMNS_MAX];
+
+	table_holders_update(holders, rows);
+	for (const struct contender *leader = holders->leaders;
+	     leader && leader < holders->leaders + holders->count; leader++)
+		if (!map_get(&open->rows, leader->key)) {
+			table_rows_read(rows, leader->item, row);
+			table_sums_add_row(open, history->table, row);
+		}
 }
 
 void table_history_add_second(struct table_history *history, const struct table_rows *rows)
@@ -80,9 +106,11 @@ void table_history_add_second(struct table_history *history, const struct table_
 		return;
 	while ((held = table_rows_next_active(rows, &cursor))) {
 		table_rows_read(rows, held, row);
-		table_sums_add_row(open, table, row);
+		if (held->gone || is_busy(table, row))
+			table_sums_add_row(open, table, row);
 		row_add_to_sums(table, row, 1, totals);
 	}
+	add_holders(history, rows);
 	/* Rows that were not sent still have these values. */
 	for (size_t i = 0; table->lifetime == ROWS_UNTIL_GONE && i < table->column_count; i++)
 		if (!table->columns[i].momentary && !table->columns[i].gathers)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "store/level.h"
-#include "store/table_rows.h"
+#include "store/table_holders.h"
 #include "store/table_sums.h"
 
 struct table_level {
@@ -15,6 +15,7 @@ struct table_level {
 struct table_history {
 	const struct table *table;
 	struct table_level levels[LEVEL_COUNT];
+	struct table_holders holders;
 };
 
 /* Keeps as many of the newest buckets as still fit. */

@@ -1,13 +1,14 @@
 #include "store/table_sums.h"
 
+#include "common/ranking.h"
+#include "model/place.h"
+
 #include <hwmond/cleanup.h>
-#include <math.h>
 #include <string.h>
 
 struct row_sum {
 	uint64_t key;
-	double busyness;
-	bool chosen;
+	bool spared;       /* by evict_least_busy() */
 	union field row[]; /* its texts follow */
 };
 
@@ -15,16 +16,6 @@ void table_sums_clear(struct table_sums *sums)
 {
 	map_clear(&sums->rows, free);
 	*sums = (struct table_sums){ 0 };
-}
-
-static double busyness_of(const struct table *table, const union field *row)
-{
-	double busyness = 0;
-
-	for (size_t i = 0; i < table->column_count; i++)
-		if (table->columns[i].weight > 0)
-			busyness += table->columns[i].weight * fmax(row[i].number, 0);
-	return busyness;
 }
 
 static size_t kept_length(const struct column *column, const char *text)
@@ -47,7 +38,7 @@ static struct row_sum *row_sum_new(const struct table *table, const union field 
 	sum = malloc(sizeof(*sum) + size + texts_size);
 	if (!sum)
 		return NULL;
-	*sum = (struct row_sum){ row_key(table, row, table->key_count), busyness_of(table, row) };
+	*sum = (struct row_sum){ row_key(table, row, table->key_count) };
 	at = mempcpy(sum->row, row, size);
 	for (size_t i = 0; i < table->column_count; i++)
 		if (texts & COLUMN_BIT(i)) {
@@ -60,57 +51,46 @@ static struct row_sum *row_sum_new(const struct table *table, const union field 
 	return sum;
 }
 
-static int compare_busiest_first(const void *a, const void *b)
+uint64_t table_sums_owner(const struct table *table, const union field *row)
 {
-	const struct row_sum *x = *(struct row_sum *const *)a, *y = *(struct row_sum *const *)b;
+	const struct owner *owner = &table->owner;
+	double ids[2] = { owner->uid ? table_field(table, row, owner->uid).number : 0,
+		          owner->guarded ? table_field(table, row, owner->guarded).number : 0 };
 
-	return (x->busyness < y->busyness) - (x->busyness > y->busyness)
-	               ?: (x->key > y->key) - (x->key < y->key);
+	return map_hash(ids, sizeof(ids)) ^
+	       (owner->place ? place_outermost(table_field(table, row, owner->place).text) : 0);
 }
 
-static uint64_t owner_of(const struct table *table, const union field *row)
+/* One for each row. NULL for lack of memory. */
+static struct contender *list_contenders(const struct table_sums *sums, const struct table *table)
 {
-	double owner[2] = { table->owner.uid ? table_field(table, row, table->owner.uid).number : 0,
-		            table->owner.guarded ? table_field(table, row, table->owner.guarded).number : 0 };
+	struct contender *contenders = calloc(sums->rows.count + 1, sizeof(*contenders)), *next = contenders;
+	struct row_sum *sum;
 
-	return map_hash(owner, sizeof(owner));
-}
-
-/* Returns all rows, the busiest first. Each owner's busiest are `chosen`, up to `most` in all. */
-static struct row_sum **rank(const struct table_sums *sums, const struct table *table, size_t most)
-{
-	AUTO_FREE struct row_sum **ranked = calloc(sums->rows.count + 1, sizeof(*ranked));
-	AUTO_FREE size_t *shares = calloc(most + 1, sizeof(*shares));
-	size_t cursor = 0, count = 0;
-	struct map owners = { 0 };
-
-	if (!ranked || !shares)
-		return NULL;
-	while ((ranked[count] = map_next(&sums->rows, &cursor)))
-		ranked[count++]->chosen = false;
-	qsort(ranked, count, sizeof(*ranked), compare_busiest_first);
-	for (size_t i = 0; i < count && most > 0; i++) {
-		uint64_t owner = owner_of(table, ranked[i]->row);
-		size_t *share = map_get(&owners, owner);
-
-		if (!share && map_put(&owners, owner, share = &shares[owners.count]) < 0)
-			break;
-		ranked[i]->chosen = ++*share <= table->kept_per_owner;
-		most -= ranked[i]->chosen;
+	for (size_t cursor = 0; contenders && (sum = map_next(&sums->rows, &cursor)); next++) {
+		*next = ranking_score(table, sum->row);
+		next->item = sum;
+		next->key = sum->key;
+		next->owner = table_sums_owner(table, sum->row);
+		sum->spared = false;
 	}
-	map_clear(&owners, NULL);
-	return TAKE(ranked);
+	return contenders;
 }
 
 /* Keeps a quarter for the owners' shares, and a quarter for the busiest of the others. */
 static void evict_least_busy(struct table_sums *sums, const struct table *table)
 {
-	AUTO_FREE struct row_sum **ranked = rank(sums, table, FOLLOWED_MAX / 4);
-	size_t others = 0;
+	AUTO_FREE struct contender *contenders = list_contenders(sums, table);
+	size_t count = sums->rows.count, others = 0;
+	int ranked = contenders ? ranking_order(contenders, count, table->kept_per_owner) : -ENOMEM;
 
-	for (struct row_sum **sum = ranked; sum && *sum; sum++)
-		if (!(*sum)->chosen && ++others > FOLLOWED_MAX / 4) {
-			free(map_remove(&sums->rows, (*sum)->key));
+	for (int i = 0; i < ranked && i < FOLLOWED_MAX / 4; i++)
+		((struct row_sum *)contenders[i].item)->spared = true;
+	if (ranked < 0 || ranking_order(contenders, count, SIZE_MAX) < 0)
+		return;
+	for (size_t i = 0; i < count; i++)
+		if (!((struct row_sum *)contenders[i].item)->spared && ++others > FOLLOWED_MAX / 4) {
+			free(map_remove(&sums->rows, contenders[i].key));
 			sums->evicted++;
 		}
 }
@@ -128,15 +108,13 @@ static void follow(struct table_sums *sums, const struct table *table, struct ro
 		free(later);
 	} else if (earlier) {
 		row_merge(table, later->row, earlier->row);
-		later->busyness = busyness_of(table, later->row);
 		free(earlier);
 	}
 }
 
 void table_sums_add_row(struct table_sums *sums, const struct table *table, const union field *row)
 {
-	if (table->lifetime == ROWS_LOGGED || busyness_of(table, row) > 0)
-		follow(sums, table, row_sum_new(table, row));
+	follow(sums, table, row_sum_new(table, row));
 }
 
 void table_sums_add_totals(struct table_sums *sums, const struct table *table, const union field *totals)
@@ -179,19 +157,19 @@ struct table_bucket *table_sums_make_bucket(const struct table_sums *sums, const
 	uint32_t population =
 		table->lifetime == ROWS_UNTIL_GONE ? sums->population : sums->rows.count + sums->evicted;
 	bool empty = sums->seconds == 0 || (table->lifetime == ROWS_LOGGED && sums->rows.count == 0);
-	AUTO_FREE struct row_sum **ranked = empty ? NULL : rank(sums, table, table->kept);
+	AUTO_FREE struct contender *contenders = empty ? NULL : list_contenders(sums, table);
+	int ranked =
+		contenders ? ranking_order(contenders, sums->rows.count, table->kept_per_owner) : -ENOMEM;
 	struct table_bucket *bucket;
 	union field row[COLUMNS_MAX];
 
-	if (!ranked)
+	if (ranked < 0)
 		return NULL;
 	memcpy(row, sums->totals, sizeof(row));
 	row_scale_means(table, row, 1.0 / sums->seconds);
 	bucket = table_bucket_new(table, number, (struct bucket_counts){ sums->seconds, population }, row);
-	for (struct row_sum **sum = ranked; *sum; sum++) {
-		if (!(*sum)->chosen)
-			continue;
-		memcpy(row, (*sum)->row, table->column_count * sizeof(*row));
+	for (size_t i = 0; i < (size_t)ranked && i < table->kept; i++) {
+		memcpy(row, ((struct row_sum *)contenders[i].item)->row, table->column_count * sizeof(*row));
 		row_scale_means(table, row, 1.0 / sums->seconds);
 		bucket = table_bucket_add(bucket, table, row);
 	}

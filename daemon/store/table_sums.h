@@ -18,6 +18,9 @@ struct table_sums {
 
 void table_sums_clear(struct table_sums *sums);
 
+/* A number for whoever's share of the history the row counts towards. */
+uint64_t table_sums_owner(const struct table *table, const union field *row);
+
 /* Merges the row with what it had before. It does not count towards the totals. */
 void table_sums_add_row(struct table_sums *sums, const struct table *table, const union field *row);
 void table_sums_add_totals(struct table_sums *sums, const struct table *table, const union field *totals);

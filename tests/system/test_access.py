@@ -17,7 +17,7 @@ TIERS = ["closed", "public", "monitor", "admin"]
 LOWEST_TIER = {
     "hello": "closed",
     **dict.fromkeys(["status", "describe", "topology", "snapshot", "history", "subscribe", "unsubscribe",
-                     "tasks", "waits"], "public"),
+                     "tasks", "waits", "incidents"], "public"),
     "pause": "monitor", "resume": "monitor", "events": "admin", "oa_select": "admin",
 }
 

@@ -314,7 +314,7 @@ static void minutes_before_the_damage_outlive_a_second_restart(void **state)
 	for (unsigned restart = 0; restart < 2; restart++) {
 		restore(rig, &usual_limits);
 		assert_int_equal(rig->set_aside, restart == 0);
-		assert_int_equal(check_level(rig, 1, LEVEL_MINUTES, 600), 10);
+		assert_int_equal(check_level(rig, 1, LEVEL_MINUTES, 600), 9);
 	}
 }
 

@@ -1,5 +1,6 @@
 #include "common/tables/list.h"
 #include "common/tables/tasks.h"
+#include "server/access/row_policy.h"
 #include "server/methods/methods.h"
 #include "sources/registry.h"
 #include "unit/unit.h"
@@ -157,8 +158,12 @@ static void check_table(const struct table *table)
 			fail_msg("%s is summed, so it is a number with a merge rule", column->name);
 		if (column->type == COLUMN_TEXT && (column->merge > MERGE_LAST || column->weight > 0))
 			fail_msg("%s is text, which has no mean, sum or weight", column->name);
-		if (column->second_owner && (!table->second_owner.uid || column->summed))
-			fail_msg("%s needs a second owner, and cannot be summed", column->name);
+		if (column->second_owner && !table->second_owner.uid)
+			fail_msg("%s needs a second owner", column->name);
+		if (column->sensitive ? column->merge != MERGE_MEAN || column->weight > 0
+		                      : ends_with(column->name, "_watts"))
+			fail_msg("%s must be sensitive, a mean, and without a say in what history keeps",
+			         column->name);
 	}
 }
 

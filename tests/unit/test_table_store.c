@@ -46,7 +46,7 @@ static void next_second(struct bench *bench)
 
 struct kept {
 	struct bucket_counts counts;
-	union field sums[COLUMNS_MAX], rows[48][COLUMNS_MAX];
+	union field sums[COLUMNS_MAX], rows[96][COLUMNS_MAX];
 };
 
 static void read_bucket(const struct bench *bench, enum level level, int64_t index, struct kept *ret)

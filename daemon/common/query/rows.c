@@ -1,5 +1,7 @@
 #include "common/query/rows.h"
 
+#include "common/ranking.h"
+
 #include <math.h>
 #include <sys/param.h>
 
@@ -10,6 +12,7 @@ struct entry {
 	uint64_t columns;
 	const void *handle;
 	int64_t end_ms; /* of its newest step */
+	uint32_t rank;
 	union field row[];
 };
 
@@ -31,10 +34,12 @@ void rows_free(struct row_listing *listing)
 /* By what the caller sees of the key. So rows that differ only in a masked column are the same. */
 static int compare_identities(const struct table *table, const struct entry *a, const struct entry *b)
 {
+	bool grouped = !field_is_known(table->columns, a->row[0]);
 	int order = 0;
 
 	for (size_t i = 0; order == 0 && i < table->column_count; i++)
-		if ((i < table->key_count && !table->columns[i].hidden) || table->columns[i].identifies)
+		if ((i < table->key_count && !table->columns[i].hidden) || table->columns[i].identifies ||
+		    (grouped && table->columns[i].groups))
 			order = field_compare(&table->columns[i], a->row[i], b->row[i]);
 	return order;
 }
@@ -140,32 +145,61 @@ void rows_end_step(struct row_listing *listing, const struct row_rest *rest)
 		double *sum = &listing->rest.sums[i].number;
 		double weight = column->merge == MERGE_MEAN ? listing->step_seconds : 1;
 
-		if (column->summed)
+		if (column->summed && isnan(rest->sums[i].number))
+			listing->unknown_sums |= COLUMN_BIT(i);
+		else if (column->summed && !(column->sensitive && listing->step_is_blurred))
 			*sum = merge_step(column->merge, *sum,
 			                  as_seen(listing, rest->sums[i].number) * weight, newest);
 	}
 	listing->start_ms = first ? start_ms : MIN(listing->start_ms, start_ms);
 	listing->end_ms = newest ? listing->step.end_ms : listing->end_ms;
 	listing->seconds += listing->step_seconds;
+	listing->sensitive_seconds += listing->step_is_blurred ? 0 : listing->step_seconds;
+}
+
+static int compare_by_sort(const struct rows_question *question, const struct entry *a, const struct entry *b)
+{
+	const struct column *column = &question->table->columns[question->sort->column];
+	union field x = a->row[question->sort->column], y = b->row[question->sort->column];
+	int order = column->type == COLUMN_TEXT && x.text && y.text ? strcasecmp(x.text, y.text)
+	                                                            : field_compare(column, x, y);
+	bool both_known = field_is_known(column, x) && field_is_known(column, y);
+
+	return question->sort->ascending && both_known ? order : -order;
 }
 
 static int compare_for_listing(const void *first, const void *second, void *user)
 {
 	const struct rows_question *question = user;
-	const struct column *column = &question->table->columns[question->sort->column];
 	const struct entry *a = first, *b = second;
-	union field x = a->row[question->sort->column], y = b->row[question->sort->column];
-	int order = column->type == COLUMN_TEXT && x.text && y.text ? strcasecmp(x.text, y.text)
-	                                                            : field_compare(column, x, y);
 
-	return (question->sort->ascending ? order : -order) ?: compare_identities(question->listed, a, b);
+	return (question->sort ? compare_by_sort(question, a, b) : (a->rank > b->rank) - (a->rank < b->rank))
+	               ?: compare_identities(question->listed, a, b);
+}
+
+static void rank_entries(struct row_listing *listing)
+{
+	AUTO_FREE struct contender *contenders = calloc(listing->count + 1, sizeof(*contenders));
+
+	for (size_t i = 0; contenders && i < listing->count; i++) {
+		contenders[i] = ranking_score(listing->question.table, entry_at(listing, i)->row);
+		contenders[i].key = i;
+	}
+	listing->incomplete |= !contenders || ranking_order(contenders, listing->count, SIZE_MAX) < 0;
+	for (size_t i = 0; !listing->incomplete && i < listing->count; i++)
+		entry_at(listing, contenders[i].key)->rank = contenders[i].rank;
+}
+
+static bool is_blank(const struct column *column, union field field)
+{
+	return !field_is_known(column, field) || (column->type == COLUMN_TEXT && !*field.text);
 }
 
 static void write_field(struct json_out *out, const struct column *column, union field field)
 {
 	if (column->type == COLUMN_TEXT)
 		json_string(out, column->name,
-		            column->blank_is_null && field.text && !*field.text ? NULL : field.text);
+		            column->blank_is_null && is_blank(column, field) ? NULL : field.text);
 	else if (column->type != COLUMN_FLAG)
 		json_fixed(out, column->name, field.number, column->decimals);
 	else if (field.number > 0)
@@ -183,7 +217,8 @@ void rows_write_fields(struct json_out *out, const struct table *table, const un
 	for (size_t i = 0; i < table->column_count; i++) {
 		const struct column *column = &table->columns[i];
 
-		if (!(columns & COLUMN_BIT(i)) || column->hidden || (column->optional && !optional))
+		if (!(columns & COLUMN_BIT(i)) || column->hidden || (column->optional && !optional) ||
+		    (column->sparse && is_blank(column, row[i])))
 			continue;
 		if (group && (!column->group || strcmp(group, column->group) != 0)) {
 			json_close(out, '}');
@@ -203,7 +238,7 @@ static void write_entries(const struct row_listing *listing, size_t count)
 	const struct rows_question *question = &listing->question;
 	const struct table *table = question->table;
 	struct json_out *out = question->request->out;
-	uint64_t served = table_all_columns(table);
+	uint64_t served = question->fields;
 
 	for (size_t i = 0; question->listed == table && i < table->column_count; i++)
 		if (table->columns[i].detail)
@@ -214,7 +249,7 @@ static void write_entries(const struct row_listing *listing, size_t count)
 
 		json_open(out, NULL, '{');
 		rows_write_fields(out, table, entry->row, entry->columns & served);
-		if (entry->handle)
+		if (entry->handle && question->wants_nested)
 			listing->write_nested(out, table->nested, entry->handle);
 		json_close(out, '}');
 	}
@@ -251,7 +286,8 @@ static void write_others(struct row_listing *listing, size_t shown)
 	for (size_t i = 0; i < table->column_count; i++) {
 		const struct column *column = &table->columns[i];
 
-		if (!column->summed || listing->unknown_sums & COLUMN_BIT(i))
+		if (!column->summed || listing->unknown_sums & COLUMN_BIT(i) ||
+		    !(listing->question.fields & COLUMN_BIT(i)))
 			continue;
 		if (column->type == COLUMN_INTEGER)
 			json_integer(out, column->name, as_seen(listing, rest->sums[i].number));
@@ -274,6 +310,10 @@ static void write_window(const struct row_listing *listing)
 	json_seconds(out, "interval", length_ms);
 	if (question->when == ROWS_OVER_WINDOW && !as_asked && coverage < 0.9995)
 		json_fixed(out, "coverage", MAX(coverage, 0.001), 3);
+	if (listing->sensitive_step.length_ms > 0) {
+		json_seconds(out, "sensitive_time", listing->sensitive_step.end_ms);
+		json_seconds(out, "sensitive_interval", listing->sensitive_step.length_ms);
+	}
 }
 
 static void write_left_out(struct row_listing *listing)
@@ -291,15 +331,24 @@ static void write_left_out(struct row_listing *listing)
 		left_out_write(out, listing->left_out, listing->left_out_count);
 }
 
+static void finish_row(const struct row_listing *listing, uint64_t sensitive, union field *row)
+{
+	row_scale_means(listing->question.table, row, 1 / listing->seconds);
+	for (; sensitive && listing->sensitive_seconds > 0; sensitive &= sensitive - 1)
+		row[__builtin_ctzll(sensitive)].number *= listing->seconds / listing->sensitive_seconds;
+}
+
 static void finish_means(struct row_listing *listing)
 {
-	const struct table *table = listing->question.table;
+	uint64_t sensitive = table_sensitive_columns(listing->question.table);
 
+	if (listing->sensitive_seconds == 0)
+		listing->unknown_sums |= sensitive;
 	if (listing->seconds == 0 || listing->seconds == 1)
 		return;
-	row_scale_means(table, listing->rest.sums, 1 / listing->seconds);
+	finish_row(listing, sensitive, listing->rest.sums);
 	for (size_t i = 0; i < listing->count; i++)
-		row_scale_means(table, entry_at(listing, i)->row, 1 / listing->seconds);
+		finish_row(listing, sensitive, entry_at(listing, i)->row);
 }
 
 int rows_write(struct row_listing *listing)
@@ -309,6 +358,9 @@ int rows_write(struct row_listing *listing)
 
 	if (question->when != ROWS_LATEST || question->table->second_owner.uid)
 		merge_entries(listing);
+	finish_means(listing);
+	if (!question->sort)
+		rank_entries(listing);
 	if (listing->incomplete)
 		return request_fail(question->request, ERROR_INTERNAL,
 		                    "there is no memory for the reply; try again later");
@@ -316,7 +368,6 @@ int rows_write(struct row_listing *listing)
 		return request_fail(question->request, ERROR_LIMIT,
 		                    "the window has more than %d different rows; ask for a shorter one",
 		                    MERGED_MAX);
-	finish_means(listing);
 	if (listing->count > 1)
 		qsort_r(listing->entries, listing->count, entry_size(listing), compare_for_listing, question);
 	shown = (size_t)MIN(question->limit, (double)MIN(listing->count, ROWS_MAX));

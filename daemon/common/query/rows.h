@@ -27,12 +27,15 @@ struct row_listing {
 	struct left_out left_out[QUERY_CAPS_MAX];
 	size_t left_out_count;
 	struct span recorded_left_out; /* in place of those */
+	bool step_is_blurred; /* the present step has no sensitive columns, and does not count in their means
+	                       */
+	struct query_window sensitive_step; /* the one that they are of, if it is not that of the others */
 
 	char *entries;
 	size_t count, capacity, merged_count;
 	bool incomplete; /* there was no memory for more */
 	struct query_window step;
-	double step_seconds, seconds;
+	double step_seconds, seconds, sensitive_seconds;
 	int64_t start_ms, end_ms;
 	struct row_rest rest;
 };

@@ -5,6 +5,7 @@
 #include "common/table.h"
 
 #define ROWS_MAX 20000 /* in one answer */
+#define ROWS_STEPS_MAX 2000
 
 enum rows_when {
 	ROWS_LATEST,
@@ -18,7 +19,11 @@ struct rows_question {
 	const struct table *listed; /* the table, or its details */
 	enum rows_when when;
 	int64_t since_ms, until_ms;
-	const struct sort *sort;
+	int64_t step_ms;         /* 0 unless the window is wanted step by step */
+	const struct sort *sort; /* NULL for the order of common/ranking.h */
+	uint64_t fields;         /* the columns that are wanted */
+	bool wants_nested;
+	bool all;
 	double limit;
 	uint64_t filtered; /* the columns that have a value in `wanted` */
 	union field wanted[COLUMNS_MAX];

@@ -1,6 +1,6 @@
 #include "common/query/rows_recorded.h"
 
-#include "common/query/rows.h"
+#include "common/query/rows_steps.h"
 
 #include <math.h>
 #include <search.h>
@@ -10,7 +10,9 @@
 #define TEXTS_MAX (64u << 20) /* bytes */
 
 struct replay {
-	struct row_listing listing;
+	struct row_listing *listing;
+	recorded_rows_finder *find;
+	void *user;
 	struct span *nested; /* one for each row, if the answer is of one step */
 	void *texts;         /* a tree, since every step of a window repeats the same names */
 	size_t text_bytes;
@@ -18,7 +20,6 @@ struct replay {
 
 static void replay_free(struct replay *replay)
 {
-	rows_free(&replay->listing);
 	tdestroy(replay->texts, free);
 	free(replay->nested);
 }
@@ -45,7 +46,7 @@ static const char *read_text(struct replay *replay, struct span value)
 		if (!node)
 			free(copy);
 	}
-	replay->listing.incomplete |= !node;
+	replay->listing->incomplete |= !node;
 	return node ? *node : NULL;
 }
 
@@ -53,7 +54,7 @@ static const char *read_text(struct replay *replay, struct span value)
 static uint64_t read_members(struct replay *replay, struct span object, const char *group, uint64_t wanted,
                              union field *row)
 {
-	const struct table *table = replay->listing.question.table;
+	const struct table *table = replay->listing->question.table;
 	struct span key, value;
 	uint64_t found = 0;
 
@@ -88,15 +89,15 @@ static void write_nested(struct json_out *out, const struct table *nested, const
 static const struct span *keep_nested(struct replay *replay, size_t index, struct span list)
 {
 	replay->nested = replay->nested ?: calloc(ROWS_MAX, sizeof(list));
-	replay->listing.incomplete |= !replay->nested;
+	replay->listing->incomplete |= !replay->nested;
 	return replay->nested ? memcpy(&replay->nested[index], &list, sizeof(list)) : NULL;
 }
 
 static void read_row(struct replay *replay, size_t index, struct span object)
 {
-	const struct table *table = replay->listing.question.listed,
-			   *nested = replay->listing.question.table->nested;
-	bool whole = replay->listing.question.when != ROWS_OVER_WINDOW;
+	const struct table *table = replay->listing->question.listed,
+			   *nested = replay->listing->question.table->nested;
+	bool whole = replay->listing->question.when != ROWS_OVER_WINDOW;
 	struct span list = whole && nested ? scan_find(object, nested->name) : (struct span){ 0 };
 	union field row[COLUMNS_MAX];
 	uint64_t columns;
@@ -105,7 +106,7 @@ static void read_row(struct replay *replay, size_t index, struct span object)
 		row[i] = field_unknown(&table->columns[i]);
 	columns = read_members(replay, object, NULL,
 	                       whole ? table_all_columns(table) : table_kept_columns(table), row);
-	rows_add(&replay->listing, row, columns, list.size > 0 ? keep_nested(replay, index, list) : NULL);
+	rows_add(replay->listing, row, columns, list.size > 0 ? keep_nested(replay, index, list) : NULL);
 }
 
 static int64_t read_ms(struct span result, const char *key, double fallback)
@@ -132,7 +133,7 @@ static void note_left_out(struct row_listing *listing, const char *what, const c
 /* `unlisted` rows were beyond the limit with which the step was recorded. */
 static void read_left_out(struct replay *replay, struct span list, double unlisted)
 {
-	struct row_listing *listing = &replay->listing;
+	struct row_listing *listing = replay->listing;
 	struct span entry;
 
 	if (listing->question.when != ROWS_OVER_WINDOW) {
@@ -149,7 +150,7 @@ static void read_left_out(struct replay *replay, struct span list, double unlist
 
 static int read_step(struct replay *replay, struct span result)
 {
-	struct row_listing *listing = &replay->listing;
+	struct row_listing *listing = replay->listing;
 	const struct table *table = listing->question.table;
 	struct query_window window = { read_ms(result, "time", 0), MAX(read_ms(result, "interval", 1), 1) };
 	struct span others = scan_find(result, "others"), object;
@@ -165,13 +166,12 @@ static int read_step(struct replay *replay, struct span result)
 				ROWS_MAX, table->name);
 		read_row(replay, count - 1, object);
 	}
-	for (size_t i = 0; i < table->column_count; i++) {
-		if (!table->columns[i].summed)
-			continue;
-		rest.sums[i].number = scan_number(scan_find(others, table->columns[i].name));
-		if (isnan(rest.sums[i].number))
-			listing->unknown_sums |= COLUMN_BIT(i);
-	}
+	for (size_t i = 0; i < table->column_count; i++)
+		if (table->columns[i].summed)
+			rest.sums[i].number = scan_number(scan_find(others, table->columns[i].name));
+	if (listing->question.when != ROWS_OVER_WINDOW)
+		listing->sensitive_step = (struct query_window){ read_ms(result, "sensitive_time", 0),
+			                                         read_ms(result, "sensitive_interval", 0) };
 	rows_end_step(listing, &rest);
 	listing->others_withheld |= others.size == 0 || *others.text != '{';
 	read_left_out(replay, scan_find(result, "left_out"),
@@ -180,24 +180,27 @@ static int read_step(struct replay *replay, struct span result)
 }
 
 /* The steps that overlap the window, from the newest back, each once. */
-static int read_window(struct replay *replay, recorded_rows_finder *find, void *user)
+static int read_window(void *user, struct row_listing *listing)
 {
-	const struct rows_question *question = &replay->listing.question;
+	const struct rows_question *question = &listing->question;
+	struct replay *replay = user;
 	int64_t at_ms = question->until_ms, before_ms = INT64_MAX;
 	struct span result;
 	int r = 0;
 
-	while (r == 0 && !replay->listing.incomplete && find(user, question->listed, at_ms, &result)) {
+	replay->listing = listing;
+	while (r == 0 && !listing->incomplete &&
+	       replay->find(replay->user, question->listed, at_ms, &result)) {
 		int64_t end_ms = read_ms(result, "time", 0),
 			start_ms = end_ms - read_ms(result, "interval", 1);
 
 		if (end_ms >= before_ms || end_ms <= question->since_ms || start_ms >= question->until_ms)
 			break;
 		r = read_step(replay, result);
-		at_ms = end_ms - replay->listing.step.length_ms;
+		at_ms = end_ms - replay->listing->step.length_ms;
 		before_ms = at_ms + 1;
 	}
-	if (r == 0 && replay->listing.seconds == 0 && question->table->lifetime != ROWS_LOGGED)
+	if (r == 0 && replay->listing->seconds == 0 && question->table->lifetime != ROWS_LOGGED)
 		return request_fail(question->request, ERROR_UNAVAILABLE,
 		                    "no %s were recorded at that time; history shows where there is data",
 		                    question->listed->name);
@@ -207,16 +210,19 @@ static int read_window(struct replay *replay, recorded_rows_finder *find, void *
 int rows_answer_recorded(struct request *request, const struct table *table, recorded_rows_finder *find,
                          void *user)
 {
-	__attribute__((cleanup(replay_free))) struct replay replay = { .listing.write_nested = write_nested };
-	const struct rows_question *question = &replay.listing.question;
+	AUTO_LISTING struct row_listing listing = { .write_nested = write_nested };
+	__attribute__((cleanup(replay_free))) struct replay replay = { &listing, find, user };
+	const struct rows_question *question = &listing.question;
 	struct span result;
 	int r;
 
-	r = rows_question_parse(request, table, &replay.listing.question);
+	r = rows_question_parse(request, table, &listing.question);
 	if (r < 0)
 		return r;
+	if (question->step_ms)
+		return rows_write_steps(&listing, read_window, &replay);
 	if (question->when == ROWS_OVER_WINDOW)
-		r = read_window(&replay, find, user);
+		r = read_window(&replay, &listing);
 	else if (find(user, question->listed, question->until_ms, &result))
 		r = read_step(&replay, result);
 	else if (question->listed == table)
@@ -224,5 +230,5 @@ int rows_answer_recorded(struct request *request, const struct table *table, rec
 	else
 		r = request_fail(request, ERROR_UNAVAILABLE, "the recording holds no %s; record with --%s",
 		                 question->listed->name, question->listed->name);
-	return r < 0 ? r : rows_write(&replay.listing);
+	return r < 0 ? r : rows_write(&listing);
 }

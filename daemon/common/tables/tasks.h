@@ -5,7 +5,10 @@
 
 #define TASK_ROWS_MAX 2097152
 
-/* Of processes and of threads. A lone thread needs no row of its own. */
+/*
+ * Of processes and of threads. A lone thread needs no row of its own. A row of short processes that ended has
+ * no pid, and in place of a start time a number that stands for what they have in common.
+ */
 enum task_column {
 	TASK_PID,
 	TASK_START,
@@ -33,6 +36,16 @@ enum task_column {
 	TASK_PREEMPTED_TOTAL,
 	TASK_ESTIMATE,
 	TASK_LACKS_THREADS,
+	TASK_WORKLOAD_CGROUP,
+	TASK_WORKLOAD,
+	TASK_DISK_READ,
+	TASK_DISK_WRITE,
+	TASK_WAIT_LONGEST,
+	TASK_WAIT_P99,
+	TASK_RSS_PEAK,
+	TASK_ENDED,
+	TASK_COMMAND_LINE,
+	TASK_PLACE,
 	TASK_COLUMN_COUNT,
 };
 

@@ -40,10 +40,17 @@ struct caller policy_caller(const struct policy *policy, const struct identity *
 	bool hidden = policy->hidepid && !is_member(identity, policy->hidepid_exempt_gid);
 
 	caller.shut_out = caller.tier == TIER_PUBLIC && !policy->settings->public_open;
-	if (identity->container || is_in_doubt(policy, identity) || caller.shut_out)
+	caller.sensitive_lens = policy_lens(policy, caller.tier, VISIBILITY_SENSITIVE);
+	if (identity->search == SEARCH_SETTLED && !is_in_doubt(policy, identity))
+		caller.place = identity->place;
+	if (is_in_doubt(policy, identity) || caller.shut_out || (identity->container && !caller.place))
 		caller.rows = SEES_NONE;
-	else if (caller.tier == TIER_ADMIN || (caller.tier == TIER_MONITOR && !hidden))
+	else if (!identity->container &&
+	         (caller.tier == TIER_ADMIN || (caller.tier == TIER_MONITOR && !hidden)))
 		caller.rows = SEES_ALL;
+	caller.confined =
+		identity->container || (caller.rows == SEES_OWN && caller.place && caller.place->namespace);
+	caller.may_glimpse = caller.rows == SEES_OWN && !hidden;
 	return caller;
 }
 
@@ -112,33 +119,6 @@ void policy_fit_lenses(const struct policy *policy, struct store *store)
 			lens.rounded &= !family->metric->capacity;
 			family_set_lens(family, tier, lens);
 		}
-}
-
-/* An owner or a guard that is unknown denies. */
-static bool may_see(const struct caller *caller, const struct table *table, const struct owner *owner,
-                    const union field *row)
-{
-	double uid = owner->uid ? table_field(table, row, owner->uid).number : NAN;
-	bool open = !owner->guarded || table_field(table, row, owner->guarded).number == 0;
-
-	return caller->rows == SEES_ALL ||
-	       (open && (uid == UID_HOST || (caller->rows == SEES_OWN && uid == caller->uid)));
-}
-
-enum row_verdict policy_row(const struct caller *caller, const struct table *table, union field *row)
-{
-	enum row_verdict verdict = ROW_WHOLE;
-
-	if (!may_see(caller, table, &table->owner, row))
-		return ROW_HIDDEN;
-	if (may_see(caller, table, &table->second_owner, row))
-		return ROW_WHOLE;
-	for (size_t i = 0; i < table->column_count; i++)
-		if (table->columns[i].second_owner) {
-			row[i] = field_unknown(&table->columns[i]);
-			verdict = ROW_MASKED;
-		}
-	return verdict;
 }
 
 int64_t policy_pause_max_ms(const struct caller *caller)

@@ -35,6 +35,11 @@ struct caller {
 	enum tier tier;
 	enum row_view rows;
 	bool shut_out;
+	struct lens sensitive_lens;
+	const struct caller_place *place; /* NULL if it is in doubt */
+	bool confined;    /* it sees nothing outside its place, and no sums of what is there */
+	bool may_glimpse; /* ps shows it other users' processes */
+	bool glimpses;    /* and it has asked for that */
 };
 
 struct caller policy_caller(const struct policy *policy, const struct identity *identity);
@@ -49,15 +54,6 @@ struct lens policy_lens(const struct policy *policy, enum tier tier, enum visibi
 
 /* Gives every family its lenses, one for each tier. Whatever reads the store takes them from there. */
 void policy_fit_lenses(const struct policy *policy, struct store *store);
-
-enum row_verdict {
-	ROW_HIDDEN,
-	ROW_MASKED, /* the columns of its second owner have been made unknown */
-	ROW_WHOLE,
-};
-
-/* Every row passes here before it is filtered, sorted or served. */
-enum row_verdict policy_row(const struct caller *caller, const struct table *table, union field *row);
 
 /* The longest pause that the caller may ask for at once. */
 int64_t policy_pause_max_ms(const struct caller *caller);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/access/policy.h"
+#include "server/ingest/lookups.h"
 #include "store/store.h"
 
 struct fetched_event {
@@ -28,6 +29,7 @@ struct intake {
 	uint64_t refused_series;
 
 	struct event_fetch fetch;
+	struct lookups lookups;
 
 	/* A sampler begins to deliver the tick that ends at `time_ms`. Returns the end of the open tick. */
 	int64_t (*tick_begins)(void *user, int64_t time_ms);

@@ -238,6 +238,17 @@ static int apply_hidepid(const struct record *record)
 	return 0;
 }
 
+static int apply_caller(const struct record *record)
+{
+	const struct source *source = record->sampler->source;
+
+	if (!source || !source->locates_callers ||
+	    !are_texts(record->texts, record->texts_size, 1, FIELD_TEXT_MAX))
+		return -EBADMSG;
+	lookups_answer(&record->intake->lookups, record->body, record->texts);
+	return 0;
+}
+
 static int apply_event(const struct record *record)
 {
 	struct event_fetch *fetch = &record->intake->fetch;
@@ -309,6 +320,7 @@ static const struct {
 	[RECORD_EVENTS_END] = { apply_events_end, sizeof(struct record_events_end) },
 	[RECORD_WORKER] = { apply_worker, sizeof(struct record_worker) },
 	[RECORD_LEFT_OUT] = { apply_left_out, sizeof(struct record_left_out) },
+	[RECORD_CALLER] = { apply_caller, sizeof(struct found_caller), true },
 };
 
 static int apply_batch(struct intake *intake, struct worker_link *link, const unsigned char *records,

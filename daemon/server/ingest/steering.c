@@ -3,6 +3,8 @@
 #include "base/array.h"
 #include "base/pci.h"
 
+#include <string.h>
+
 int steering_choose(struct ingest *ingest, int source, uint64_t address, uint32_t choice)
 {
 	size_t i = 0;
@@ -73,6 +75,8 @@ static void steer(struct ingest *ingest, struct worker_link *link, struct wishes
 			if (sampler->source->demand)
 				add_devices(ingest, sampler, &desired);
 		}
+		if (bit && sampler->source->locates_callers)
+			memcpy(desired.callers, ingest->intake.lookups.asked, sizeof(desired.callers));
 		if (bit && sampler->source->event_type_count > 0) {
 			desired.events_request = fetch->request;
 			desired.events_since_ns = fetch->requester ? fetch->since_ns : 0;

@@ -1,15 +1,24 @@
 #include "config.h"
-#include "server/methods/service.h"
+#include "server/methods/locate.h"
 
 #define PROTOCOL_VERSION 1
 
-static int run_hello(struct call *call)
+static const char *view_of(const struct caller *caller)
 {
 	static const char *const views[] = { [SEES_NONE] = "none", [SEES_OWN] = "own", [SEES_ALL] = "all" };
+
+	return views[caller->confined && !(caller->place && caller->place->namespace) ? SEES_NONE
+	                                                                              : caller->rows];
+}
+
+static int run_hello(struct call *call)
+{
 	const struct service *service = call->service;
 	struct json_out *out = call->out;
 	enum tier tier = call->caller.tier;
 
+	if (call->connection->identity.container && !call->caller.shut_out && call_locate(call) == CALL_WAIT)
+		return CALL_WAIT;
 	json_integer(out, "protocol", PROTOCOL_VERSION);
 	json_string(out, "version", HWMOND_VERSION);
 	json_string(out, "host", service->host);
@@ -22,7 +31,11 @@ static int run_hello(struct call *call)
 	json_seconds(out, "step", level_step_ms(policy_lens(service->policy, tier, VISIBILITY_NORMAL).floor));
 	json_seconds(out, "sensitive_step",
 	             level_step_ms(policy_lens(service->policy, tier, VISIBILITY_SENSITIVE).floor));
-	json_string(out, "tasks", views[call->caller.rows]);
+	json_string(out, "tasks", view_of(&call->caller));
+	if (call->connection->identity.container)
+		json_boolean(out, "container", true);
+	if (call->caller.rows == SEES_OWN && !call->caller.may_glimpse)
+		json_boolean(out, "hidepid", true);
 	return 0;
 }
 

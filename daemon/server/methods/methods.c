@@ -82,9 +82,11 @@ static void notify(void *user, struct connection *connection, struct json_out *s
 static void closing(void *user, struct connection *connection)
 {
 	struct lessee *lessee = connection->lessee;
+	struct service *service = user;
 	bool had_lease = lessee && lessee->lease.in_force;
 
 	events_release(user, connection);
+	lookups_cancel(&service->ingest->intake.lookups, &connection->identity);
 	lessee_free(lessee);
 	if (had_lease)
 		service_steer(user);

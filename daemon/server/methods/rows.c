@@ -1,5 +1,8 @@
 #include "server/methods/rows.h"
 
+#include "common/query/rows_steps.h"
+#include "model/schedule.h"
+#include "server/methods/locate.h"
 #include "server/methods/rows_latest.h"
 #include "server/methods/rows_past.h"
 
@@ -60,26 +63,42 @@ static int list_latest(struct call *call, const struct stored_table *stored, str
 	return 0;
 }
 
+static int list_past(void *user, struct row_listing *listing)
+{
+	const struct call *call = user;
+	struct store *store = call->service->store;
+
+	return rows_past_list(&call->caller, &store_table(store, table_id(listing->question.table))->history,
+	                      policy_lens(call->service->policy, call->caller.tier, VISIBILITY_NORMAL).floor,
+	                      store->levels[LEVEL_SECONDS].last.end_ms, listing);
+}
+
 int rows_run(struct call *call, const struct table *table)
 {
 	struct store *store = call->service->store;
-	const struct stored_table *stored = store_table(store, table_id(table));
 	struct lens lens = policy_lens(call->service->policy, call->caller.tier, VISIBILITY_NORMAL);
 	AUTO_LISTING struct row_listing listing = { .round = lens.rounded ? round_to_three_digits : NULL };
-	int r = rows_question_parse(call->request, table, &listing.question);
+	struct rows_question *question = &listing.question;
+	int r = rows_question_parse(call->request, table, question);
 
 	if (r < 0)
 		return r;
-	if (!call->service->ingest->ready)
+	if (!call->service->ingest->ready || call_locate(call) == CALL_WAIT)
 		return CALL_WAIT;
-	if (listing.question.when == ROWS_LATEST) {
-		/* Callers can read their own rows in /proc, but the sum of the others is data like any other.
-		 */
+	if (question->step_ms)
+		return rows_write_steps(&listing, list_past, call);
+	/* Callers can read their own rows in /proc. What tells of others is data like any other. */
+	if (question->when == ROWS_LATEST && lens.floor > LEVEL_SECONDS && table->second_owner.uid) {
+		question->when = ROWS_AT_TIME;
+		question->until_ms =
+			time_floor(store->levels[LEVEL_SECONDS].last.end_ms, level_step_ms(lens.floor));
+	}
+	if (question->when == ROWS_LATEST) {
 		listing.others_withheld = lens.floor > LEVEL_SECONDS;
-		r = list_latest(call, stored, &listing);
+		call->caller.glimpses = call->caller.may_glimpse && question->all;
+		r = list_latest(call, store_table(store, table_id(table)), &listing);
 	} else {
-		r = rows_past_list(&call->caller, &stored->history, lens.floor,
-		                   store->levels[LEVEL_SECONDS].last.end_ms, &listing);
+		r = list_past(call, &listing);
 	}
 	return r != 0 ? r : rows_write(&listing);
 }

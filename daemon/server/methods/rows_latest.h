@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/query/rows.h"
-#include "server/access/policy.h"
+#include "server/access/row_policy.h"
 
 /* Returns the number of rows whose details were asked for, and are not being sampled. */
 size_t rows_latest_list(const struct caller *caller, const struct stored_table *stored,

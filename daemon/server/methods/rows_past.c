@@ -1,6 +1,7 @@
 #include "server/methods/rows_past.h"
 
 #include "model/schedule.h"
+#include "server/methods/rows_sensitive.h"
 
 #include <sys/param.h>
 
@@ -27,15 +28,22 @@ static bool list_bucket(struct past *past, enum level level, int64_t number)
 	const struct table_bucket *bucket = table_history_get(past->history, level, number);
 	const struct table *table = past->history->table;
 	struct query_window window = { (number + 1) * level_step_ms(level), level_step_ms(level) };
+	AUTO_STAND_IN struct stand_in stand_in = { 0 };
 	union field row[COLUMNS_MAX];
 	struct bucket_walk walk;
 	struct row_rest rest;
 	size_t seen = 0;
+	bool revealed;
 
 	if (!bucket)
 		return false;
 	rows_begin_step(past->listing, window, bucket->counts.seconds);
+	revealed = policy_step_reveals(past->caller, level, bucket->counts.seconds);
+	if (!revealed && past->listing->question.when != ROWS_OVER_WINDOW)
+		stand_in_find(&stand_in, past->caller, past->history, past->listing);
+	past->listing->step_is_blurred = !revealed && !stand_in.table;
 	for (walk = table_bucket_walk(bucket, table, rest.sums); bucket_walk_next(&walk, row);) {
+		stand_in_apply(&stand_in, row);
 		if (policy_row(past->caller, table, row) == ROW_HIDDEN)
 			continue;
 		if (table->time) {
@@ -43,12 +51,14 @@ static bool list_bucket(struct past *past, enum level level, int64_t number)
 			coarsen_time(past, table->last_time, row);
 		}
 		row_add_to_sums(table, row, -1, rest.sums);
+		policy_blur_row(past->caller, table, !past->listing->step_is_blurred, row);
 		rows_add(past->listing, row, walk.columns, NULL);
 		seen++;
 	}
 	rest.count = (double)bucket->counts.population - (double)seen;
-	rows_end_step(past->listing, &rest);
-	if ((seen >= table->kept_per_owner || bucket->counts.rows >= table->kept) &&
+	rows_end_step(past->listing, past->caller->confined ? &(struct row_rest){ 0 } : &rest);
+	if (!past->caller->confined &&
+	    (seen >= table->kept_per_owner || bucket->counts.rows >= table->kept) &&
 	    bucket->counts.population > bucket->counts.rows)
 		past->dropped = MAX(past->dropped, bucket->counts.population - bucket->counts.rows);
 	return true;
@@ -64,6 +74,16 @@ static bool list_step(struct past *past)
 	return false;
 }
 
+/* A bucket with a gap hides its sensitive columns, although most of its parts would show them. */
+static bool parts_reveal_more(const struct past *past, enum level level, int64_t number)
+{
+	const struct table_bucket *bucket = table_history_get(past->history, level, number);
+
+	return bucket && level > past->caller->sensitive_lens.floor &&
+	       !policy_step_reveals(past->caller, level, bucket->counts.seconds) &&
+	       table_sensitive_columns(past->history->table);
+}
+
 /*
  * Lists what the window has of this bucket. A bucket that it has whole is read as one, since that knows rows
  * that its parts dropped. Else its parts are, unless all of them have expired or were lost in a crash.
@@ -75,7 +95,8 @@ static bool list_part(struct past *past, enum level level, int64_t start_ms)
 
 	if (end_ms <= past->since_ms || start_ms >= past->until_ms)
 		return false;
-	if (start_ms >= past->since_ms && end_ms <= past->until_ms && list_bucket(past, level, number))
+	if (start_ms >= past->since_ms && end_ms <= past->until_ms &&
+	    !parts_reveal_more(past, level, number) && list_bucket(past, level, number))
 		return true;
 	for (int64_t at_ms = start_ms; level > past->floor && at_ms < end_ms;
 	     at_ms += level_step_ms(level - 1))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/query/rows.h"
-#include "server/access/policy.h"
+#include "server/access/row_policy.h"
 
 /* Reads nothing finer than `floor`, or later than `newest_ms`. Returns 0, or fails the request. */
 int rows_past_list(const struct caller *caller, const struct table_history *history, enum level floor,

@@ -27,7 +27,7 @@ void connection_free(struct connection *connection)
 	sd_event_source_disable_unref(connection->io);
 	close_fd(&connection->fd);
 	free(connection->input);
-	free(connection->identity.groups);
+	identity_destroy(&connection->identity);
 	free(connection);
 }
 

@@ -151,7 +151,7 @@ static const char *admit(struct listener *listener, int *fd)
 	}
 	if (objection) {
 		log_warning("a connection of uid %u was refused: %s", connection->identity.uid, objection);
-		free(connection->identity.groups);
+		identity_destroy(&connection->identity);
 		return objection;
 	}
 	connection->fd = take_fd(fd);

@@ -38,6 +38,7 @@ struct thread_facts {
 /* Since the thread started, as in its schedstat and status. They are final once it has ended. */
 struct thread_totals {
 	uint64_t run_ns, wait_ns, voluntary_switches, preempted_switches;
+	uint64_t read_bytes, write_bytes; /* as in its io; only once it has ended */
 };
 
 /* A thread that ran or ended. With ftrace, also one that was only woken. */

@@ -15,7 +15,18 @@ struct sched_shared {
 	 * traced. It, and all that it points to, lasts until the next tick.
 	 */
 	const struct activity *activity;
+
+	/* Set by the source `tasks` while it is open. */
+	const char *(*find_place)(void *finder, const struct thread_facts *facts);
+	void *finder;
 };
+
+/* The text of model/place.h for the thread's process, or NULL. It lasts until the next tick. */
+static inline const char *sched_shared_place(const struct sched_shared *shared,
+                                             const struct thread_facts *facts)
+{
+	return shared->find_place ? shared->find_place(shared->finder, facts) : NULL;
+}
 
 /* Reads what the kernel has gathered. For work that keeps the event loop waiting. */
 void sched_shared_drain(struct sched_shared *shared);

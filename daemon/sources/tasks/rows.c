@@ -129,6 +129,8 @@ static void send_row(const struct update *update, const struct table *table, con
 	row[TASK_CGROUP].text = process->cgroup;
 	row[TASK_AFFINITY].text = reading->status.affinity;
 	row[TASK_CPUS].text = cpu_list;
+	row[TASK_RSS_PEAK] = row[TASK_RSS];
+	row[TASK_ENDED].number = NAN;
 	output_row(update->round->out, table, row);
 }
 
