@@ -25,16 +25,16 @@ static int64_t resident_bytes(void)
 	return 1024 * strtoll(field + strlen("Anonymous:"), NULL, 10);
 }
 
-static void add_series(struct server *server, struct family *family, long count)
+static void add_series(struct rig *rig, struct family *family, long count)
 {
 	for (long i = 0; i < count; i++) {
 		char label[24];
-		struct series *series = store_series(server->store, family, label,
+		struct series *series = store_series(rig->service->store, family, label,
 		                                     snprintf(label, sizeof(label), "%ld", i) + 1);
 
 		if (!series)
 			errx(EXIT_FAILURE, "the store is full");
-		series->gap_reason = &server->ticker.gap_reason;
+		series->gap_reason = &rig->ingest->ticker.gap_reason;
 	}
 }
 
@@ -70,7 +70,7 @@ static size_t ask_for_the_day(struct rig *rig, int64_t *ret_ns)
 	    send(fd, request, strlen(request), 0) < 0)
 		err(EXIT_FAILURE, "cannot reach the server");
 	do {
-		sd_event_run(rig->server->event, 0);
+		server_step(rig->server, 0);
 		got = recv(fd, piece, sizeof(piece), 0);
 		if (got == 0 || (got > 0 && size == 0 && memmem(piece, MIN(got, 64), "\"error\"", 7)))
 			errx(EXIT_FAILURE, "the query was refused: %.*s", (int)got, piece);
@@ -90,10 +90,10 @@ int main(int argc, char **argv)
 	if (argc != 2)
 		errx(EXIT_FAILURE, "usage: bench_ring SERIES");
 	rig_start(&rig, false);
-	family = store_family(rig.server->store, "cpu_busy_ratio");
+	family = store_family(rig.service->store, "cpu_busy_ratio");
 	bytes = -resident_bytes();
-	add_series(rig.server, family, strtol(argv[1], NULL, 10));
-	live_a_day(rig.server->store, family);
+	add_series(&rig, family, strtol(argv[1], NULL, 10));
+	live_a_day(rig.service->store, family);
 	bytes += resident_bytes();
 	for (int trial = 0; trial < TRIALS; trial++) {
 		reply_size = ask_for_the_day(&rig, &query_ns);
