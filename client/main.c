@@ -7,6 +7,7 @@ static const struct verb verbs[] = {
 	{ "watch", "print each new sample", verb_watch },
 	{ "history", "print past values", verb_history },
 	{ "tasks", "list processes or threads", verb_tasks },
+	{ "workloads", "list services, containers and jobs, with what they use", verb_workloads },
 	{ "topology", "show sockets, nodes, links, PCIe devices and GPUs", verb_topology },
 	{ "describe", "explain the metrics", verb_describe },
 	{ "status", "show the sources, the caps that bite and the reach of history", verb_status },

@@ -66,3 +66,4 @@ int verb_topology(struct invocation *invocation);
 int verb_trace(struct invocation *invocation);
 int verb_watch(struct invocation *invocation);
 int verb_why(struct invocation *invocation);
+int verb_workloads(struct invocation *invocation);

@@ -138,6 +138,9 @@ struct table {
 		*details; /* it has the same columns. A parameter of its name lists its rows instead */
 	/* Optional: a flag for a row whose details are sent only while `desired.detailed` asks for them. */
 	const struct column *lacks_details;
+
+	/* Optional: the source writes that table instead, and the server makes this one's rows from it. */
+	const struct table *joined_from;
 };
 
 /* The columns that history keeps. */

@@ -42,4 +42,10 @@ struct workload {
 /* Takes a path as /proc/PID/cgroup has it. Any other text gives the workload "/". */
 void workload_of(const char *cgroup, struct workload *ret);
 
+/* Its processes have users of their own, so their uids say nothing about its owner. */
+static inline bool workload_is_walled(enum workload_kind kind)
+{
+	return kind == KIND_CONTAINER || kind == KIND_POD || kind == KIND_VM;
+}
+
 const char *workload_kind_name(enum workload_kind kind);

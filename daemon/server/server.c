@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "server/control.h"
+#include "server/join/workloads.h"
 #include "server/methods/methods.h"
 
 #include <fcntl.h>
@@ -22,6 +23,7 @@ struct server {
 	struct saver saver;
 
 	struct ingest ingest;
+	struct workloads_join *join;
 	struct transport transport;
 	struct service service;
 
@@ -155,7 +157,7 @@ static int make_store(struct server *server, const struct table *const *tables)
 	for (const struct table *const *table = tables; *table; table++)
 		if (store_add_table(server->store, *table) < 0)
 			return -ENOMEM;
-	return fit_store_to_settings(server);
+	return workloads_join_new(&server->ingest, &server->join) ?: fit_store_to_settings(server);
 }
 
 static void make_service(struct server *server, const struct server_setup *setup)
@@ -278,6 +280,7 @@ void server_free(struct server *server)
 	sample_cache_clear(&server->service.cache);
 	ingest_destroy(&server->ingest);
 	store_free(server->store);
+	workloads_join_free(server->join);
 	sd_event_source_unref(server->control);
 	sd_event_source_unref(server->terminate);
 	sd_event_unref(server->event);

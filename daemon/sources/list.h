@@ -6,6 +6,7 @@
 SOURCE(system) ROLE(system)
 SOURCE(sched)  ROLE(sched)
 SOURCE(tasks)
+SOURCE(workloads) ROLE(cgroups)
 SOURCE(core)   ROLE(counters)
 SOURCE(uncore)
 SOURCE(power)

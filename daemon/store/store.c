@@ -187,6 +187,9 @@ void store_close_tick(struct store *store, int64_t end_ms, int64_t length_ms)
 		if (series_is_live(series))
 			series->alive_ms = store->running_ms;
 	}
+	FOREACH_TABLE(stored, store)
+		if (stored->join.run)
+			stored->join.run(stored->join.user);
 	FOREACH_TABLE(stored, store) {
 		if (stored->fresh)
 			table_history_add_second(&stored->history, &stored->rows);

@@ -77,12 +77,20 @@ struct store_level {
 	bool has_recorded_part; /* the open bucket has one on the level below */
 };
 
+/* Makes a table's rows from other tables and from series, once a tick is complete and before history takes
+ * it. */
+struct table_join {
+	void (*run)(void *user);
+	void *user;
+};
+
 struct stored_table {
 	uint64_t id;
 	struct table_rows rows;
 	struct table_history history;
-	int64_t time_ms; /* the end of the second that the rows are of; 0 while there is none */
-	bool fresh;      /* that second is not in the history yet */
+	int64_t time_ms;        /* the end of the second that the rows are of; 0 while there is none */
+	bool fresh;             /* that second is not in the history yet */
+	struct table_join join; /* for a table with `joined_from` */
 };
 
 struct store {

@@ -37,6 +37,18 @@ static struct held_row *find(const struct table_rows *rows, const union field *k
 	return held && starts_with(rows, held, key, rows->table->key_count) ? held : NULL;
 }
 
+const struct held_row *table_rows_find(const struct table_rows *rows, const union field *key)
+{
+	return find(rows, key);
+}
+
+static void count_row(struct table_rows *rows, const union field *row, int sign)
+{
+	row_add_to_sums(rows->table, row, sign, rows->sums);
+	if (rows->observer.see)
+		rows->observer.see(rows->observer.user, row, sign);
+}
+
 const struct held_row *table_rows_first_child(const struct table_rows *children, const union field *parent)
 {
 	const struct held_row *first =
@@ -85,7 +97,7 @@ static void release(struct table_rows *rows, struct held_row *held)
 	union field row[COLUMNS_MAX];
 
 	unpack(rows, held, table_all_columns(rows->table), row);
-	row_add_to_sums(rows->table, row, -1, rows->sums);
+	count_row(rows, row, -1);
 	if (held->next)
 		held->next->previous = held->previous;
 	if (held->previous) {
@@ -120,10 +132,18 @@ static void drop(struct table_rows *rows, const struct held_row *held)
 
 void table_rows_destroy(struct table_rows *rows)
 {
+	const struct held_row *held;
+	union field row[COLUMNS_MAX];
+
+	for (size_t cursor = 0; rows->observer.see && (held = map_next(&rows->by_key, &cursor));) {
+		unpack(rows, held, table_all_columns(rows->table), row);
+		count_row(rows, row, -1);
+	}
 	map_clear(&rows->by_key, free);
 	map_clear(&rows->by_parent, NULL);
 	free(rows->sent);
-	*rows = (struct table_rows){ rows->table, rows->parent, rows->nested, rows->details };
+	*rows = (struct table_rows){ rows->table,   rows->parent,   rows->nested,
+		                     rows->details, rows->named_in, rows->observer };
 }
 
 void table_rows_remove_writer(struct table_rows *rows, const void *writer)
@@ -203,7 +223,7 @@ int table_rows_put(struct table_rows *rows, const void *writer, const union fiel
 		free(map_remove(&rows->by_key, key));
 		return r;
 	}
-	row_add_to_sums(table, row, 1, rows->sums);
+	count_row(rows, row, 1);
 	if (!sent_before)
 		rows->sent[rows->sent_count++] = key;
 	if (old)
@@ -232,6 +252,22 @@ static void gather(const struct table_rows *rows, const union field *nested, uni
 	}
 }
 
+void table_rows_put_names(const struct table_rows *rows, union field *row)
+{
+	const struct table_rows *names = rows->named_in;
+	union field named[COLUMNS_MAX];
+
+	for (size_t i = 1; names && i < rows->table->column_count; i++) {
+		const struct held_row *held =
+			rows->table->columns[i].named_in ? find(names, &row[i - 1]) : NULL;
+
+		if (!held)
+			continue;
+		unpack(names, held, COLUMN_BIT(names->table->title - names->table->columns + 1) - 1, named);
+		row[i] = table_field(names->table, named, names->table->title);
+	}
+}
+
 void table_rows_read(const struct table_rows *rows, const struct held_row *held, union field *ret)
 {
 	const struct table *table = rows->table;
@@ -252,6 +288,7 @@ void table_rows_read(const struct table_rows *rows, const struct held_row *held,
 		unpack(rows->nested, child, table_all_columns(rows->nested->table), nested);
 		gather(rows, nested, ret);
 	}
+	table_rows_put_names(rows, ret);
 }
 
 const struct held_row *table_rows_next_active(const struct table_rows *rows, struct active_cursor *cursor)

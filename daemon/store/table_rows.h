@@ -13,10 +13,18 @@ struct held_row {
 	unsigned char packed[];
 };
 
-/* Set the first four members, and zero the rest. */
+/* It is told of each row that comes, with a sign of 1, and of each that goes or is replaced, with -1. */
+struct row_observer {
+	void (*see)(void *user, const union field *row, int sign);
+	void *user;
+};
+
+/* Set the members before `by_key`, and zero the rest. */
 struct table_rows {
 	const struct table *table;
 	struct table_rows *parent, *nested, *details;
+	const struct table_rows *named_in; /* the table that its columns name */
+	struct row_observer observer;
 
 	struct map by_key;
 	struct map by_parent; /* the first row of each */
@@ -37,6 +45,12 @@ int table_rows_put(struct table_rows *rows, const void *writer, const union fiel
 /* Removes the row with this key, and its details. One that was sent in this second stays until its end. */
 void table_rows_remove(struct table_rows *rows, const union field *key);
 void table_rows_remove_writer(struct table_rows *rows, const void *writer);
+
+/* NULL if there is no row with this key. */
+const struct held_row *table_rows_find(const struct table_rows *rows, const union field *key);
+
+/* Puts in the names that another table has for what the row refers to. */
+void table_rows_put_names(const struct table_rows *rows, union field *row);
 
 /* The row as it is in this second, with what it gathers from its nested rows. */
 void table_rows_read(const struct table_rows *rows, const struct held_row *held, union field *ret);

@@ -14,6 +14,18 @@ static struct table_rows *add(struct store *store, const struct table *table, st
 	return &stored->rows;
 }
 
+static void link_names(struct store *store)
+{
+	FOREACH_TABLE(stored, store)
+		for (size_t i = 0; i < stored->rows.table->column_count; i++) {
+			const struct table *table = stored->rows.table->columns[i].named_in;
+			const struct stored_table *names = table ? store_table(store, table_id(table)) : NULL;
+
+			if (names)
+				stored->rows.named_in = &names->rows;
+		}
+}
+
 int store_add_table(struct store *store, const struct table *table)
 {
 	struct stored_table *stored = &store->tables[store->table_count];
@@ -21,6 +33,8 @@ int store_add_table(struct store *store, const struct table *table)
 
 	rows->nested = add(store, table->nested, rows);
 	rows->details = add(store, table->details, rows);
+	add(store, table->joined_from, NULL);
+	link_names(store);
 	return table_history_set_lengths(&stored->history, store->ring.limits.rows);
 }
 

@@ -133,6 +133,36 @@ had no CPU.
 	Both also show cgroups, and JSON shows affinity and totals. In CSV, the
 	row for all others has no _pid_, and their number under _processes_.
 
+## workloads [OPTION...] [NAME]
+
+Lists the services, sessions, containers, pods, virtual machines and jobs that
+you may see, and one row for all others. _NAME_ is a glob. CPU, WAIT and
+THROTTLED are shares of one CPU. Columns in which nothing happened are left
+out, and *~* marks an estimate. The row */* is what belongs to no workload.
+
+*-k*, *--kind* _KIND_
+	Only *service*, *session*, *container*, *pod*, *vm*, *job* or *cgroup*.
+
+*--name* _NAME_
+	The same as the operand.
+
+*-s*, *--sort* _KEY_
+	*cpu* (the default), *wait*, *throttled*, *memory*, *read*, *write*,
+	*oom*, *gpu*, *gpu_memory*, *dram*, *power* or *name*.
+
+*-n*, *--limit* _COUNT_
+	At most this many rows.
+
+*--time* _TIME_
+	The workloads at a past time.
+
+*--since* _TIME_, *--until* _TIME_
+	Those of a past window, also if they have ended, with their means over it.
+
+*--json*, *--csv*
+	Both have every column. In CSV, the row for all others has their number
+	under _workloads_.
+
 ## topology [--cpus] [--json | --csv]
 
 Shows sockets, NUMA nodes, memory channels, socket links, PCIe stacks and

@@ -17,6 +17,7 @@ ALLOWED = {
     "clean-up": READS | {"unlinkat", "fsopen"},
     "system": READS,
     "sched": READS,
+    "cgroups": READS | {"clone:thread"},
     "counters": READS | {"perf_event_open"},
     "gpu": READS | {"perf_event_open", "clone:thread", "ioctl:i915-query"},
     "nvml": WRITES | {"clone:thread", "ioctl:nvidia-control"},

@@ -69,7 +69,8 @@ static const struct column columns[WORKLOAD_COLUMN_COUNT] = {
 	[WORKLOAD_GPU_MEMORY] = { "gpu_memory_bytes", COLUMN_INTEGER, MERGE_LAST, "Its memory on all GPUs.",
 	                          SHARE },
 	[WORKLOAD_GPUS] = { "gpus", COLUMN_TEXT, MERGE_LAST,
-	                    "The GPUs that it has open, separated by commas.", PRIVATE },
+	                    "The GPUs that it has open, separated by commas.", .blank_is_null = true,
+	                    PRIVATE },
 	[WORKLOAD_INSTRUCTIONS] = MEAN("instructions_per_second", 0, "Its share of the instructions.", SHARE,
 	                               .sensitive = true),
 	[WORKLOAD_CYCLES] =
@@ -122,6 +123,7 @@ const struct table table_workloads = {
 	.rows_max = WORKLOAD_ROWS_MAX,
 	.kept_per_owner = 48,
 	.kept = 96,
+	.joined_from = &table_cgroups,
 };
 
 const struct table table_cgroups = {
@@ -135,3 +137,17 @@ const struct table table_cgroups = {
 	.title = &columns[WORKLOAD_NAME],
 	.rows_max = WORKLOAD_ROWS_MAX,
 };
+
+void workload_row_init(const char *cgroup, enum workload_kind kind, const char *name, double uid,
+                       bool of_user, union field ret[static WORKLOAD_COLUMN_COUNT])
+{
+	bool private = of_user || kind == KIND_JOB || (kind == KIND_CGROUP && uid != 0);
+
+	for (size_t i = 0; i < WORKLOAD_COLUMN_COUNT; i++)
+		ret[i] = field_unknown(&columns[i]);
+	ret[WORKLOAD_CGROUP].text = cgroup;
+	ret[WORKLOAD_UID].number = uid;
+	ret[WORKLOAD_AUDIENCE].number = private ? uid : UID_HOST;
+	ret[WORKLOAD_KIND].text = workload_kind_name(kind);
+	ret[WORKLOAD_NAME].text = name;
+}

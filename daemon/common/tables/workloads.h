@@ -1,7 +1,7 @@
 /* Services, sessions, containers, pods, virtual machines and jobs. They do not nest, so their rows add up. */
 #pragma once
 
-#include "common/table.h"
+#include "common/workload.h"
 
 #define WORKLOAD_ROWS_MAX 65536
 
@@ -50,6 +50,13 @@ extern const struct table table_workloads;
 
 /* What the source reads from the kernel's files, in the same columns. It has no method and no history. */
 extern const struct table table_cgroups;
+
+/*
+ * Starts a row whose figures are unknown, and decides who may see it. `of_user` says that a user chose its
+ * name. Such a workload, a job and any other cgroup that runs a user's processes are that user's alone.
+ */
+void workload_row_init(const char *cgroup, enum workload_kind kind, const char *name, double uid,
+                       bool of_user, union field ret[static WORKLOAD_COLUMN_COUNT]);
 
 /*
  * Two columns of another table that name a workload, at the indexes `at` and `at + 1`. The sampler fills them

@@ -7,7 +7,8 @@ static bool may_write(const struct table_writer *writer, const struct stored_tab
 {
 	const char *source = stored->rows.table->source;
 
-	return writer->source && (!source || strcmp(source, writer->source->name) == 0);
+	return writer->source && !stored->rows.table->joined_from &&
+	       (!source || strcmp(source, writer->source->name) == 0);
 }
 
 void table_writer_begin_second(struct table_writer *writer, struct store *store)
@@ -52,10 +53,12 @@ int table_writer_put(struct table_writer *writer, struct store *store, uint64_t 
 
 	if (!stored)
 		return -EBADMSG;
-	if (stored->rows.table->lifetime == ROWS_LOGGED)
+	if (stored->rows.table->lifetime == ROWS_LOGGED) {
+		table_rows_put_names(&stored->rows, row);
 		table_history_log(&stored->history, row);
-	else if (writer->in_second)
+	} else if (writer->in_second) {
 		writer->refused += table_rows_put(&stored->rows, writer, row) < 0;
+	}
 	return 0;
 }
 
