@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+import tables
 from hardware import METRICS, Json, Server, describe
 from workload import Second, threads_of
 
@@ -27,6 +28,10 @@ def lines(server: Server, seconds: int) -> Iterator[Json]:
                "result": {"seq": index + 1, **clock, "tier": "monitor", "metrics": second.metrics}}
         rows = second.processes()
         yield {"type": "tasks", "result": {**clock, "count": len(rows), "tasks": rows, "others": None}}
+        for table, listed in (("workloads", tables.workloads(second, rows)),
+                              ("waits", tables.waits(second, rows)),
+                              ("incidents", tables.incidents(second, clock["time"]))):
+            yield {"type": table, "result": {**clock, "count": len(listed), table: listed, "others": None}}
         if index % THREADS_EVERY == 0:
             rows = [thread for process in rows for thread in threads_of(process)]
             yield {"type": "tasks", "threads": True,

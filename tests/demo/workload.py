@@ -7,6 +7,20 @@ from hardware import (CARDS, CHANNELS, DRAM_PEAK, GPU, GPU_MEMORY_BYTES, LABELS,
                       MEMORY_BYTES, SOCKETS, Json, Server)
 
 GIB = 1 << 30
+API_CPUS = 2
+THUMBNAILER_BYTES = 2 * GIB
+KILL_SECOND = 184  # in which the thumbnailer outgrows that
+
+JOB, SESSION = "/system.slice/slurmstepd.scope/job_", "/user.slice/user-1003.slice/session-12.scope"
+API, THUMBNAILER = (f"/system.slice/docker-{digit * 64}.scope" for digit in "ab")
+# cgroup: (kind, name)
+WORKLOADS = {
+    "/init.scope": ("cgroup", "init.scope"), SESSION: ("session", "session-12.scope"),
+    API: ("container", "api"), THUMBNAILER: ("container", "thumbnailer"),
+    **{f"/system.slice/{name}.service": ("service", f"{name}.service")
+       for name in ("hwmond", "ssh", "slurmd", "postgresql", "ci-build")},
+    **{JOB + number: ("job", number) for number in ("7341", "7355")},
+}
 
 
 def burst(second: int, period: int, start: int, length: int) -> float:
@@ -24,6 +38,7 @@ class Load:
     training: float  # on the GPU
     build: float  # more compilers than socket 1 has CPUs
     database: float
+    rush: float  # more requests than the API's quota allows
 
     @staticmethod
     def at(second: int) -> "Load":
@@ -31,7 +46,7 @@ class Load:
         return Load(solver=(0.9 + 0.07 * math.sin(second / 4.3)) * (1 - 0.8 * checkpoint),
                     remote=burst(second, 75, 0, 20), checkpoint=checkpoint,
                     training=0.14 + 0.72 * burst(second, 31, 2, 24) + 0.1 * burst(second, 160, 40, 45),
-                    build=burst(second, 83, 3, 18),
+                    build=burst(second, 83, 3, 18), rush=burst(second, 300, 130, 24),
                     database=0.5 + 0.25 * math.sin(second / 11) + 0.12 * math.sin(second / 3.1))
 
 
@@ -194,7 +209,7 @@ class Second:
     def processes(self) -> list[Json]:
         load, cores, row = self.load, self.server.cores, self._row
         first, second = f"0-{cores - 1}", f"{cores}-{2 * cores - 1},{3 * cores}-{4 * cores - 1}"
-        job, user = "/system.slice/slurmstepd.scope/job_", "/user.slice/user-1003.slice"
+        job, user, build = JOB, SESSION, "/system.slice/ci-build.service"
         anywhere, quarter, database = f"0-{4 * cores - 1}", cores // 4, "/system.slice/postgresql.service"
         rows = [row(1, 0, 0, "systemd", "/init.scope", anywhere, 1, 0.001, 0.013, 12),
                 row(912, 1, 0, "hwmond-sched", "/system.slice/hwmond.service", anywhere, 1, 0.006, 0.009, 20),
@@ -211,7 +226,15 @@ class Second:
             engines = {kind: round(self.engines[kind], 3) for kind in kinds}
             client.update(gpu_busy_ratio=max(engines.values()), gpu_memory_bytes=int(size * GIB),
                           gpus=[{"gpu": GPU, "memory_bytes": int(size * GIB), "engines": engines}])
-        return rows + [row(60100 + n, 1204, 1003, "cc1plus", user, second, 1, 0.55 * load.build, 0.9, 30)
+        rows += [row(3120, 1, 990, "node", API, first, 11, 0.4 + (API_CPUS - 0.4) * load.rush, 0.7, 900),
+                 row(3310 + (self.second > KILL_SECOND), 1, 990, "convert", THUMBNAILER, first, 1, 0.04,
+                     max(0.2, 2 - (KILL_SECOND - self.second) % 600 / 12), 40)]
+        for process in rows:
+            process.update({
+                "wave_solver": {"disk_write_bytes_per_second": round(3.1e9 * load.checkpoint)},
+                "postgres": {"disk_read_bytes_per_second": round(9e6 * (1 - 0.6 * load.checkpoint))},
+            }.get(process["name"], {}))
+        return rows + [row(60100 + n, 1, 1003, "cc1plus", build, second, 1, 0.55 * load.build, 0.9, 30)
                        for n in range(round(12 * load.build))]
 
     def _row(self, pid: int, parent: int, uid: int, name: str, cgroup: str, affinity: str, threads: int,
@@ -220,6 +243,7 @@ class Second:
         preempted = self._near(cpu * (8 + 420 * crowded), 0.2)
         return {"pid": pid, "parent_pid": parent, "uid": uid, "name": name, "nice": 0, "threads": threads,
                 "state": "R" if cpu > 0.3 else "S", "cgroup": cgroup, "affinity": affinity,
+                "workload": WORKLOADS[cgroup][1],
                 "cpus": str(int(affinity.partition("-")[0]) + pid % self.server.cores),
                 "rss_bytes": int(rss_gib * GIB),
                 "cpu_seconds_per_second": round(min(self._near(cpu, 0.02), 0.99 * threads), 3),

@@ -81,10 +81,11 @@ static void run(const struct evidence *evidence, struct findings *findings)
 {
 	struct listing incidents = evidence_rows(evidence, "incidents");
 
-	findings->measured = incidents.list;
+	/* An empty list says nothing unless the source health, which has this metric, was watching. */
+	findings->measured = !isnan(span_mean(evidence->normal, PICK("oom_kills_per_second")));
 	FOREACH_ROW(row, incidents)
 		if (kind_of(row))
 			add(evidence, kind_of(row), row, findings);
 }
 
-const struct rule rule_hardware = { run, .cause = "hardware" };
+const struct rule rule_hardware = { run, READS("oom_kills_per_second"), "hardware" };
