@@ -32,7 +32,7 @@ pkg_libs = $(shell pkg-config --libs $1 2>/dev/null)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef \
 	-Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
-BASE_CPPFLAGS := -D_GNU_SOURCE -Iinclude -I$(B) $(call pkg_cflags,$(DAEMON_MODULES) $(CLIENT_MODULES))
+BASE_CPPFLAGS := -D_GNU_SOURCE -Iinclude -I$(B) -isystem $(B)/skeletons $(call pkg_cflags,$(DAEMON_MODULES) $(CLIENT_MODULES) libbpf)
 COMPILE = $(CC) -std=gnu11 -fPIC $(BASE_CPPFLAGS) $(INCLUDES) $(CPPFLAGS) $(WARNINGS) $(VARIANT_CFLAGS) $(CFLAGS)
 LINK = $(CC) $(VARIANT_CFLAGS) $(CFLAGS) -Wl,--as-needed,-z,relro,-z,now,-z,noexecstack $(LDFLAGS)
 
@@ -60,9 +60,29 @@ $(B)/share: FORCE
 	@mkdir -p $@
 	@$(foreach d,$(wildcard $(DATA_DIRECTORIES)),ln -sfnr $d $@/$(notdir $d);)
 
-DAEMON_OBJECTS := $(patsubst %.c,$(B)/%.o,$(filter-out daemon/main.c,$(sort $(shell find daemon -name '*.c'))))
+DAEMON_OBJECTS := $(patsubst %.c,$(B)/%.o,$(filter-out daemon/main.c %.bpf.c,$(sort $(shell find daemon -name '*.c'))))
 DAEMON_LIBS := $(call pkg_libs,$(DAEMON_MODULES)) -ldl -lm
 $(B)/daemon/%.o: INCLUDES := -Idaemon
+
+# The BPF program is embedded through a header. libbpf fits it to the running kernel, so it needs nothing from
+# this machine's kernel, and one object serves every architecture of the same byte order.
+BPF_CLANG ?= clang
+BPFTOOL ?= $(shell PATH=$$PATH:/usr/sbin command -v bpftool)
+BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -Idaemon $(call pkg_cflags,libbpf) \
+	-idirafter /usr/include/$(shell $(BPF_CLANG) -print-multiarch 2>/dev/null)
+
+$(B)/%.bpf.o: %.bpf.c | $(B)/config.h
+	@mkdir -p $(@D)
+	@echo "BPF  $<"
+	@$(BPF_CLANG) $(BPF_FLAGS) $(filter-out -Wmissing-prototypes,$(WARNINGS)) -fdebug-prefix-map=$(CURDIR)=. \
+		-MMD -MP -c -o $@ $<
+
+$(B)/skeletons/hook_bpf.h: $(B)/daemon/sources/sched/hook.bpf.o
+	@mkdir -p $(@D)
+	@$(BPFTOOL) gen object $(@:.h=.o) $<
+	@$(BPFTOOL) gen skeleton $(@:.h=.o) name hook_bpf >$@
+
+$(B)/daemon/sources/sched/loader.o: $(B)/skeletons/hook_bpf.h
 
 $(B)/daemon.a: $(DAEMON_OBJECTS)
 	@rm -f $@

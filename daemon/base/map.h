@@ -35,7 +35,7 @@ int map_put(struct map *map, uint64_t key, void *value);
 /* Returns the value that was there, or NULL. */
 void *map_remove(struct map *map, uint64_t key);
 
-/* Walks the values, from *cursor = 0 until NULL. The map must not change meanwhile. */
+/* Walks the values, from *cursor = 0 until NULL. After a change, it may miss or repeat some. */
 void *map_next(const struct map *map, size_t *cursor);
 
 /* Empties the map, passing each value to `release` unless that is NULL. */

@@ -84,6 +84,7 @@ struct privileges {
 	const char *const *syscalls;     /* beyond reading files and the event loop; ends with NULL */
 	const struct ioctl_rule *ioctls; /* ends with a request of 0 */
 	bool starts_threads;
+	bool attaches_bpf; /* programs that `prepare` has loaded. It can load no other */
 	bool writes_files; /* may open for writing: device nodes, tracefs */
 };
 

@@ -120,6 +120,19 @@ void table_history_add_second(struct table_history *history, const struct table_
 	open->seconds++;
 }
 
+void table_history_add_overtaken(struct table_history *history, const struct table_rows *rows)
+{
+	const struct table *table = history->table;
+
+	for (size_t i = 0; i < table->column_count; i++)
+		if (table->columns[i].merge == MERGE_MEAN)
+			return;
+	if (table->kept == 0)
+		return;
+	table_history_add_second(history, rows);
+	history->levels[LEVEL_SECONDS].open.seconds--;
+}
+
 void table_history_log(struct table_history *history, const union field *row)
 {
 	struct table_sums *open = &history->levels[LEVEL_SECONDS].open;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <hwmond/cleanup.h>
+#include <linux/bpf.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/prctl.h>
@@ -120,6 +121,8 @@ int filter_install(const struct privileges *privileges, bool opens_files)
 		r = allow_ioctls(filter, privileges->ioctls);
 	if (r == 0 && privileges->starts_threads)
 		r = allow_threads(filter);
+	if (r == 0 && privileges->attaches_bpf)
+		r = allow_when(filter, SCMP_SYS(bpf), 0, UINT32_MAX, BPF_RAW_TRACEPOINT_OPEN);
 	if (r == 0 && opens_files)
 		r = allow_opening(filter, privileges->writes_files);
 	return r == 0 ? seccomp_load(filter) : r;

@@ -1,6 +1,7 @@
-# A workload, not code under test: sanitizers would only make it slow and add threads to it.
-TEST_PROGRAMS += $(B)/tests/system/sched_workload
+# Workloads, not code under test: sanitizers would only make them slow and add threads to them.
+SCHED_WORKLOADS := $(addprefix $(B)/tests/system/,sched_workload wait_stage)
+TEST_PROGRAMS += $(SCHED_WORKLOADS)
 
-$(B)/tests/system/sched_workload: tests/system/sched_workload.c
+$(SCHED_WORKLOADS): $(B)/%: %.c
 	@mkdir -p $(@D)
 	@$(CC) -std=gnu11 -D_GNU_SOURCE -O1 $(WARNINGS) -pthread -o $@ $<

@@ -1,5 +1,6 @@
 """What the scheduler and task tests share: the workload, and the kernel's own account of things."""
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from harness import BUILD, wait_for
 
 FAST = {"sampling.period": "100ms"}
 EXACT = {**FAST, "sched.overhead_budget": "off", "sched.buffer_size": "16M"}
+FTRACE = {"sched.method": "ftrace"}
 CPUS = sorted(os.sched_getaffinity(0))
 
 
@@ -31,6 +33,10 @@ def _can_trace():
 
 
 needs_tracing = pytest.mark.skipif(not _can_trace(), reason="needs root, tracefs and the first pid namespace")
+needs_bpf = pytest.mark.skipif(
+    not _can_trace() or not Path("/sys/kernel/btf/vmlinux").exists()
+    or tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (5, 19),
+    reason="needs what tracing does, and Linux 5.19 with BTF")
 needs_namespaces = pytest.mark.skipif(
     subprocess.run(["unshare", "-mpf", "--mount-proc", "true"], capture_output=True).returncode != 0,
     reason="needs root with the right to make namespaces")

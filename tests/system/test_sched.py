@@ -9,12 +9,13 @@ import pytest
 
 from fake_host import write
 from harness import find, wait_for
-from sched_support import (CPUS, EXACT, FAST, Workload, after_mounting, all_events, in_tracefs, instance_of,
-                           instances, needs_tracing, switches_of, wait_totals)
+from sched_support import (CPUS, EXACT, FAST, FTRACE, Workload, after_mounting, all_events, in_tracefs,
+                           instance_of, instances, needs_bpf, needs_tracing, switches_of, wait_totals)
 
 pytestmark = needs_tracing
 SWITCHES = "sched_switches_per_second"
 PATIENT = {"sampling.period": "1s"}  # a busy machine can miss a 100 ms tick, and with it part of a total
+both_methods = pytest.mark.parametrize("method", [pytest.param("bpf", marks=needs_bpf), "ftrace"])
 
 
 def kernel_switches():
@@ -46,8 +47,9 @@ def switches_counted_during(daemon, action):
 
 
 @pytest.mark.alone
-def test_without_a_budget_the_counts_are_the_kernels(start_daemon):
-    daemon = start_tracing(start_daemon, ("sched", "tasks"), {**EXACT, **PATIENT})
+@both_methods
+def test_without_a_budget_the_counts_are_the_kernels(start_daemon, method):
+    daemon = start_tracing(start_daemon, ("sched", "tasks"), {**EXACT, **PATIENT, "sched.method": method})
     with Workload() as workload:
         workload.prepare_ping_pong()
         ours, kernels = switches_counted_during(daemon, lambda: workload.do("play", 100_000))
@@ -60,7 +62,8 @@ def test_without_a_budget_the_counts_are_the_kernels(start_daemon):
 @pytest.mark.alone
 def test_a_storm_is_throttled_and_still_counted(start_daemon):
     # At this price the workload exceeds the budget even if it gets only a tenth of a CPU.
-    daemon = start_tracing(start_daemon, ("sched", "tasks"), {**PATIENT, "sched.event_cost_ns": 1500})
+    daemon = start_tracing(start_daemon, ("sched", "tasks"),
+                           {**PATIENT, **FTRACE, "sched.event_cost_ns": 1500})
     since = time.time()
     with Workload() as workload:
         workload.prepare_ping_pong()
@@ -81,7 +84,7 @@ def test_a_storm_is_throttled_and_still_counted(start_daemon):
 def test_the_readers_budget_throttles_without_disabling_the_events(start_daemon):
     # At this price no CPU can exceed its own budget.
     cheap = {"sched.event_cost_ns": 1, "sched.overhead_budget": "90%", "sched.reader_budget": "0.1%"}
-    daemon = start_tracing(start_daemon, settings={**PATIENT, **cheap})
+    daemon = start_tracing(start_daemon, settings={**PATIENT, **FTRACE, **cheap})
     state = f"cd instances/{instance_of(daemon)}; cat tracing_on events/sched/sched_switch/enable"
     with Workload() as workload:
         workload.prepare_ping_pong()
@@ -132,8 +135,9 @@ def test_single_events_hold_exactly_a_ping_pong(start_daemon):
 
 
 @pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")
-def test_waits_and_migrations_show_what_the_workload_did(start_daemon):
-    daemon = start_tracing(start_daemon, settings={**EXACT, **PATIENT})
+@both_methods
+def test_waits_and_migrations_show_what_the_workload_did(start_daemon, method):
+    daemon = start_tracing(start_daemon, settings={**EXACT, **PATIENT, "sched.method": method})
 
     def totals():
         snapshot = daemon.call("snapshot", totals=True)
@@ -160,8 +164,10 @@ def test_waits_and_migrations_show_what_the_workload_did(start_daemon):
     assert longest > 0.0005
 
 
-def test_an_overrun_is_counted_and_marked_and_tasks_stay_exact(start_daemon):
-    daemon = start_tracing(start_daemon, ("sched", "tasks"), {**EXACT, **PATIENT, "sched.buffer_size": "64K"})
+@both_methods
+def test_an_overrun_is_counted_and_marked_and_tasks_stay_exact(start_daemon, method):
+    daemon = start_tracing(start_daemon, ("sched", "tasks"),
+                           {**EXACT, **PATIENT, "sched.buffer_size": "64K", "sched.method": method})
     worker, since = daemon.children()["sched"], time.time()
     with Workload() as early, Workload() as workload:
         workload.prepare_ping_pong()
@@ -242,6 +248,6 @@ def test_a_time_namespace_does_not_hold_events_back(start_daemon):
 @pytest.mark.slow
 def test_a_read_only_tracefs_is_denied_with_a_remedy(start_daemon):
     mount = "mount -t tracefs none /sys/kernel/tracing || :; mount -o remount,bind,ro /sys/kernel/tracing"
-    daemon = start_daemon(("sched", "tasks"), FAST, prefix=after_mounting(mount))
+    daemon = start_daemon(("sched", "tasks"), {**FAST, **FTRACE}, prefix=after_mounting(mount))
     assert "writable" in daemon.wait_state("sched", "denied")["remedy"]
     assert "polling" in daemon.wait_state("tasks")["detail"]

@@ -3,24 +3,26 @@
 #include "common/tables/workloads.h"
 
 #define CULPRIT .second_owner = true
+#define OR_NULL .blank_is_null = true
 
 static const struct column columns[WAIT_COLUMN_COUNT] = {
 	[WAIT_PID] = { "pid", .help = "The process that waited; null for several of one name.",
 	               .filter = true },
-	[WAIT_NAME] = { "name", COLUMN_TEXT, .help = "Its name." },
+	[WAIT_NAME] = { "name", COLUMN_TEXT, .help = "Its name.", OR_NULL },
 	[WAIT_UID] = { "uid", .help = "Its real user." },
 	[WAIT_GUARDED] = { "guarded", COLUMN_FLAG, .help = "Setuid, not dumpable or in doubt.",
 	                   .hidden = true },
-	WORKLOAD_COLUMNS(WAIT_WORKLOAD_CGROUP, "workload", "Its workload.", .filter = true),
+	WORKLOAD_COLUMNS(WAIT_WORKLOAD_CGROUP, "workload", "Its workload.", OR_NULL, .filter = true),
 	[WAIT_CAUSE] = { "cause", COLUMN_TEXT,
 	                 .help = "cpu if something else had the CPU, quota if its cgroup was throttled.",
 	                 .filter = true },
 	[WAIT_BY_PID] = { "by_pid", .help = "The process that had the CPU; null for several of one name.",
 	                  .filter = true, CULPRIT },
-	[WAIT_BY_NAME] = { "by_name", COLUMN_TEXT, .help = "Its name.", CULPRIT },
+	[WAIT_BY_NAME] = { "by_name", COLUMN_TEXT, .help = "Its name.", CULPRIT, OR_NULL },
 	[WAIT_BY_UID] = { "by_uid", .help = "Its real user.", CULPRIT },
 	[WAIT_BY_GUARDED] = { "by_guarded", COLUMN_FLAG, .help = "As guarded.", .hidden = true, CULPRIT },
-	WORKLOAD_COLUMNS(WAIT_BY_WORKLOAD_CGROUP, "by_workload", "Its workload.", .filter = true, CULPRIT),
+	WORKLOAD_COLUMNS(WAIT_BY_WORKLOAD_CGROUP, "by_workload", "Its workload.", OR_NULL, .filter = true,
+	                 CULPRIT),
 	[WAIT_REMAINDER] = { "remainder", COLUMN_FLAG, .help = "This time is blamed on nobody." },
 	[WAIT_SECONDS] = { "wait_seconds", COLUMN_REAL, MERGE_SUM, "The time lost, summed over its threads.",
 	                   .decimals = 6, .weight = 1, .summed = true },

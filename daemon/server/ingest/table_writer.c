@@ -15,9 +15,13 @@ void table_writer_begin_second(struct table_writer *writer, struct store *store)
 {
 	writer->in_second = true;
 	writer->refused = 0;
-	FOREACH_TABLE(stored, store)
-		if (may_write(writer, stored))
-			table_rows_begin(&stored->rows, writer);
+	FOREACH_TABLE(stored, store) {
+		if (!may_write(writer, stored))
+			continue;
+		if (stored->fresh)
+			table_history_add_overtaken(&stored->history, &stored->rows);
+		table_rows_begin(&stored->rows, writer);
+	}
 }
 
 void table_writer_end_second(struct table_writer *writer, struct store *store, int64_t time_ms)

@@ -10,11 +10,12 @@
 /* A cgroup of the unified hierarchy. */
 struct seen_cgroup {
 	uint64_t id;    /* the inode number of its folder */
-	unsigned users; /* for cgroups.c */
+	unsigned users; /* for roster.c */
 	char path[];    /* from the root of the hierarchy, with a leading slash */
 };
 
-/* Who a thread is, as of its last switch. Ids are those of the first pid and user namespaces. */
+/* Who a thread is, as of its last switch; its own name and its parent may be older. Ids are those of the
+ * first pid and user namespaces. */
 struct thread_facts {
 	int32_t tid;
 	bool ended;
@@ -23,7 +24,7 @@ struct thread_facts {
 	/* ftrace gives only the thread that started it, or 0. */
 	int32_t parent_pid;
 
-	/* ftrace gives none of the rest. */
+	/* ftrace gives none of the rest, though parties.c may look up the pid. */
 	bool known;
 	bool guarded; /* its uids or gids differ, or it is not dumpable */
 	bool kernel_thread;
@@ -53,13 +54,6 @@ struct thread_activity {
 	struct thread_totals totals; /* with ftrace, only what was traced */
 };
 
-/* How long the threads of one cgroup, without its descendants, had one CPU. */
-struct cgroup_time {
-	const struct seen_cgroup *cgroup;
-	unsigned cpu;
-	int64_t run_ns;
-};
-
 /* Time for which a process waited while another had the CPU. Each is named by one of its threads. */
 struct blame {
 	struct thread_facts *victim, *culprit;
@@ -70,10 +64,9 @@ struct blame {
 
 struct activity {
 	bool complete; /* nothing was missed, so a thread that is not listed did not run */
-	bool counted;  /* by BPF: facts are `known`, totals are the kernel's, and there are cgroup times */
+	bool counted;  /* by BPF: facts are `known`, and totals are the kernel's */
 	size_t count, cpu_words;
 	struct thread_activity *threads; /* a tid can be there twice, if the first holder has ended */
-	size_t cgroup_time_count, blame_count;
-	struct cgroup_time *cgroup_times; /* in the order of the CPUs. The idle loop has none */
+	size_t blame_count;
 	struct blame *blames;
 };

@@ -16,7 +16,7 @@ const struct metric sched_metrics[SCHED_METRIC_COUNT] = {
 		.labels = { "cpu", "kind" },
 		.kind = METRIC_RATE,
 		.visibility = VISIBILITY_NORMAL,
-		.estimate = "While tracing is throttled, the sum is the kernel's own count, and its division "
+		.estimate = "While the method ftrace is throttled, the sum is the kernel's own count, and its division "
 		            "among CPUs and kinds follows the part that was traced. That count includes the "
 		            "switches of excluded CPUs.",
 	},
@@ -76,7 +76,7 @@ const struct metric sched_metrics[SCHED_METRIC_COUNT] = {
 	[SCHED_METRIC_WAIT_MAX] = {
 		.name = "sched_wait_max_seconds",
 		.unit = "seconds",
-		.help = "The longest run-queue wait that was traced from start to end.",
+		.help = "The longest run-queue wait. With the method ftrace, the longest that was traced from start to end.",
 		.scope = "host",
 		.kind = METRIC_PEAK,
 		.visibility = VISIBILITY_NORMAL,
@@ -93,17 +93,52 @@ const struct metric sched_metrics[SCHED_METRIC_COUNT] = {
 	[SCHED_METRIC_HOOK_COST] = {
 		.name = "sched_trace_cpu_seconds_per_second",
 		.unit = "seconds_per_second",
-		.help = "CPU time that the kernel spends recording events for hwmond. It is charged to the "
+		.help = "CPU time that the kernel spends counting and recording events for hwmond. It is charged to the "
 		        "tasks that switch, not to hwmond.",
 		.scope = "host",
 		.kind = METRIC_RATE,
 		.visibility = VISIBILITY_NORMAL,
 		.account = ACCOUNT_COST,
-		.estimate = "Always: the number of events times sched.event_cost_ns.",
+		.estimate = "Always: the number of recorded events times sched.event_cost_ns, and a quarter of "
+		            "that for each switch that BPF counts.",
+	},
+	[SCHED_METRIC_OVERFLOWS] = {
+		.name = "sched_overflows_per_second",
+		.unit = "per_second",
+		.help = "Times that the BPF program found no room in a map: for a thread (threads), for news of "
+		        "one (records), or for a pair of victim and culprit (blames). Only rows lose by it.",
+		.scope = "host",
+		.labels = { "map" },
+		.kind = METRIC_RATE,
+		.visibility = VISIBILITY_NORMAL,
+		.account = ACCOUNT_LOSS,
 	},
 };
 
 static const struct setting settings[] = {
+	{
+		.key = "method",
+		.type = SETTING_CHOICE,
+		SETTING_FIELD(struct sched_settings, method),
+		.fallback = "auto",
+		.choices = (const char *const[]){ "auto", "bpf", "ftrace", NULL },
+		.help = "How switches and waits are counted. bpf counts in the kernel and sees them all "
+			"under "
+			"any load. ftrace reads a trace, within the budgets below. auto is bpf where the "
+			"kernel accepts it, and else ftrace. Single events always come from ftrace.",
+	},
+	{
+		.key = "max_threads",
+		.type = SETTING_INTEGER,
+		SETTING_FIELD(struct sched_settings, max_threads),
+		.fallback = "0",
+		.max = 1 << 20,
+		.help = "The size of the BPF program's table of threads, which is rounded up to a power of "
+			"two "
+			"and to at least 64. It should be twice the number that run within two seconds. Each "
+			"takes 128 bytes, and 8 more for every 64 CPUs. 0 means 256 for each CPU, from 8192 "
+			"to 131072.",
+	},
 	{
 		.key = "overhead_budget",
 		.type = SETTING_SHARE,
@@ -111,7 +146,7 @@ static const struct setting settings[] = {
 		.fallback = "3%",
 		.help = "The share of the busiest CPU that tracing may cost. Above it, hwmond traces only "
 			"part of the time and reports the coverage. With off it traces every switch, "
-			"whatever that costs.",
+			"whatever that costs. While BPF counts, this affects only single events.",
 	},
 	{
 		.key = "reader_budget",
@@ -149,7 +184,8 @@ static const struct setting settings[] = {
 		.fallback = "8M",
 		.max = 4096 * MIB,
 		.help = "The most memory for the latest single switches and wake-ups, which root can fetch "
-			"with hwmonctl trace. Each takes 16 bytes. 0 keeps none.",
+			"with hwmonctl trace. Each takes 16 bytes. 0 keeps none, and BPF then needs no "
+			"ftrace.",
 	},
 	{
 		.key = "events_age",
@@ -174,7 +210,7 @@ static const struct trace_event_type event_types[EVENT_KIND_COUNT] = {
 
 const struct source source_sched = {
 	.name = "sched",
-	.help = "Context switches, migrations and run-queue waits, from a private ftrace instance.",
+	.help = "Context switches, migrations, and waits for a CPU with who caused them, from BPF or ftrace.",
 	.metrics = sched_metrics,
 	.metric_count = SCHED_METRIC_COUNT,
 	.settings = settings,

@@ -15,10 +15,19 @@ enum sched_metric {
 	SCHED_METRIC_WAIT_MAX,
 	SCHED_METRIC_LOST,
 	SCHED_METRIC_HOOK_COST,
+	SCHED_METRIC_OVERFLOWS,
 	SCHED_METRIC_COUNT,
 };
 
+enum sched_method {
+	METHOD_AUTO,
+	METHOD_BPF,
+	METHOD_FTRACE,
+};
+
 struct sched_settings {
+	int method;
+	int64_t max_threads;                   /* 0: chosen from the number of CPUs */
 	double overhead_budget, reader_budget; /* 0: none */
 	int64_t event_cost_ns;
 	int64_t buffer_bytes; /* 0: chosen from the budget */

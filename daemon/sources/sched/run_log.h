@@ -25,6 +25,7 @@ struct run {
 	__u64 end_ns;
 	__u32 tid, pid; /* 0 for the idle loop */
 	__u32 kind;     /* the same for processes of one name, owner and cgroup */
+	__u32 young;    /* the process had only just started */
 };
 
 /* A zeroed log is empty. */

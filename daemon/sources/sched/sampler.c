@@ -1,11 +1,16 @@
-/* The source `sched`: turns each period of the trace into metrics. */
+/* The source `sched`: turns each period into metrics, and each second into rows. */
 #include "base/clock.h"
 #include "base/file.h"
+#include "sources/sched/observer.h"
 #include "sources/sched/shared.h"
+#include "sources/sched/wait_rows.h"
 
 #include <fcntl.h>
 
 #define CPU_LIST_MAX (CPUS_MAX * 3)
+
+/* What counting a switch costs, as a share of what recording an event does. See docs/performance.md. */
+#define COUNTING_COST 0.25
 
 struct cpu_series {
 	unsigned cpu;
@@ -19,18 +24,30 @@ struct sched {
 	struct cpuset online, traced, masked; /* the first is divided into the others */
 	struct cpu_series *cpus;
 	size_t cpu_count;
-	int wakeups, waiting, histogram, longest_wait, lost, hook_cost;
+	int wakeups, waiting, histogram, longest_wait, lost, hook_cost, overflows[HOOK_OVERFLOW_COUNT];
+	struct wait_rows rows;
+	struct waited_second second;
 };
 
-void sched_shared_init(struct sched_shared *shared, int root_fd, const struct sched_settings *settings)
+void sched_shared_init(struct sched_shared *shared, int root_fd, const struct sched_settings *settings,
+                       struct privileges *privileges)
 {
-	shared->instance = trace_instance_new(root_fd, settings, &shared->problem);
+	if (settings->method != METHOD_FTRACE)
+		shared->hook = hook_new(root_fd, settings, &shared->hook_problem);
+	if (shared->hook ? settings->events_bytes > 0 : settings->method != METHOD_BPF)
+		shared->instance = trace_instance_new(root_fd, settings, &shared->instance_problem);
+	privileges->attaches_bpf = shared->hook;
 }
 
 void sched_shared_drain(struct sched_shared *shared)
 {
-	if (shared->tracer)
-		tracer_drain(shared->tracer);
+	if (shared->observer)
+		observer_drain(shared->observer);
+}
+
+static size_t count_possible_cpus(const struct sched_shared *shared)
+{
+	return shared->hook ? shared->hook->maps.cpu_count : shared->instance->cpu_count;
 }
 
 /* Those that this machine has, online or not. Returns whether there are any. */
@@ -41,24 +58,35 @@ static bool find_excluded(const struct sched *sched, struct cpuset *ret)
 
 	isolation_excluded(sched->context->isolated, settings->exclude_cpus, ret);
 	first = cpuset_next(ret, 0);
-	return first >= 0 && (size_t)first < sched->shared->instance->cpu_count;
+	return first >= 0 && (size_t)first < count_possible_cpus(sched->shared);
+}
+
+/*
+ * While there are CPUs to spare, the hook and the tracepoints stay in place for the next `open`. If the first
+ * of them was isolated a moment ago, during a rest, the tracepoints are enabled now, for the last time.
+ */
+static void stop_observing(struct sched *sched)
+{
+	struct sched_shared *shared = sched->shared;
+	struct cpuset excluded;
+	bool spares_cpus = find_excluded(sched, &excluded);
+
+	observer_free(TAKE(shared->observer));
+	if (shared->instance)
+		trace_instance_enable_all(shared->instance, spares_cpus);
+	if (shared->hook)
+		hook_attach(shared->hook, spares_cpus);
 }
 
 static void sched_close(void *state)
 {
 	struct sched *sched = state;
-	struct cpuset excluded;
 
-	/*
-	 * While there are CPUs to spare, the tracepoints stay enabled for the next `open`. If the first of
-	 * them was isolated a moment ago, during a rest, they are enabled now, for the last time.
-	 */
-	if (sched->shared->tracer) {
-		tracer_free(TAKE(sched->shared->tracer));
-		trace_instance_enable_all(sched->shared->instance, find_excluded(sched, &excluded));
-	}
+	if (sched->shared->observer)
+		stop_observing(sched);
 	sched->shared->running = false;
 	sched->shared->activity = NULL;
+	wait_rows_done(&sched->rows);
 	close_fd(&sched->online_fd);
 	free(sched->cpus);
 	free(sched);
@@ -79,15 +107,17 @@ static int declare_cpus(struct sched *sched, const struct cpuset *excluded)
 {
 	static const char *const kinds[SWITCH_KIND_COUNT] = { "voluntary", "preempted", "idle" };
 	const struct trace_instance *instance = sched->shared->instance;
+	size_t possible = count_possible_cpus(sched->shared);
 	struct output *out = sched->context->out;
 
-	sched->cpus = calloc(instance->cpu_count, sizeof(*sched->cpus));
+	sched->cpus = calloc(possible, sizeof(*sched->cpus));
 	if (!sched->cpus)
 		return -ENOMEM;
 	FOREACH_CPU(cpu, &sched->online) {
 		struct cpu_series *series = &sched->cpus[sched->cpu_count++];
 
-		if ((size_t)cpu >= instance->cpu_count || instance->cpus[cpu].pages_fd < 0)
+		if ((size_t)cpu >= possible ||
+		    (instance && ((size_t)cpu >= instance->cpu_count || instance->cpus[cpu].pages_fd < 0)))
 			return -ENODEV;
 		cpuset_add(cpuset_has(excluded, cpu) ? &sched->masked : &sched->traced, cpu);
 		series->cpu = cpu;
@@ -102,6 +132,7 @@ static int declare_cpus(struct sched *sched, const struct cpuset *excluded)
 
 static void declare_host(struct sched *sched)
 {
+	static const char *const maps[HOOK_OVERFLOW_COUNT] = { "threads", "records", "blames" };
 	struct output *out = sched->context->out;
 
 	sched->wakeups = output_series(out, &sched_metrics[SCHED_METRIC_WAKEUPS], NULL);
@@ -111,39 +142,75 @@ static void declare_host(struct sched *sched)
 	sched->lost = output_series(out, &sched_metrics[SCHED_METRIC_LOST], NULL);
 	sched->hook_cost = output_series(out, &sched_metrics[SCHED_METRIC_HOOK_COST], NULL);
 	output_estimate(out, sched->hook_cost);
+	for (int i = 0; i < HOOK_OVERFLOW_COUNT; i++)
+		sched->overflows[i] =
+			sched->shared->hook
+				? output_series(out, &sched_metrics[SCHED_METRIC_OVERFLOWS], LABELS(maps[i]))
+				: -1;
+}
+
+static void describe_trace(const struct sched *sched, char *ret, size_t size)
+{
+	const struct sched_settings *settings = sched->context->settings;
+	const struct sched_shared *shared = sched->shared;
+	char limit[64] = " every switch";
+
+	if (settings->overhead_budget > 0)
+		snprintf(limit, sizeof(limit), ", within %g%% of the busiest CPU",
+		         settings->overhead_budget * 100);
+	if (shared->instance)
+		snprintf(ret, size, "tracing%s; %.1f MiB of trace buffers", limit,
+		         (double)shared->instance->buffer_bytes / (1 << 20));
+	else
+		snprintf(ret, size, "no single events: %s",
+		         settings->events_bytes > 0 ? shared->instance_problem.detail
+		                                    : "sched.events_size is 0");
 }
 
 static void report_state(const struct sched *sched)
 {
 	const struct sched_settings *settings = sched->context->settings;
-	char limit[64] = " every switch", masked[128];
+	const struct sched_shared *shared = sched->shared;
+	const struct trace_problem *problem =
+		shared->hook ? &shared->instance_problem : &shared->hook_problem;
+	char method[192], trace[192], masked[128];
 
-	if (settings->overhead_budget > 0)
-		snprintf(limit, sizeof(limit), ", within %g%% of the busiest CPU",
-		         settings->overhead_budget * 100);
+	if (shared->hook)
+		snprintf(method, sizeof(method), "BPF counts every switch, in %.1f MiB of maps",
+		         (double)shared->hook->bytes / (1 << 20));
+	else
+		snprintf(method, sizeof(method), "ftrace, since %s",
+		         settings->method == METHOD_FTRACE ? "sched.method says so" : problem->detail);
+	describe_trace(sched, trace, sizeof(trace));
 	cpuset_format(&sched->masked, masked, sizeof(masked));
-	output_state(sched->context->out, STATE_RUNNING, NULL, "tracing%s; %.1f MiB of trace buffers%s%s",
-	             limit, (double)sched->shared->instance->buffer_bytes / (1 << 20),
+	output_state(sched->context->out, STATE_RUNNING, problem->remedy, "%s; %s%s%s", method, trace,
 	             masked[0] ? "; sched.exclude_cpus leaves out CPUs " : "", masked);
 }
 
-static int start_tracer(struct sched *sched, bool spares_cpus)
+static int start_observing(struct sched *sched, bool spares_cpus)
 {
 	const struct sampler_context *context = sched->context;
+	struct sched_shared *shared = sched->shared;
 	const struct tracer_options options = {
-		.instance = sched->shared->instance,
+		.instance = shared->instance,
 		.settings = context->settings,
 		.cpus = &sched->traced,
 		.partial = cpuset_count(&sched->masked) > 0,
 		.spares_cpus = spares_cpus,
+		.logs_only = shared->hook,
 		.event = context->event,
 		.root_fd = context->root_fd,
 	};
-	int r = trace_instance_mask(options.instance, &sched->masked);
+	int r = shared->instance ? trace_instance_mask(shared->instance, &sched->masked) : 0;
 
-	if (r == 0)
-		r = trace_instance_enable_all(options.instance, true);
-	return r < 0 ? r : tracer_new(&options, &sched->shared->tracer);
+	return r < 0 ? r : observer_new(shared->hook, &options, &shared->observer);
+}
+
+/* Whether observing can start without an interrupt to any CPU. */
+static bool is_in_place(const struct sched_shared *shared)
+{
+	return (!shared->instance || trace_instance_all_enabled(shared->instance)) &&
+	       (!shared->hook || hook_is_attached(shared->hook));
 }
 
 static int start(struct sched *sched)
@@ -153,7 +220,7 @@ static int start(struct sched *sched)
 	bool spares_cpus = find_excluded(sched, &excluded);
 	int r;
 
-	if (spares_cpus && !trace_instance_all_enabled(sched->shared->instance))
+	if (spares_cpus && !is_in_place(sched->shared))
 		return output_fail(
 			out, STATE_BUSY, "restart hwmond, which interrupts every CPU once",
 			"CPUs were isolated while tracing was off, and starting it would interrupt them");
@@ -161,9 +228,10 @@ static int start(struct sched *sched)
 	if (r == 0 && cpuset_count(&sched->traced) == 0)
 		return output_fail(out, STATE_DISABLED, "change sched.exclude_cpus", "every CPU is excluded");
 	if (r == 0)
-		r = start_tracer(sched, spares_cpus);
+		r = start_observing(sched, spares_cpus);
 	if (r < 0)
-		return output_fail(out, STATE_FAILED, NULL, "cannot start tracing: %s", strerror(-r));
+		return output_fail(out, STATE_FAILED, "restart hwmond", "cannot start tracing: %s",
+		                   strerror(-r));
 	declare_host(sched);
 	report_state(sched);
 	return 0;
@@ -171,17 +239,24 @@ static int start(struct sched *sched)
 
 static int sched_open(const struct sampler_context *context, void **ret_state)
 {
+	const struct sched_settings *settings = context->settings;
 	struct sched_shared *shared = context->shared;
 	AUTO(sched_close) struct sched *sched = NULL;
 	int r;
 
-	if (shared && !shared->instance)
-		return output_fail(context->out, shared->problem.state, shared->problem.remedy, "%s",
-		                   shared->problem.detail);
+	if (shared && !shared->hook && !shared->instance) {
+		const struct trace_problem *problem =
+			settings->method == METHOD_BPF ? &shared->hook_problem : &shared->instance_problem;
+
+		return output_fail(context->out, problem->state, problem->remedy, "%s%s%s", problem->detail,
+		                   settings->method == METHOD_AUTO ? ", and " : "",
+		                   settings->method == METHOD_AUTO ? shared->hook_problem.detail : "");
+	}
 	if (!shared || !(sched = calloc(1, sizeof(*sched))))
 		return output_fail(context->out, STATE_FAILED, NULL, "out of memory");
 	sched->context = context;
 	sched->shared = shared;
+	wait_rows_init(&sched->rows, context->root_fd, shared);
 	sched->online_fd = file_open(context->root_fd, O_RDONLY, "sys/devices/system/cpu/online");
 	r = read_online(sched, &sched->online);
 	if (r < 0)
@@ -249,42 +324,49 @@ static void emit_waits(const struct sched *sched, const struct trace_period *per
 		output_missing(out, sched->longest_wait, coverage > 0 ? STATE_IDLE : STATE_BUSY);
 }
 
-static void emit(const struct sched *sched, const struct trace_period *period)
+/* Returns the least coverage of any CPU. */
+static double emit_counts(const struct sched *sched, const struct trace_period *period)
 {
-	const struct sched_settings *settings = sched->context->settings;
-	double seconds = (double)period->elapsed_ns / NS_PER_S, coverage = 0, least_coverage = 1;
-	uint64_t switches = 0, wakeups = 0, lost = 0;
+	double coverage = 0, least_coverage = 1;
 	struct output *out = sched->context->out;
+	uint64_t wakeups = 0;
 
 	for (size_t i = 0; i < sched->cpu_count; i++) {
-		const struct cpu_counts *traced;
 		double cpu_coverage;
 
 		if (cpuset_has(&sched->masked, sched->cpus[i].cpu)) {
 			emit_excluded(out, &sched->cpus[i]);
 			continue;
 		}
-		traced = &period->cpus[sched->cpus[i].cpu].traced;
 		cpu_coverage = emit_cpu(out, &sched->cpus[i], period);
 		coverage += cpu_coverage;
 		least_coverage = fmin(least_coverage, cpu_coverage);
-		switches += switches_sum(traced->switches);
-		wakeups += traced->wakeups;
-		lost += traced->lost;
+		wakeups += period->cpus[sched->cpus[i].cpu].traced.wakeups;
 	}
 	emit_traced(out, sched->wakeups, (double)wakeups, period, coverage / cpuset_count(&sched->traced));
 	/* While any CPU's events are missing, no wait is measured on any. */
 	emit_waits(sched, period, least_coverage);
-	output_rate(out, sched->lost, (double)lost, seconds, 1);
-	output_rate(out, sched->hook_cost,
-	            (double)(switches + wakeups + lost) * (double)settings->event_cost_ns / NS_PER_S, seconds,
-	            1);
+	return least_coverage;
+}
+
+static void emit_losses_and_cost(const struct sched *sched, const struct observation *seen)
+{
+	const struct sched_settings *settings = sched->context->settings;
+	double seconds = (double)seen->period->elapsed_ns / NS_PER_S;
+	double events = (double)seen->recorded_events + (double)seen->counted_switches * COUNTING_COST;
+	struct output *out = sched->context->out;
+
+	output_rate(out, sched->lost, (double)seen->lost_events, seconds, 1);
+	for (int i = 0; i < HOOK_OVERFLOW_COUNT; i++)
+		output_rate(out, sched->overflows[i], (double)seen->overflows[i], seconds, 1);
+	output_rate(out, sched->hook_cost, events * (double)settings->event_cost_ns / NS_PER_S, seconds, 1);
 }
 
 static int sched_sample(void *state, const struct tick *tick)
 {
 	struct sched *sched = state;
-	const struct trace_period *period;
+	struct sched_shared *shared = sched->shared;
+	struct observation seen;
 	struct cpuset online;
 	int r;
 
@@ -294,12 +376,20 @@ static int sched_sample(void *state, const struct tick *tick)
 	 */
 	if (read_online(sched, &online) == 0 && memcmp(&online, &sched->online, sizeof(online)) != 0)
 		return -ESTALE;
-	r = tracer_take_period(sched->shared->tracer, tick->now_ns, &period);
+	r = observer_take_period(shared->observer, tick->now_ns, &seen);
 	if (r < 0)
 		return output_fail(sched->context->out, STATE_FAILED, NULL, "tracing failed: %s",
 		                   strerror(-r));
-	emit(sched, period);
-	sched->shared->activity = tick->whole_second ? tracer_take_activity(sched->shared->tracer) : NULL;
+	shared->activity = tick->whole_second ? observer_take_activity(shared->observer, tick->now_ns) : NULL;
+	sched->second.missed |= emit_counts(sched, seen.period) < 1;
+	emit_losses_and_cost(sched, &seen);
+	sched->second.elapsed_ns += seen.period->elapsed_ns;
+	sched->second.wait_ns += (int64_t)seen.period->waits.total_ns;
+	if (shared->activity) {
+		sched->second.activity = shared->activity;
+		wait_rows_send(&sched->rows, &sched->second, sched->context->out);
+		sched->second = (struct waited_second){ 0 };
+	}
 	return 0;
 }
 
@@ -312,7 +402,7 @@ static void sched_events(void *state, int64_t since_ns, int64_t until_ns)
 {
 	struct sched *sched = state;
 
-	tracer_read_events(sched->shared->tracer, since_ns, until_ns, take_event, sched->context->out);
+	observer_read_events(sched->shared->observer, since_ns, until_ns, take_event, sched->context->out);
 }
 
 const struct sampler sampler_sched = {

@@ -14,6 +14,8 @@
 #define NAP_BELOW_PAGES 4
 #define NAP_NS (20 * NS_PER_MS)
 
+#define CALM_NS (900 * NS_PER_MS) /* a second, even if a tick is late */
+
 #define SWITCH_NS_MIN 50 /* no CPU switches tasks faster */
 
 struct cpu_account {
@@ -39,6 +41,7 @@ struct tracer {
 	int64_t period_from_ns;
 	int64_t throttled_from_ns, throttled_ns; /* the second sums this period's finished rests */
 	int64_t resume_from_ns;                  /* the latest rest lasts at least until then */
+	int64_t calm_ns;                         /* how long the counts have shown no storm */
 	bool rest_disables;
 
 	/*
@@ -101,21 +104,26 @@ static void count_switches(struct tracer *tracer)
 }
 
 /*
- * sched_wakeup_new is rare and stays enabled: disabling an instance's last event makes the kernel wait for an
- * RCU grace period, which would hold up the tick.
+ * Disabling an instance's last event makes the kernel wait for an RCU grace period, which holds up the tick.
+ * So between short rests the rare sched_wakeup_new stays enabled. That keeps the kernel's probe for task
+ * names on every switch, which is not worth paying for the length of a storm.
  */
 static void set_tracing(struct tracer *tracer, bool on)
 {
 	/* In this order, no switch is ever recorded without the wake-up before it. */
-	enum tracepoint first = on ? TRACEPOINT_WAKING : TRACEPOINT_SWITCH;
-	enum tracepoint second = on ? TRACEPOINT_SWITCH : TRACEPOINT_WAKING;
+	static const enum tracepoint order[] = { TRACEPOINT_WAKEUP_NEW, TRACEPOINT_WAKING,
+		                                 TRACEPOINT_SWITCH };
 
 	if (!tracer->rest_disables) {
 		keep_error(tracer, trace_instance_record(tracer->instance, on));
 		return;
 	}
-	keep_error(tracer, trace_instance_enable(tracer->instance, first, on));
-	keep_error(tracer, trace_instance_enable(tracer->instance, second, on));
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
+		enum tracepoint tracepoint = order[on ? i : ARRAY_SIZE(order) - 1 - i];
+
+		if (tracepoint != TRACEPOINT_WAKEUP_NEW || tracer->tracker->logs_only)
+			keep_error(tracer, trace_instance_enable(tracer->instance, tracepoint, on));
+	}
 }
 
 static void forget_burst(struct tracer *tracer)
@@ -143,6 +151,13 @@ static void throttle(struct tracer *tracer, struct rest rest)
 	tracker_gap(tracer->tracker, now_ns);
 	tracer->tracker->throttled = true;
 	tracer->throttled_from_ns = now_ns;
+	if (tracer->tracker->logs_only) {
+		/* No count shows what the reader would spend, so a rest for its sake keeps its length. */
+		tracer->resume_from_ns = now_ns + (rest.disables ? rest.least_ns : rest.length_ns);
+		tracer->calm_ns = 0;
+		charge(tracer, now_ns);
+		return;
+	}
 	for (size_t cpu = 0; cpu < tracer->tracker->cpu_count; cpu++)
 		for (int kind = 0; kind < SWITCH_KIND_COUNT; kind++)
 			tracer->accounts[cpu].burst[kind] = tracer->tracker->counts[cpu].switches[kind] -
@@ -283,6 +298,7 @@ int tracer_new(const struct tracer_options *options, struct tracer **ret)
 	if (!tracer->reader || !tracer->budget)
 		return -ENOMEM;
 	tracer->tracker->partial = options->partial;
+	tracer->tracker->logs_only = options->logs_only;
 	keep_error(tracer, trace_instance_record(tracer->instance, true));
 	keep_error(tracer, watch_cpus(tracer, options));
 	if (tracer->error < 0)
@@ -392,6 +408,21 @@ int tracer_take_period(struct tracer *tracer, int64_t now_ns, const struct trace
 	event_log_expire(&tracer->tracker->log, now_ns - tracer->settings->events_age_ms * NS_PER_MS);
 	*ret = period;
 	return tracer->error;
+}
+
+void tracer_follow(struct tracer *tracer, const struct trace_period *counted)
+{
+	uint64_t most = 0;
+
+	if (!tracer->tracker->throttled)
+		return;
+	for (size_t cpu = 0; cpu < tracer->tracker->cpu_count; cpu++)
+		most = MAX(most, switches_sum(counted->cpus[cpu].traced.switches));
+	tracer->calm_ns = budget_covers(tracer->budget, most, counted->elapsed_ns)
+	                          ? tracer->calm_ns + counted->elapsed_ns
+	                          : 0;
+	if (tracer->calm_ns >= CALM_NS && tracer->period_from_ns >= tracer->resume_from_ns)
+		resume(tracer);
 }
 
 const struct activity *tracer_take_activity(struct tracer *tracer)

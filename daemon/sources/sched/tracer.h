@@ -10,25 +10,13 @@
 
 struct tracer;
 
-struct cpu_period {
-	struct cpu_counts traced;
-	double untraced[SWITCH_KIND_COUNT]; /* an estimate; 0 unless `counted` */
-};
-
-/* What happened between two ticks. */
-struct trace_period {
-	int64_t elapsed_ns, traced_ns; /* they differ if tracing was throttled */
-	bool counted;                  /* it was, and the switches that it missed are known from /proc/stat */
-	struct waits waits;
-	struct cpu_period *cpus; /* by CPU number */
-};
-
 struct tracer_options {
 	struct trace_instance *instance;
 	const struct sched_settings *settings;
 	const struct cpuset *cpus; /* the instance has each of them */
 	bool partial;              /* other CPUs are online */
 	bool spares_cpus;          /* rests only stop the recording, which interrupts no CPU */
+	bool logs_only;            /* BPF does the counting, and tracer_follow() ends the rests */
 	sd_event *event;
 	int root_fd;
 };
@@ -45,6 +33,9 @@ void tracer_drain(struct tracer *tracer);
 
 /* Ends a period. The result is valid until the next call. An error, even one met between ticks, is final. */
 int tracer_take_period(struct tracer *tracer, int64_t now_ns, const struct trace_period **ret);
+
+/* With `logs_only`, after each period: ends a rest once the kernel's counts show a whole calm second. */
+void tracer_follow(struct tracer *tracer, const struct trace_period *counted);
 
 /* As tracker_take_activity(), up to the end of the last period. */
 const struct activity *tracer_take_activity(struct tracer *tracer);

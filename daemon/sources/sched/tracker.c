@@ -45,7 +45,6 @@ struct traced_thread {
 	uint32_t voluntary_switches, preempted_switches;
 	uint32_t owed_ns, owed_count; /* short waits that nobody is blamed for yet */
 	struct traced_thread *next_active;
-	uint32_t named_in; /* the latest chunk of the log that has its name */
 	struct thread_facts facts;
 	struct thread_totals totals;
 	struct wait_spread waits;
@@ -115,12 +114,12 @@ static __attribute__((noinline)) struct traced_thread *add_thread(struct tracker
 	return thread;
 }
 
-/* Returns NULL for the idle task, and when the table is full. */
+/* Returns NULL for the idle task, when the table is full, and when no thread is followed. */
 static inline struct traced_thread *meet_thread(struct tracker *tracker, int32_t tid)
 {
 	struct traced_thread *thread;
 
-	if (tid <= 0)
+	if (tid <= 0 || tracker->logs_only)
 		return NULL;
 	thread = map_get(&tracker->threads, (uint32_t)tid);
 	if (!thread && !(thread = add_thread(tracker, tid)))
@@ -140,21 +139,20 @@ static inline struct traced_thread *meet_thread(struct tracker *tracker, int32_t
 
 static inline void note_name(struct traced_thread *thread, const char *name)
 {
-	if (memcmp(thread->facts.thread_name, name, TRACE_NAME_SIZE) == 0)
-		return;
 	memcpy(thread->facts.thread_name, name, TRACE_NAME_SIZE);
-	thread->named_in = 0;
 }
 
-static inline void log_name(struct tracker *tracker, struct traced_thread *thread, int32_t tid,
-                            const char *name)
+static inline void log_name(struct tracker *tracker, int32_t tid, const char *name)
 {
-	if (thread && thread->named_in == tracker->log.newest)
+	struct logged_name *logged = &tracker->names[(uint32_t)tid % LOGGED_NAMES];
+
+	if (tid == 0 || (logged->tid == tid && logged->chunk == tracker->log.newest &&
+	                 memcmp(logged->name, name, TRACE_NAME_SIZE) == 0))
 		return;
-	if (thread)
-		thread->named_in = tracker->log.newest;
-	if (tid != 0)
-		event_log_name(&tracker->log, tid, name);
+	logged->tid = tid;
+	logged->chunk = tracker->log.newest;
+	memcpy(logged->name, name, TRACE_NAME_SIZE);
+	event_log_name(&tracker->log, tid, name);
 }
 
 static inline void note_cpu(struct traced_thread *thread, unsigned cpu)
@@ -302,15 +300,16 @@ static inline void add_switch(struct tracker *tracker, unsigned cpu, const struc
 	if (event->pid == 0)
 		tracker->counts[cpu].left_idle_ns = event->time_ns;
 	tracker->running[cpu] = event->next_pid;
-	log_run(tracker, cpu, event->pid, event->time_ns);
+	if (!tracker->logs_only)
+		log_run(tracker, cpu, event->pid, event->time_ns);
 	if (previous)
 		leave_cpu(previous, cpu, event);
 	if (next)
 		get_cpu(tracker, next, cpu, event);
 	if (!event_log_reserve(&tracker->log, event->time_ns))
 		return;
-	log_name(tracker, previous, event->pid, event->name);
-	log_name(tracker, next, event->next_pid, event->next_name);
+	log_name(tracker, event->pid, event->name);
+	log_name(tracker, event->next_pid, event->next_name);
 	event_log_add(&tracker->log,
 	              (struct log_record){
 			      .kind = EVENT_SWITCH,
@@ -341,7 +340,7 @@ static inline void add_wakeup(struct tracker *tracker, unsigned cpu, const struc
 	}
 	if (!event_log_reserve(&tracker->log, event->time_ns))
 		return;
-	log_name(tracker, thread, event->next_pid, event->next_name);
+	log_name(tracker, event->next_pid, event->next_name);
 	event_log_add(&tracker->log, (struct log_record){
 					     .kind = EVENT_WAKEUP,
 					     .cpu = cpu,
@@ -399,6 +398,7 @@ static void prune(struct tracker *tracker, int64_t before_ns)
 static struct thread_activity take_thread(struct traced_thread *thread, const uint64_t *cpus)
 {
 	thread->facts.ended = thread->phase == PHASE_ENDED;
+	thread->facts.thread_name[THREAD_NAME_SIZE - 1] = '\0';
 	thread->totals.run_ns += thread->run_ns;
 	thread->totals.wait_ns += thread->wait_ns;
 	thread->totals.voluntary_switches += thread->voluntary_switches;

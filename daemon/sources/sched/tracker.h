@@ -2,38 +2,19 @@
 #pragma once
 
 #include "base/map.h"
-#include "model/metric.h"
 #include "sources/sched/activity.h"
 #include "sources/sched/event_log.h"
 #include "sources/sched/page.h"
+#include "sources/sched/period.h"
 #include "sources/sched/run_log.h"
 
-/* What left the CPU. */
-enum switch_kind {
-	SWITCH_VOLUNTARY,
-	SWITCH_PREEMPTED,
-	SWITCH_IDLE,
-	SWITCH_KIND_COUNT,
-};
+#define LOGGED_NAMES 256
 
-static inline uint64_t switches_sum(const uint64_t switches[static SWITCH_KIND_COUNT])
-{
-	return switches[SWITCH_VOLUNTARY] + switches[SWITCH_PREEMPTED] + switches[SWITCH_IDLE];
-}
-
-/* These only grow. */
-struct cpu_counts {
-	uint64_t switches[SWITCH_KIND_COUNT];
-	uint64_t migrations, wakeups, lost;
-	int64_t lost_ns;
-	int64_t left_idle_ns; /* when it last did */
-};
-
-/* The caller reads and clears these. */
-struct waits {
-	uint64_t bins[HISTOGRAM_BINS];
-	uint64_t count, total_ns;
-	int64_t max_ns;
+/* A name that a chunk of the log already has. */
+struct logged_name {
+	int32_t tid;
+	uint32_t chunk;
+	char name[TRACE_NAME_SIZE];
 };
 
 struct tracker {
@@ -43,6 +24,7 @@ struct tracker {
 	struct event_log log;
 	bool throttled; /* the caller sets it: wake-ups that still arrive are outside the traced time */
 	bool partial;   /* the caller sets it: threads also run on CPUs that are not traced */
+	bool logs_only; /* the caller sets it: no thread is followed, so there are no waits or migrations */
 
 	int32_t *running;     /* by CPU number; 0 if idle or unknown */
 	struct run_log *runs; /* by CPU number */
@@ -55,6 +37,7 @@ struct tracker {
 	int64_t pruned_ns;
 	bool complete;
 	struct activity activity;
+	struct logged_name names[LOGGED_NAMES];
 };
 
 /* For CPUs 0 to cpu_count - 1, with a log of at most log_bytes. Returns NULL when out of memory. */

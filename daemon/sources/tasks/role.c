@@ -1,6 +1,7 @@
 #include "sources/tasks/role.h"
 
 #include "sources/ftrace.h"
+#include "sources/tasks/lookup.h"
 
 #include <linux/capability.h>
 #include <sys/resource.h>
@@ -28,10 +29,12 @@ static void *prepare(const struct role_context *context, struct privileges *priv
 
 	if (!shared)
 		return NULL;
-	if (context->settings[SCHED])
-		sched_shared_init(&shared->sched, context->root_fd, context->settings[SCHED]);
+	proc_view_probe(context->root_fd, &shared->view);
+	if (context->settings[SCHED]) {
+		sched_shared_init(&shared->sched, context->root_fd, context->settings[SCHED], privileges);
+		shared->sched.lookup = tasks_lookup_new(context->root_fd, &shared->view);
+	}
 	if (context->settings[TASKS]) {
-		proc_view_probe(context->root_fd, &shared->view);
 		shared->view.cpu_count =
 			shared->view.own_pids ? (uint32_t)sysconf(_SC_NPROCESSORS_CONF) : CPUS_MAX;
 		shared->view.spare_descriptors = descriptors / 4;

@@ -10,6 +10,7 @@
 #include "sources/tasks/turns.h"
 
 #include <malloc.h>
+#include <string.h>
 
 #define SWEEP_MIN 2          /* threads a second */
 #define SWEEP_AGE_MIN 3      /* seconds */
