@@ -34,7 +34,7 @@ static void add_series(struct rig *rig, struct family *family, long count)
 
 		if (!series)
 			errx(EXIT_FAILURE, "the store is full");
-		series->gap_reason = &rig->ingest->ticker.gap_reason;
+		series->gap_reason = &rig->ingest->own_cost.gap_reason;
 	}
 }
 
