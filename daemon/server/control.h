@@ -19,6 +19,6 @@ struct control {
 
 /* All that the supervisor ever reads from a child. */
 struct health {
-	uint8_t states[SOURCES_MAX];
+	uint32_t states[SOURCES_MAX];
 	uint32_t hung_roles; /* one bit for each worker that has been silent for too long */
 };

@@ -233,7 +233,7 @@ static void a_moved_mask_outdates_the_machine(void **state)
 		                               "sys/bus",
 		                               "sys/bus/event_source",
 		                               PMU_DIRECTORY,
-		                               PMU_DIRECTORY "/power",
+		                               (PMU_DIRECTORY "/power"),
 		                               "sys/devices",
 		                               "sys/devices/system",
 		                               "sys/devices/system/cpu" };
