@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 #include "base/report.h"
 #include "base/text.h"
@@ -9,12 +10,14 @@
 #define COLUMN_GAP 2
 /* A longer cell pushes the rest of its own row to the right, and no other. */
 #define COLUMN_WIDTH_MAX 100
+#define CUT_COLUMNS_MIN 24
 
 struct aligned {
 	char *alignments;
 	size_t *widths, columns;
 	char **cells;
 	size_t count, capacity;
+	size_t line_columns; /* 0 for any number */
 };
 
 struct aligned *aligned_new(const char *alignments)
@@ -84,11 +87,41 @@ void aligned_add_titles(struct aligned *table, const char *titles)
 	} while (*titles++);
 }
 
+void aligned_fit_terminal(struct aligned *table, FILE *out)
+{
+	struct winsize size;
+
+	table->line_columns = ioctl(fileno(out), TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+static void cut_last_cells(struct aligned *table)
+{
+	size_t used = 0, room;
+
+	for (size_t column = 0; column + 1 < table->columns; column++)
+		used += table->widths[column] ? table->widths[column] + COLUMN_GAP : 0;
+	room = table->line_columns > used + CUT_COLUMNS_MIN ? table->line_columns - used : CUT_COLUMNS_MIN;
+	for (size_t i = table->columns - 1; i < table->count; i += table->columns) {
+		size_t size = strlen(table->cells[i]) + 1;
+		char *shorter;
+
+		if (text_columns(table->cells[i]) <= room)
+			continue;
+		shorter = must(malloc(size + strlen("...")));
+		text_fit(shorter, size, table->cells[i], room - strlen("..."));
+		memcpy(strchr(shorter, '\0'), "...", sizeof("..."));
+		free(table->cells[i]);
+		table->cells[i] = shorter;
+	}
+}
+
 void aligned_print(struct aligned *table, FILE *out)
 {
 	/* Spaces are held back until text follows them, so that no line ends in any. */
 	size_t owed = 0;
 
+	if (table->line_columns > 0)
+		cut_last_cells(table);
 	for (size_t i = 0; i < table->count; i++) {
 		size_t column = i % table->columns, columns = text_columns(table->cells[i]);
 		size_t padding = table->widths[column] > columns ? table->widths[column] - columns : 0;

@@ -16,5 +16,8 @@ PRINTF_LIKE(2, 3) void aligned_addf(struct aligned *table, const char *format, .
 /* Adds one cell for each part of "PID|USER|NAME". */
 void aligned_add_titles(struct aligned *table, const char *titles);
 
+/* If `out` is a terminal, the last column is cut to what is left of its width. */
+void aligned_fit_terminal(struct aligned *table, FILE *out);
+
 /* Prints the rows added since the last time. Columns never grow narrower. */
 void aligned_print(struct aligned *table, FILE *out);

@@ -177,7 +177,9 @@ static void write_tasks(FILE *out, struct json_object *tasks)
 		for (size_t j = 0; j < field_count(tasks); j++) {
 			AUTO_JSON struct json_object *labels = task_labels(field_at(tasks, j));
 
-			write_sample(&family, labels, field_number(field_at(tasks, j), columns[i].field));
+			if (field_get(field_at(tasks, j), "pid"))
+				write_sample(&family, labels,
+				             field_number(field_at(tasks, j), columns[i].field));
 		}
 	}
 }

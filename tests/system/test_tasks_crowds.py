@@ -55,9 +55,12 @@ def test_many_active_threads_take_turns_until_someone_lists_them(start_daemon, s
                        and row.get("estimate", False) == ("sched" not in sources))
         assert row["cpu_seconds_per_second"] > 0 and row["wait_seconds_per_second"] > 0
 
-        threads = daemon.call("tasks", pid=process.pid, threads=True)
+        def all_read_in_one_second():
+            result = daemon.call("tasks", pid=process.pid, threads=True)
+            return sum(bool(row["cpu_seconds_per_second"]) for row in result["tasks"]) > 1000 and result
+
+        threads = wait_for(all_read_in_one_second)
         assert threads["count"] == 2001 and "left_out" not in threads
-        assert sum(row["cpu_seconds_per_second"] > 0 for row in threads["tasks"]) > 1000
         assert {str(row["tid"]) for row in threads["tasks"]} == set(os.listdir(f"/proc/{process.pid}/task"))
 
 

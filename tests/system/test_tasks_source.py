@@ -71,7 +71,9 @@ def test_rates_add_up_to_the_totals(daemon):
     row, seconds = window["tasks"][0], window["interval"] * window.get("coverage", 1)
     assert row["cpu_seconds_per_second"] * seconds == pytest.approx(
         after["cpu_seconds"] - before["cpu_seconds"], rel=0.3)
-    assert row["switches_per_second"] * seconds == pytest.approx(1000, rel=0.3)
+    assert row["switches_per_second"] * seconds == pytest.approx(
+        sum(after[kind] - before[kind] for kind in ("voluntary_switches", "preempted_switches")), rel=0.3)
+    assert row["switches_per_second"] * seconds > 700
     assert row["wait_seconds_per_second"] > 0
     assert cpus <= {"", str(CPUS[-1])}
 
@@ -236,6 +238,7 @@ def write_process(folder, switches=5, rss_kib=8, ticks=0, schedstat=None):
              "status": "Name:\todd\nState:\tS\nTgid:\t7\nPPid:\t1\nUid:\t0 0 0 0\nGid:\t0 0 0 0\n"
                        f"Threads:\t1\nVmRSS:\t{rss_kib} kB\nvoluntary_ctxt_switches:\t{switches}\n"
                        "nonvoluntary_ctxt_switches:\t0\n",
+             "io": "rchar: 1\nread_bytes: 0\nwrite_bytes: 0\n",
              "schedstat": schedstat or f"{10**7 * ticks + 1} 0 1\n"}
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
@@ -245,10 +248,11 @@ def write_process(folder, switches=5, rss_kib=8, ticks=0, schedstat=None):
 
 
 @pytest.mark.parametrize("before, after, unknown", [
-    ({}, {"rss_kib": 2**64 - 4}, {"rss_bytes"}),
+    ({}, {"rss_kib": 2**64 - 4}, {"rss_bytes", "rss_peak_bytes"}),
     ({}, {"switches": 2**60}, {"switches_per_second"}),
     ({"switches": 2**32 - 3}, {"switches": 2}, set()),
-    ({"schedstat": "0 0 0\n"}, {"schedstat": "0 0 0\n"}, {"wait_seconds_per_second"}),
+    ({"schedstat": "0 0 0\n"}, {"schedstat": "0 0 0\n"},
+     {"wait_seconds_per_second", "longest_wait_seconds", "wait_p99_seconds"}),
 ], ids=["impossible memory", "impossible step", "32-bit wrap", "placeholder schedstat"])
 def test_a_bad_figure_is_null_and_spares_its_neighbours(start_daemon, tmp_path, before, after, unknown):
     tmp_path.chmod(0o755)
@@ -260,9 +264,10 @@ def test_a_bad_figure_is_null_and_spares_its_neighbours(start_daemon, tmp_path, 
     os.kill(worker, signal.SIGSTOP)
     write_process(tmp_path / "proc/7", ticks=20, **after)
     os.kill(worker, signal.SIGCONT)
-    row = wait_for(lambda: daemon.call("tasks", time=0)["tasks"], "the second of its work")[0]
-    assert row["cpu_seconds_per_second"] > 0
-    assert {name for name, value in row.items() if value is None} == unknown
+    row = wait_for(lambda: [row for row in daemon.call("tasks", time=0)["tasks"]
+                            if row["cpu_seconds_per_second"]],
+                   "the second of its work")[0]
+    assert {name for name, value in row.items() if value is None} == unknown | {"workload"}
 
 
 def test_a_sysroot_without_processes_is_absent(start_daemon, tmp_path):

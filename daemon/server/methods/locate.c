@@ -8,8 +8,7 @@ int call_locate(struct call *call)
 	struct ingest *ingest = call->service->ingest;
 	struct lookups *lookups = &ingest->intake.lookups;
 
-	if (identity->search == SEARCH_OPEN && identity->pid > 0 &&
-	    registry_source(SOURCE_POSITION_tasks)->locates_callers) {
+	if (identity->search == SEARCH_OPEN && identity->pid > 0) {
 		enum state state = source_state(ingest_view(ingest), SOURCE_POSITION_tasks);
 
 		if ((state == STATE_RUNNING || state == STATE_PENDING) && call->waited_ms < PATIENCE_MS) {

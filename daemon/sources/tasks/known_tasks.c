@@ -8,12 +8,17 @@
 #define KEPT_MAX 256
 #define KEPT_SECONDS 10
 
-int known_tasks_init(struct known_tasks *known, int root_fd, const struct proc_view *view, size_t max)
+int known_tasks_init(struct known_tasks *known, int root_fd, const struct proc_view *view,
+                     const struct tasks_settings *settings)
 {
-	*known = (struct known_tasks){ .max = max };
+	int r;
+
+	*known = (struct known_tasks){ settings, .max = settings->max_tasks };
 	TAILQ_INIT(&known->by_age);
 	TAILQ_INIT(&known->by_use);
-	return procfs_open(&known->procfs, root_fd, view);
+	r = procfs_open(&known->procfs, root_fd, view);
+	namespaces_init(&known->namespaces, &known->procfs);
+	return r;
 }
 
 void known_tasks_done(struct known_tasks *known)
@@ -22,6 +27,7 @@ void known_tasks_done(struct known_tasks *known)
 		known_tasks_remove(known, &LIST_FIRST(&known->processes)->leader);
 	map_clear(&known->threads, NULL);
 	free(known->recheck);
+	namespaces_done(&known->namespaces);
 	procfs_close(&known->procfs);
 }
 
@@ -86,6 +92,7 @@ static struct thread *add_other(struct known_tasks *known, struct process *proce
 	if (!enter(known, process, thread, tid))
 		return NULL;
 	LIST_INSERT_HEAD(&process->others, thread, sibling);
+	process->has_had_threads = true;
 	return TAKE(thread);
 }
 
@@ -146,7 +153,9 @@ void known_tasks_remove(struct known_tasks *known, struct thread *thread)
 	leave(known, thread);
 	LIST_REMOVE(process, link);
 	known->process_count--;
-	free(process->cgroup);
+	free(process->membership);
+	free(process->place);
+	free(process->command_line);
 	free(process);
 }
 

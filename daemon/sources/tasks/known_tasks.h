@@ -3,10 +3,15 @@
 
 #include "base/map.h"
 #include "sources/sched/activity.h"
-#include "sources/tasks/procfs.h"
+#include "sources/tasks/disk.h"
+#include "sources/tasks/membership.h"
+#include "sources/tasks/metrics.h"
+#include "sources/tasks/namespaces.h"
 
 #include <math.h>
 #include <sys/queue.h>
+
+#define SWEEP_AGE_MIN 3 /* seconds */
 
 struct thread_counters {
 	uint64_t run_ns, wait_ns, voluntary_switches, preempted_switches;
@@ -28,13 +33,14 @@ struct thread {
 	bool kept;    /* its files are open */
 	bool zombie;  /* it has ended, and waits for its parent */
 	bool recheck; /* it is on that list */
+	bool unread;  /* its counters are BPF's, and its row is out of date */
 	int8_t nice;
 	int64_t read_second, active_second, detailed_second;
 	int64_t counted_second,
 		found_second;    /* when it last counted towards its process, and was in a listing */
 	int64_t behind_since_ns; /* 0 unless it has been waiting for its turn to be read since then */
 	struct amounts rates;    /* at its last reading, in each nanosecond */
-	uint64_t start_ticks;
+	uint64_t start_ticks;    /* valid once `detailed_second` is not 0 */
 	struct thread_counters counters;
 	const struct thread_activity *activity; /* from this second's trace, if it is due */
 	struct thread_files files;
@@ -55,13 +61,25 @@ struct process {
 	int64_t read_ns;
 	uint64_t run_ns; /* here and below, threads that ended are included */
 	double voluntary_switches, preempted_switches;
-	char *cgroup;
+	bool has_had_threads, has_reaped;
+	bool has_unread; /* threads */
+	int32_t parent_pid;
+	double rss_bytes;
+	char name[PROC_NAME_MAX];
+	struct disk_counters disk;
+	uint64_t cgroup_id;            /* as BPF last saw it */
+	struct membership *membership; /* these three may be NULL */
+	struct place *place;
+	char *command_line;
+	struct stray *strays; /* of this round; see endings.h */
 	struct process *next_due;
 	LIST_ENTRY(process) link;
 };
 
 struct known_tasks {
+	const struct tasks_settings *settings;
 	struct procfs procfs;
+	struct namespaces namespaces;
 	struct map threads; /* by tid */
 	LIST_HEAD(, process) processes;
 	size_t process_count;
@@ -81,7 +99,8 @@ struct known_tasks {
 };
 
 /* known_tasks_done() is due even after a failure. */
-int known_tasks_init(struct known_tasks *known, int root_fd, const struct proc_view *view, size_t max);
+int known_tasks_init(struct known_tasks *known, int root_fd, const struct proc_view *view,
+                     const struct tasks_settings *settings);
 void known_tasks_done(struct known_tasks *known);
 
 static inline struct thread *known_tasks_find(const struct known_tasks *known, int32_t tid)

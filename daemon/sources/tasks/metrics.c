@@ -45,13 +45,33 @@ static const struct setting settings[] = {
 			"that is running takes the place of an idle one, and status says how many are left "
 			"out.",
 	},
+	{
+		.key = "inspect",
+		.type = SETTING_BOOL,
+		SETTING_FIELD(struct tasks_settings, inspect),
+		.fallback = "yes",
+		.help = "Read each process's disk traffic and pid namespace. For that, the sched worker "
+			"keeps "
+			"CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH. Without it, a caller in a container sees "
+			"no processes.",
+	},
+	{
+		.key = "command_lines",
+		.type = SETTING_BOOL,
+		SETTING_FIELD(struct tasks_settings, command_lines),
+		.fallback = "no",
+		.help = "Read the first 255 bytes of command lines and keep them in history, for their owner "
+			"and root. They can hold passwords, and a process whose memory is stuck can hold up "
+			"the reading.",
+	},
 };
 
 const struct cap tasks_cap = { "processes and threads", "tasks.max_tasks", "tasks*" };
 
 const struct source source_tasks = {
 	.name = "tasks",
-	.help = "Processes and threads, with CPU, memory, wait, switches, cgroup and affinity.",
+	.help = "Processes and threads, with CPU, memory, wait, switches, disk traffic, workload and "
+		"affinity.",
 	.metrics = tasks_metrics,
 	.metric_count = TASKS_METRIC_COUNT,
 	.settings = settings,
@@ -59,4 +79,5 @@ const struct source source_tasks = {
 	.caps = &tasks_cap,
 	.cap_count = 1,
 	.follows_hidepid = true,
+	.locates_callers = true,
 };

@@ -3,6 +3,8 @@
 
 #include "model/source.h"
 
+#include <stdbool.h>
+
 enum tasks_metric {
 	TASKS_METRIC_PROCESSES,
 	TASKS_METRIC_THREADS,
@@ -12,6 +14,7 @@ enum tasks_metric {
 struct tasks_settings {
 	int64_t sweep_ms;
 	int64_t max_tasks;
+	bool inspect, command_lines;
 };
 
 extern const struct metric tasks_metrics[TASKS_METRIC_COUNT];

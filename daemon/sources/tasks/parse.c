@@ -11,6 +11,7 @@
 enum {
 	STAT_STATE = 3,
 	STAT_FLAGS = 9,
+	STAT_CMINFLT = 11,
 	STAT_UTIME = 14,
 	STAT_STIME = 15,
 	STAT_NICE = 19,
@@ -78,6 +79,7 @@ int proc_parse_stat(const char *text, struct proc_stat *ret)
 	*ret = (struct proc_stat){
 		.kernel_thread = flags & PF_KTHREAD,
 		.cpu_ticks = user_ticks + system_ticks,
+		.child_faults = read_figure(fields[STAT_CMINFLT], UINT64_MAX),
 		.nice = (int8_t)(favoured ? -(int)nice : (int)nice),
 		.start_ticks = start_ticks,
 		.last_cpu = (int)cpu,
@@ -97,6 +99,7 @@ enum status_key {
 	KEY_PREEMPTED,
 	KEY_RSS,
 	KEY_AFFINITY,
+	KEY_INNER_IDS,
 	KEY_COUNT,
 };
 
@@ -122,6 +125,7 @@ static void find_status_values(const char *text, const char *values[static KEY_C
 		[KEY_PREEMPTED] = KEY("nonvoluntary_ctxt_switches"),
 		[KEY_RSS] = KEY("VmRSS"),
 		[KEY_AFFINITY] = KEY("Cpus_allowed_list"),
+		[KEY_INNER_IDS] = KEY("NSpid"),
 	};
 #undef KEY
 
@@ -176,6 +180,18 @@ static bool read_ids(const char *text, uint64_t *ret_real, bool *mixed)
 	return true;
 }
 
+/* The first is its id in this /proc. */
+static void read_inner_ids(const char *text, struct proc_status *status)
+{
+	uint64_t id;
+
+	if (!text || !take_number(&text, INT32_MAX, &id))
+		return;
+	for (; take_number(&text, INT32_MAX, &id); status->depth++)
+		if (status->depth < PLACE_DEPTH_MAX)
+			status->inner_ids[status->depth] = (int32_t)id;
+}
+
 int proc_parse_status(const char *text, struct proc_status *ret)
 {
 	uint64_t pid, parent_pid, uid, gid, threads, rss_kib;
@@ -206,6 +222,24 @@ int proc_parse_status(const char *text, struct proc_status *ret)
 	};
 	unescape_name(values[KEY_NAME], ret->name);
 	copy_cpu_list(values[KEY_AFFINITY] ? values[KEY_AFFINITY] : "", ret->affinity);
+	read_inner_ids(values[KEY_INNER_IDS], ret);
+	return 0;
+}
+
+static bool read_keyed(const char *text, const char *key, uint64_t *ret)
+{
+	text = strstr(text, key);
+	return text && read_number(text + strlen(key), INT64_MAX, ret);
+}
+
+int proc_parse_io(const char *text, struct proc_io *ret)
+{
+	struct proc_io io;
+
+	if (!read_keyed(text, "\nread_bytes:", &io.read_bytes) ||
+	    !read_keyed(text, "\nwrite_bytes:", &io.write_bytes))
+		return -EINVAL;
+	*ret = io;
 	return 0;
 }
 

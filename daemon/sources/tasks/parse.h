@@ -1,7 +1,7 @@
 /* The files of /proc/PID, as proc(5) describes them. Each takes terminated text and returns 0 or -EINVAL. */
 #pragma once
 
-#include "common/table.h"
+#include "model/place.h"
 
 #include <stddef.h>
 
@@ -11,7 +11,8 @@
 
 struct proc_stat {
 	bool kernel_thread;
-	uint64_t cpu_ticks; /* user and system time */
+	uint64_t cpu_ticks;    /* user and system time */
+	uint64_t child_faults; /* the minor page faults of the children that it has reaped */
 	int8_t nice;
 	uint64_t start_ticks;
 	int last_cpu;
@@ -28,6 +29,12 @@ struct proc_status {
 	uint32_t threads;
 	char affinity[FIELD_TEXT_MAX];
 	uint64_t voluntary_switches, preempted_switches; /* or PROC_UNKNOWN */
+	size_t depth;                       /* the number of its pid namespaces below that of this /proc */
+	int32_t inner_ids[PLACE_DEPTH_MAX]; /* the thread's id in each, the outermost first */
+};
+
+struct proc_io {
+	uint64_t read_bytes, write_bytes; /* from and to storage */
 };
 
 struct proc_schedstat {
@@ -44,6 +51,7 @@ struct proc_mount {
 
 int proc_parse_stat(const char *text, struct proc_stat *ret);
 int proc_parse_status(const char *text, struct proc_status *ret);
+int proc_parse_io(const char *text, struct proc_io *ret);
 
 /* -ENODATA for the three zeros of a kernel that keeps no such account, or of a thread that has never run. */
 int proc_parse_schedstat(const char *text, struct proc_schedstat *ret);

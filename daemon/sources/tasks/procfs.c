@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "common/command_line.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -77,7 +78,7 @@ int procfs_open_thread(struct procfs *procfs, int32_t pid, int32_t tid, struct t
 
 	if (status_fd < 0 || (schedstat_fd < 0 && schedstat_fd != -ENOENT))
 		return schedstat_fd;
-	*ret = (struct thread_files){ take_fd(&dir_fd), take_fd(&status_fd), schedstat_fd };
+	*ret = (struct thread_files){ take_fd(&dir_fd), take_fd(&status_fd), schedstat_fd, -1 };
 	return 0;
 }
 
@@ -86,6 +87,7 @@ void procfs_close_thread(struct thread_files *files)
 	close_fd(&files->dir_fd);
 	close_fd(&files->status_fd);
 	close_fd(&files->schedstat_fd);
+	close_fd(&files->io_fd);
 }
 
 int procfs_read_status(struct procfs *procfs, const struct thread_files *files, struct proc_status *ret)
@@ -108,6 +110,37 @@ int procfs_read_cgroup(struct procfs *procfs, const struct thread_files *files,
 	int r = read_named(procfs, files->dir_fd, "cgroup");
 
 	return r < 0 ? r : proc_parse_cgroup(procfs->text, ret);
+}
+
+int procfs_read_io(struct procfs *procfs, struct thread_files *files, struct proc_io *ret)
+{
+	int r;
+
+	if (files->io_fd < 0)
+		files->io_fd = file_open(files->dir_fd, O_RDONLY, "io");
+	r = read_text(procfs, files->io_fd);
+	return r < 0 ? r : proc_parse_io(procfs->text, ret);
+}
+
+int procfs_read_thread_io(struct procfs *procfs, const struct thread_files *files, int32_t pid,
+                          struct proc_io *ret)
+{
+	AUTO_CLOSE int fd = file_open(files->dir_fd, O_RDONLY, "task/%d/io", pid);
+	int r = read_text(procfs, fd);
+
+	return r < 0 ? r : proc_parse_io(procfs->text, ret);
+}
+
+int procfs_read_command_line(const struct thread_files *files, char ret[static COMMAND_LINE_MAX])
+{
+	AUTO_CLOSE int fd = file_open(files->dir_fd, O_RDONLY, "cmdline");
+	char bytes[COMMAND_LINE_MAX + 1];
+	ssize_t size = fd < 0 ? fd : read(fd, bytes, sizeof(bytes));
+
+	if (size < 0)
+		return fd < 0 ? fd : -errno;
+	command_line_join(bytes, size, ret, COMMAND_LINE_MAX);
+	return 0;
 }
 
 int procfs_read_schedstat(struct procfs *procfs, const struct thread_files *files, int32_t pid, int32_t tid,
@@ -141,6 +174,14 @@ int procfs_find_status(struct procfs *procfs, int32_t tid, struct proc_status *r
 	int r = read_text(procfs, fd);
 
 	return r < 0 ? r : proc_parse_status(procfs->text, ret);
+}
+
+int procfs_find_stat(struct procfs *procfs, int32_t tid, struct proc_stat *ret)
+{
+	AUTO_CLOSE int fd = file_open(procfs->fd, O_RDONLY, "%d/task/%d/stat", tid, tid);
+	int r = read_text(procfs, fd);
+
+	return r < 0 ? r : proc_parse_stat(procfs->text, ret);
 }
 
 int procfs_read_cpu_clock(const struct procfs *procfs, int32_t pid, uint64_t *ret_ns)

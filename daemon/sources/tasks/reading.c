@@ -29,32 +29,74 @@ static void read_cgroup(struct procfs *procfs, struct process *process)
 	char path[FIELD_TEXT_MAX];
 
 	if (procfs_read_cgroup(procfs, &process->leader.files, path) < 0 ||
-	    (process->cgroup && strcmp(process->cgroup, path) == 0))
+	    (process->membership && strcmp(process->membership->cgroup, path) == 0))
 		return;
-	free(process->cgroup);
-	process->cgroup = strdup(path);
+	free(process->membership);
+	process->membership = membership_new(path);
 }
 
 /* Reads stat, which also shows whether newly opened files belong to the thread that had this id before. */
-static int read_details(struct known_tasks *known, struct thread *thread, struct reading *reading)
+static int read_details(struct known_tasks *known, struct thread *thread, struct reading *reading,
+                        struct proc_stat *ret)
 {
-	struct proc_stat stat;
-	int r = procfs_read_stat(&known->procfs, &thread->files, &stat);
+	int r = procfs_read_stat(&known->procfs, &thread->files, ret);
 
 	if (r < 0)
 		return r;
-	if (thread->seen && stat.start_ticks != thread->start_ticks)
+	if (thread->detailed_second && ret->start_ticks != thread->start_ticks)
 		return -ESRCH;
-	thread->start_ticks = stat.start_ticks;
-	thread->nice = stat.nice;
-	reading->last_cpu = stat.last_cpu;
-	reading->cpu_ticks = stat.cpu_ticks;
-	if (thread->seen && known->second - thread->detailed_second < DETAIL_SECONDS)
+	thread->start_ticks = ret->start_ticks;
+	thread->nice = ret->nice;
+	thread->process->has_reaped |= ret->child_faults > 0;
+	reading->last_cpu = ret->last_cpu;
+	reading->cpu_ticks = ret->cpu_ticks;
+	if (thread->detailed_second && known->second - thread->detailed_second < DETAIL_SECONDS)
 		return 0;
 	thread->detailed_second = known->second;
 	if (thread == &thread->process->leader)
 		read_cgroup(&known->procfs, thread->process);
 	return 0;
+}
+
+/* What only the whole process has. `stat` is NULL if that was not read this time. */
+static void read_process(const struct round *round, struct process *process, const struct proc_stat *stat,
+                         struct reading *reading)
+{
+	struct known_tasks *known = round->known;
+	struct thread *leader = &process->leader;
+	const struct seen_cgroup *cgroup =
+		round->counted && leader->activity ? leader->activity->facts->cgroup : NULL;
+	char command_line[COMMAND_LINE_MAX];
+
+	if (cgroup && cgroup->id != process->cgroup_id && leader->detailed_second != known->second)
+		read_cgroup(&known->procfs, process);
+	process->cgroup_id = cgroup ? cgroup->id : process->cgroup_id;
+	process->disk.lost |= !known->settings->inspect;
+	if (known->settings->inspect)
+		reading->traffic = disk_measure(&process->disk, &known->procfs, &leader->files, leader->tid,
+		                                stat, process->thread_count == 1);
+	if (known->settings->command_lines && procfs_read_command_line(&leader->files, command_line) == 0 &&
+	    *command_line) {
+		free(process->command_line);
+		process->command_line = strdup(command_line);
+	}
+}
+
+/* A process never changes its pid namespace, but its place names its parent too. */
+static void note_status(struct known_tasks *known, struct process *process, const struct proc_status *status)
+{
+	struct place *place = NULL;
+
+	if (status->depth > 0 && known->settings->inspect &&
+	    (!process->place || status->parent_pid != process->parent_pid))
+		place = namespaces_find_place(&known->namespaces, &known->procfs, &process->leader.files,
+		                              status);
+	if (place) {
+		free(process->place);
+		process->place = place;
+	}
+	process->parent_pid = status->parent_pid;
+	memcpy(process->name, status->name, sizeof(process->name));
 }
 
 uint64_t reading_most_run_ns(int64_t elapsed_ns)
@@ -114,6 +156,7 @@ static void measure(const struct round *round, struct thread *thread, const stru
 	reading->ran = reading->measured && memcmp(&thread->counters, now, sizeof(*now)) != 0;
 	thread->counters = *now;
 	thread->seen = true;
+	thread->unread = false;
 }
 
 int reading_take(const struct round *round, struct thread *thread, bool need_stat, struct reading *ret)
@@ -122,25 +165,30 @@ int reading_take(const struct round *round, struct thread *thread, bool need_sta
 	struct procfs *procfs = &known->procfs;
 	int32_t pid = thread->process->leader.tid;
 	struct proc_schedstat schedstat = { 0 };
+	struct proc_stat stat;
 	int r = thread->kept ? 0 : procfs_open_thread(procfs, pid, thread->tid, &thread->files);
 
-	*ret = (struct reading){ .last_cpu = -1 };
+	*ret = (struct reading){ .last_cpu = -1, .traffic = TRAFFIC_UNKNOWN };
 	if (r == 0 && (need_stat || !thread->kept || !thread->activity ||
 	               known->second - thread->detailed_second >= DETAIL_SECONDS))
-		r = read_details(known, thread, ret);
+		r = read_details(known, thread, ret, &stat);
 	if (r < 0)
 		return r;
 	ret->wait_known = procfs_read_schedstat(procfs, &thread->files, pid, thread->tid, &schedstat) == 0;
-	if (!ret->wait_known && ret->last_cpu < 0 && (r = read_details(known, thread, ret)) < 0)
+	if (!ret->wait_known && ret->last_cpu < 0 && (r = read_details(known, thread, ret, &stat)) < 0)
 		return r;
 	if (!ret->wait_known)
 		schedstat.run_ns = ret->cpu_ticks * procfs->tick_ns;
+	if (thread->tid == pid)
+		read_process(round, thread->process, ret->last_cpu >= 0 ? &stat : NULL, ret);
 
 	/* The owner is read last, so a process that has just become someone else's gives nothing away. */
 	r = procfs_read_status(procfs, &thread->files, &ret->status);
 	if (r < 0 || ret->status.pid != pid)
 		return r < 0 ? r : -ESRCH;
 	ret->owned = procfs_is_owned(procfs, &thread->files, &ret->status);
+	if (thread->tid == pid)
+		note_status(known, thread->process, &ret->status);
 	measure(round, thread,
 	        &(struct thread_counters){ schedstat.run_ns, schedstat.wait_ns,
 	                                   ret->status.voluntary_switches, ret->status.preempted_switches },

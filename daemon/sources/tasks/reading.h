@@ -13,6 +13,7 @@ struct reading {
 	int last_cpu;       /* -1 unless stat was read */
 	uint64_t cpu_ticks; /* 0 unless stat was read */
 	struct amounts growth;
+	struct traffic traffic; /* of the process, in the reading of its first thread */
 };
 
 /* Returns a negative errno if the thread has ended. */

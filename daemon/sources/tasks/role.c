@@ -2,8 +2,11 @@
 
 #include "sources/ftrace.h"
 #include "sources/tasks/lookup.h"
+#include "sources/tasks/metrics.h"
 
 #include <linux/capability.h>
+#include <linux/nsfs.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 
 enum {
@@ -11,7 +14,7 @@ enum {
 	TASKS
 };
 
-/* Each possible CPU takes two descriptors, and each busy thread three. Returns the limit. */
+/* Each possible CPU takes two descriptors, and each busy thread up to four. Returns the limit. */
 static size_t raise_descriptor_limit(void)
 {
 	struct rlimit limit = { 0 };
@@ -40,6 +43,9 @@ static void *prepare(const struct role_context *context, struct privileges *priv
 		shared->view.spare_descriptors = descriptors / 4;
 		if (shared->view.restricted)
 			privileges->capabilities |= CAPABILITY(CAP_SYS_PTRACE);
+		if (((const struct tasks_settings *)context->settings[TASKS])->inspect)
+			privileges->capabilities |=
+				CAPABILITY(CAP_SYS_PTRACE) | CAPABILITY(CAP_DAC_READ_SEARCH);
 	}
 	return shared;
 }
@@ -52,6 +58,7 @@ static void clean_up(const struct role_context *context)
 const struct role role_sched = {
 	.name = "sched",
 	.samplers = { [SCHED] = &sampler_sched, [TASKS] = &sampler_tasks },
+	.privileges.ioctls = (const struct ioctl_rule[]){ { NS_GET_PARENT }, { 0 } },
 	.prepare = prepare,
 	.clean_up = clean_up,
 };

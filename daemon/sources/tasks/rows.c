@@ -2,13 +2,11 @@
 
 #include "base/clock.h"
 #include "base/counter.h"
-#include "base/cpuset.h"
 #include "base/file.h"
-#include "common/tables/tasks.h"
+#include "sources/tasks/endings.h"
 #include "sources/tasks/reading.h"
 #include "sources/tasks/turns.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 /* One update of one process. */
@@ -18,13 +16,11 @@ struct update {
 	struct reading leader;
 	double interval_ns;
 	bool guarded;
-	bool untraced; /* it ran, and the trace cannot say which of its threads did */
-	bool lagging;  /* some of its threads were not measured in just this round */
-	bool estimate; /* their earlier rates stood in */
-	double rss_bytes;
+	bool untraced;        /* it ran, and the trace cannot say which of its threads did */
+	bool lagging;         /* some of its threads were not measured in just this round */
+	bool estimate;        /* their earlier rates stood in, or ftrace did for some that ended */
 	double thread_run_ns; /* the growth of all its threads */
-	struct amounts sum;
-	struct cpuset cpus;
+	struct work sum;
 };
 
 static void report_gone(const struct round *round, const struct table *table, const struct thread *thread)
@@ -93,8 +89,7 @@ static struct amounts stand_in(struct update *update, const struct thread *threa
 		return scaled(thread->rates, update->interval_ns);
 	if (!seen)
 		return (struct amounts){ 0 };
-	return within_interval(update, (struct amounts){ 0, (double)seen->wait_ns, seen->voluntary_switches,
-	                                                 seen->preempted_switches });
+	return within_interval(update, amounts_traced(seen));
 }
 
 static double count_of(uint64_t counter)
@@ -102,78 +97,46 @@ static double count_of(uint64_t counter)
 	return counter == PROC_UNKNOWN ? NAN : (double)counter;
 }
 
-/* Sends a row. `own` has the columns in which processes and threads differ. */
-static void send_row(const struct update *update, const struct table *table, const union field *own,
-                     const struct reading *reading, const struct amounts *amounts, const struct cpuset *cpus)
-{
-	const struct process *process = update->process;
-	double seconds = update->interval_ns / NS_PER_S;
-	char cpu_list[FIELD_TEXT_MAX], state[] = { reading->status.state, '\0' };
-	union field row[TASK_COLUMN_COUNT];
-
-	if (!update->round->out)
-		return;
-	memcpy(row, own, sizeof(row));
-	cpuset_format(cpus, cpu_list, sizeof(cpu_list));
-	row[TASK_PID].number = process->leader.tid;
-	row[TASK_START].number = (double)process->leader.start_ticks;
-	row[TASK_UID].number = process->uid;
-	row[TASK_NAME].text = reading->status.name;
-	row[TASK_RSS].number = update->rss_bytes;
-	row[TASK_CPU].number = amounts->run_ns / update->interval_ns;
-	row[TASK_WAIT].number = amounts->wait_ns / update->interval_ns;
-	row[TASK_SWITCHES].number = (amounts->voluntary_switches + amounts->preempted_switches) / seconds;
-	row[TASK_PREEMPTED].number = amounts->preempted_switches / seconds;
-	row[TASK_PARENT].number = update->leader.status.parent_pid;
-	row[TASK_STATE].text = state;
-	row[TASK_CGROUP].text = process->cgroup;
-	row[TASK_AFFINITY].text = reading->status.affinity;
-	row[TASK_CPUS].text = cpu_list;
-	row[TASK_RSS_PEAK] = row[TASK_RSS];
-	row[TASK_ENDED].number = NAN;
-	output_row(update->round->out, table, row);
-}
-
-static void add_traced_cpus(const struct update *update, const struct thread *thread, struct cpuset *cpus)
-{
-	for (size_t i = 0; thread->activity && i < update->round->cpu_words; i++)
-		cpus->words[i] |= thread->activity->cpus[i];
-}
-
 /* The trace does not cover isolated CPUs. */
-static void add_cpus(const struct update *update, const struct thread *thread, const struct reading *reading,
-                     struct cpuset *cpus)
+static void add_last_cpu(const struct reading *reading, struct work *work)
 {
-	add_traced_cpus(update, thread, cpus);
 	if (reading->ran && reading->last_cpu >= 0)
-		cpuset_add(cpus, reading->last_cpu);
+		cpuset_add(&work->cpus, reading->last_cpu);
 }
 
 static void send_thread(const struct update *update, struct thread *thread, const struct reading *reading,
                         const struct amounts *amounts)
 {
-	union field row[TASK_COLUMN_COUNT] = {
-		[TASK_TID] = { thread->tid },
-		[TASK_GUARDED] = { update->guarded || thread->foreign || !reading->owned },
-		[TASK_NICE] = { thread->nice },
-		[TASK_THREADS] = { 1 },
-		[TASK_CPU_TOTAL] = { (double)thread->counters.run_ns / NS_PER_S },
-		[TASK_VOLUNTARY_TOTAL] = { count_of(thread->counters.voluntary_switches) },
-		[TASK_PREEMPTED_TOTAL] = { count_of(thread->counters.preempted_switches) },
-	};
-	struct cpuset cpus = { 0 };
+	const struct process *process = update->process;
+	char place[FIELD_TEXT_MAX] = "", state[] = { reading->status.state, '\0' };
+	struct work work = { *amounts, TRAFFIC_UNKNOWN };
+	union field row[TASK_COLUMN_COUNT];
 
-	add_cpus(update, thread, reading, &cpus);
-	send_row(update, &table_threads, row, reading, amounts, &cpus);
+	if (process->place)
+		place_format_thread(process->place, &reading->status, place);
+	work_begin_row(process, row);
+	row[TASK_TID].number = thread->tid;
+	row[TASK_GUARDED].number = update->guarded || thread->foreign || !reading->owned;
+	row[TASK_NAME].text = reading->status.name;
+	row[TASK_STATE].text = state;
+	row[TASK_NICE].number = thread->nice;
+	row[TASK_THREADS].number = 1;
+	row[TASK_AFFINITY].text = reading->status.affinity;
+	row[TASK_CPU_TOTAL].number = (double)thread->counters.run_ns / NS_PER_S;
+	row[TASK_VOLUNTARY_TOTAL].number = count_of(thread->counters.voluntary_switches);
+	row[TASK_PREEMPTED_TOTAL].number = count_of(thread->counters.preempted_switches);
+	row[TASK_PLACE].text = place;
+	work_add_trace(&work, update->round, thread->activity);
+	add_last_cpu(reading, &work);
+	work_send_row(&work, update->round, update->interval_ns, &table_threads, row);
 	thread->listed = update->round->out;
 }
 
 /* The thread is done with for this round. */
 static void add_to_process(struct update *update, struct thread *thread, struct amounts amounts)
 {
-	update->sum.wait_ns += amounts.wait_ns;
-	update->sum.voluntary_switches += amounts.voluntary_switches;
-	update->sum.preempted_switches += amounts.preempted_switches;
+	amounts_add(&update->sum.amounts, amounts);
+	work_add_trace(&update->sum, update->round, thread->activity);
 	thread->counted_second = update->round->known->second;
 	thread->due = false;
 	thread->activity = NULL;
@@ -185,11 +148,11 @@ static void account(struct update *update, struct thread *thread, const struct r
 	struct amounts amounts = amounts_of(update, thread, reading);
 	struct process *process = update->process;
 
-	add_cpus(update, thread, reading, &update->cpus);
+	add_last_cpu(reading, &update->sum);
 	process->voluntary_switches += fmax(reading->growth.voluntary_switches, 0);
 	process->preempted_switches += fmax(reading->growth.preempted_switches, 0);
 	if (reading->status.has_memory)
-		update->rss_bytes = count_of(reading->status.rss_bytes);
+		process->rss_bytes = count_of(reading->status.rss_bytes);
 	thread->foreign =
 		reading->status.uid != process->uid || (reading->status.has_memory && !reading->owned);
 	if (process->thread_count > 1) {
@@ -211,18 +174,41 @@ static void put_off(struct update *update, struct thread *thread)
 {
 	if (!thread->behind_since_ns)
 		thread->behind_since_ns = update->process->read_ns - (int64_t)update->interval_ns;
-	add_traced_cpus(update, thread, &update->cpus);
 	add_to_process(update, thread, stand_in(update, thread));
+}
+
+/* Takes the trace's word for a thread that is not its process's first. */
+static void count_unread(struct update *update, struct thread *thread)
+{
+	const struct thread_facts *facts = thread->activity->facts;
+	struct known_tasks *known = update->round->known;
+	struct amounts amounts = amounts_take_unread(update->round, thread);
+
+	update->thread_run_ns += amounts.run_ns;
+	amounts = within_interval(update, amounts);
+	thread->rates = scaled(amounts, 1 / update->interval_ns);
+	thread->unread = true;
+	if (update->round->counted)
+		thread->foreign = facts->uid != update->process->uid || facts->guarded;
+	update->guarded |= thread->foreign;
+	/* Or the sweep would never get past it. */
+	if (known->second - thread->read_second >= SWEEP_AGE_MIN)
+		known_tasks_note_read(known, thread, false);
+	add_to_process(update, thread, amounts);
 }
 
 static void update_thread(struct update *update, struct thread *thread)
 {
 	struct reading reading;
 
-	if (reading_take(update->round, thread, false, &reading) < 0)
-		forget(update->round, thread);
-	else
+	if (!(thread->activity && thread->activity->facts->ended) &&
+	    reading_take(update->round, thread, false, &reading) == 0) {
 		account(update, thread, &reading);
+		return;
+	}
+	if (thread->activity)
+		count_unread(update, thread);
+	forget(update->round, thread);
 }
 
 enum selection {
@@ -237,13 +223,17 @@ static void update_others(struct update *update, enum selection selection)
 	bool in_turns = selection != SELECT_ALL && turns_apply_to(update->process);
 
 	for (struct thread *thread = LIST_FIRST(&update->process->others), *next; thread; thread = next) {
-		bool due = thread->due || selection == SELECT_ALL;
+		bool due =
+			thread->due || selection == SELECT_ALL || (thread->unread && update->round->detailed);
+		bool ended = thread->activity && thread->activity->facts->ended;
 
 		next = LIST_NEXT(thread, sibling);
 		if (thread->counted_second == known->second ||
 		    (!due && !thread->behind_since_ns && selection == SELECT_DUE))
 			continue;
-		if (in_turns && turns_put_off(update->round, thread)) {
+		if (update->round->crowded && selection != SELECT_ALL && thread->activity && !ended) {
+			count_unread(update, thread);
+		} else if (in_turns && !ended && turns_put_off(update->round, thread)) {
 			put_off(update, thread);
 		} else if (due || reading_would_differ(known, thread)) {
 			update_thread(update, thread);
@@ -289,6 +279,19 @@ static void update_threads(struct update *update, enum selection selection)
 	update_others(update, SELECT_DUE);
 }
 
+/* Once its memory is gone, /proc no longer tells whether a process was dumpable. */
+static bool ended_as_owned(const struct update *update, bool seen)
+{
+	const struct proc_status *status = &update->leader.status;
+	const struct process *process = update->process;
+	const struct thread_activity *activity = update->round->counted ? process->leader.activity : NULL;
+
+	if (status->has_memory || status->mixed_ids ||
+	    (activity && (activity->facts->guarded || activity->facts->kernel_thread)))
+		return false;
+	return seen ? process->owned : activity != NULL;
+}
+
 /*
  * A second in which the process changed hands is guarded too, since its figures are partly the earlier
  * owner's. Returns whether the rows of its threads must change with it.
@@ -309,16 +312,6 @@ static bool update_owner(struct update *update, bool seen)
 	return new_uid || update->guarded != was_guarded;
 }
 
-static bool has_foreign_thread(const struct process *process)
-{
-	const struct thread *thread;
-
-	LIST_FOREACH(thread, &process->others, sibling)
-		if (thread->foreign)
-			return true;
-	return false;
-}
-
 /* Without the process's own clock, stat's coarse total makes up for threads that ended between readings. */
 static void update_run_time(struct update *update, bool seen, const uint64_t *clock_ns)
 {
@@ -332,9 +325,9 @@ static void update_run_time(struct update *update, bool seen, const uint64_t *cl
 	                   MAX(procfs->view->cpu_count, process->thread_count);
 	bool sound = counter_step(process->run_ns, run_ns, COUNTER_NEVER_WRAPS, most_ns, &step_ns);
 
-	update->sum.run_ns = sound && (update->leader.measured || (seen && clock_ns))
-	                             ? (double)step_ns * update->leader.share
-	                             : NAN;
+	update->sum.amounts.run_ns = sound && (update->leader.measured || (seen && clock_ns))
+	                                     ? (double)step_ns * update->leader.share
+	                                     : NAN;
 	process->run_ns = sound || clock_ns || !seen ? run_ns : coarse_ns;
 }
 
@@ -350,22 +343,31 @@ static double take_interval_ns(const struct round *round, struct process *proces
 
 static void send_process(const struct update *update)
 {
-	const struct process *process = update->process;
-	bool counts_switches = update->leader.status.voluntary_switches != PROC_UNKNOWN;
-	union field row[TASK_COLUMN_COUNT] = {
-		[TASK_TID] = { process->leader.tid },
-		[TASK_GUARDED] = { update->guarded || has_foreign_thread(process) },
-		[TASK_NICE] = { process->leader.nice },
-		[TASK_THREADS] = { update->round->known->full ? process->kernel_thread_count
-		                                              : process->thread_count },
-		[TASK_CPU_TOTAL] = { (double)process->run_ns / NS_PER_S },
-		[TASK_VOLUNTARY_TOTAL] = { counts_switches ? process->voluntary_switches : NAN },
-		[TASK_PREEMPTED_TOTAL] = { counts_switches ? process->preempted_switches : NAN },
-		[TASK_ESTIMATE] = { update->estimate },
-		[TASK_LACKS_THREADS] = { update->lagging },
-	};
+	struct process *process = update->process;
+	const struct proc_status *status = &update->leader.status;
+	bool counts_switches = status->voluntary_switches != PROC_UNKNOWN, guarded = update->guarded;
+	char state[] = { status->state, '\0' };
+	union field row[TASK_COLUMN_COUNT];
+	const struct thread *thread;
 
-	send_row(update, &table_tasks, row, &update->leader, &update->sum, &update->cpus);
+	process->has_unread = false;
+	LIST_FOREACH(thread, &process->others, sibling) {
+		guarded |= thread->foreign;
+		process->has_unread |= thread->unread;
+	}
+	work_begin_row(process, row);
+	row[TASK_GUARDED].number = guarded;
+	row[TASK_STATE].text = state;
+	row[TASK_THREADS].number =
+		update->round->known->full ? process->kernel_thread_count : process->thread_count;
+	row[TASK_AFFINITY].text = status->affinity;
+	row[TASK_CPU_TOTAL].number = (double)process->run_ns / NS_PER_S;
+	row[TASK_VOLUNTARY_TOTAL].number = counts_switches ? process->voluntary_switches : NAN;
+	row[TASK_PREEMPTED_TOTAL].number = counts_switches ? process->preempted_switches : NAN;
+	row[TASK_ESTIMATE].number = update->estimate;
+	row[TASK_LACKS_THREADS].number = update->lagging || process->has_unread;
+	row[TASK_COMMAND_LINE].text = process->command_line;
+	work_send_row(&update->sum, update->round, update->interval_ns, &table_tasks, row);
 }
 
 void rows_update(const struct round *round, struct process *process)
@@ -377,17 +379,26 @@ void rows_update(const struct round *round, struct process *process)
 
 	update.interval_ns = take_interval_ns(round, process);
 	clocked = procfs_read_cpu_clock(&round->known->procfs, leader->tid, &clock_ns) == 0;
-	if (reading_take(round, leader, !clocked, &update.leader) < 0) {
+	if (reading_take(round, leader, !clocked || process->strays, &update.leader) < 0) {
+		endings_take_leave(round, process);
 		forget(round, leader);
 		return;
 	}
 	update.untraced = process->polled && !(clocked && clock_ns == process->run_ns);
-	update.rss_bytes = count_of(update.leader.status.rss_bytes);
+	process->rss_bytes = count_of(update.leader.status.rss_bytes);
+	update.leader.owned |= ended_as_owned(&update, seen);
+	update.sum.traffic = TRAFFIC_UNKNOWN;
+	if (update.leader.measured)
+		update.sum.traffic =
+			(struct traffic){ update.leader.traffic.read_bytes * update.leader.share,
+			                  update.leader.traffic.write_bytes * update.leader.share };
 	update_threads(&update, update_owner(&update, seen) ? SELECT_ALL
 	                        : update.untraced           ? SELECT_CHANGED
 	                                                    : SELECT_DUE);
 	account(&update, leader, &update.leader);
 	update_run_time(&update, seen, clocked ? &clock_ns : NULL);
+	update.estimate |= endings_settle_strays(
+		round, process, update.sum.amounts.run_ns - update.thread_run_ns, &update.sum);
 	send_process(&update);
 	if (update.lagging)
 		known_tasks_recheck(round->known, leader->tid);

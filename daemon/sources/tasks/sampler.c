@@ -3,7 +3,9 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "sources/tasks/admission.h"
-#include "sources/tasks/metrics.h"
+#include "sources/tasks/callers.h"
+#include "sources/tasks/endings.h"
+#include "sources/tasks/noticing.h"
 #include "sources/tasks/reading.h"
 #include "sources/tasks/role.h"
 #include "sources/tasks/rows.h"
@@ -13,7 +15,6 @@
 #include <string.h>
 
 #define SWEEP_MIN 2          /* threads a second */
-#define SWEEP_AGE_MIN 3      /* seconds */
 #define PROCESSES_AT_ONCE 64 /* then the trace is drained, so that a long round does not overflow it */
 #define TRIM_AFTER_FREED 512 /* threads */
 
@@ -36,53 +37,10 @@ struct tasks {
 	int last_pids[2]; /* when /proc was last listed, and the time before */
 	size_t peak_threads;
 	bool reported;
+	bool estimates_endings; /* the last trace was ftrace's */
+	struct callers callers;
 	int processes_series, threads_series;
 };
-
-/* Makes a thread due, first adding it if it is new. Returns NULL if it has ended, or there is no room. */
-static struct thread *notice(struct known_tasks *known, int32_t tid)
-{
-	struct thread *thread = known_tasks_find(known, tid);
-	struct proc_status status;
-	int r = thread || known->full ? -ESRCH : procfs_find_status(&known->procfs, tid, &status);
-
-	if (r == 0)
-		thread = known_tasks_add(known, status.pid, tid);
-	else if (r == -EMFILE || r == -ENFILE || r == -ENOMEM)
-		known->incomplete = true;
-	if (thread)
-		known_tasks_make_due(known, thread);
-	return thread;
-}
-
-static void notice_rechecks(struct known_tasks *known)
-{
-	AUTO_FREE int32_t *tids = TAKE(known->recheck);
-	size_t count = known->recheck_count;
-
-	known->recheck_count = known->recheck_capacity = 0;
-	for (size_t i = 0; i < count; i++) {
-		struct thread *thread = known_tasks_find(known, tids[i]);
-
-		if (thread)
-			thread->recheck = false;
-
-		if (thread && thread->zombie && !reading_would_differ(known, thread))
-			known_tasks_recheck(known, tids[i]);
-		else
-			notice(known, tids[i]);
-	}
-}
-
-static void notice_activity(struct known_tasks *known, const struct activity *activity)
-{
-	for (size_t i = 0; i < activity->count; i++) {
-		struct thread *thread = notice(known, activity->threads[i].tid);
-
-		if (thread)
-			thread->activity = &activity->threads[i];
-	}
-}
 
 /* Those that found no room come in once there is some, even if their process does not run. */
 static void look_for_missing_threads(struct known_tasks *known)
@@ -166,10 +124,20 @@ static void sweep(struct known_tasks *known, const struct tasks_settings *settin
 	}
 }
 
+static void make_unread_due(struct known_tasks *known)
+{
+	struct process *process;
+
+	LIST_FOREACH(process, &known->processes, link)
+		if (process->has_unread)
+			known_tasks_make_due(known, &process->leader);
+}
+
 /* A process that was never read and is not known to have run has no figure that a delay could spoil. */
 static bool can_wait(const struct process *process)
 {
-	return !process->leader.seen && !process->leader.activity && process->thread_count == 1;
+	return !process->leader.seen && !process->leader.activity && process->thread_count == 1 &&
+	       !process->strays;
 }
 
 static void update_due(struct tasks *tasks, const struct round *round)
@@ -214,9 +182,13 @@ static void report_state(const struct tasks *tasks)
 	const char *method = "reading the tasks that the trace saw run";
 
 	if (!tasks->shared->sched.running)
-		method = "polling /proc, since the scheduler is not traced";
+		method = "polling /proc, since the scheduler is not traced; short processes are missed";
 	else if (!view->global_pids)
-		method = "polling /proc, since its process ids are not those of the trace";
+		method = "polling /proc, since its process ids are not those of the trace; short processes "
+			 "are missed";
+	else if (tasks->estimates_endings)
+		method = "reading the tasks that the trace saw run; without BPF, short processes are "
+			 "estimated";
 	if (tasks->hidepid.restricted && !view->root)
 		output_state(out, STATE_RUNNING, "run hwmond as root",
 		             "%s; hidepid hides other users' processes", method);
@@ -243,6 +215,7 @@ static void update(struct tasks *tasks, int64_t now_ns)
 	const struct activity *activity = tasks->shared->sched.activity;
 	bool traced = activity && tasks->shared->view.global_pids;
 	struct known_tasks *known = &tasks->known;
+	bool detailed = tasks->context->desired->detailed;
 	unsigned turns = turns_plan(known);
 	const struct round round = {
 		.known = known,
@@ -250,20 +223,30 @@ static void update(struct tasks *tasks, int64_t now_ns)
 		.elapsed_ns = now_ns - tasks->round_ns,
 		.previous_ns = tasks->round_ns,
 		.cpu_words = traced ? activity->cpu_words : 0,
-		.turns = tasks->context->desired->detailed ? 1 : turns,
+		.turns = detailed ? 1 : turns,
+		.complete = traced && activity->complete,
+		.counted = traced && activity->counted,
+		.detailed = detailed,
+		.crowded = traced && activity->counted && activity->count > READINGS_PER_ROUND && !detailed,
+		.endings = &(struct endings){ 0 },
 	};
 
 	known->second++;
 	tasks->round_ns = now_ns;
 	follow_hidepid(tasks);
 	admission_run(&round, traced ? activity : NULL);
-	notice_rechecks(known);
-	if (traced)
-		notice_activity(known, activity);
+	noticing_rechecks(known);
+	if (traced) {
+		noticing_activity(&round, activity);
+		tasks->estimates_endings = !activity->counted;
+	}
+	if (detailed)
+		make_unread_due(known);
 	if (!traced || !activity->complete || known->incomplete)
 		poll_processes(tasks);
 	sweep(known, tasks->context->settings);
 	update_due(tasks, &round);
+	endings_send(&round);
 	known_tasks_close_unused(known);
 	return_memory(tasks, activity ? activity->count : 0);
 	output_left_out(round.out, &tasks_cap, admission_left_out(known));
@@ -282,10 +265,32 @@ static int tasks_sample(void *state, const struct tick *tick)
 	return 0;
 }
 
+static void tasks_steer(void *state)
+{
+	struct tasks *tasks = state;
+
+	callers_answer(&tasks->callers, &tasks->known, tasks->context->desired, tasks->context->out);
+}
+
+/* A process that has not been read yet is at least in the namespaces of its parent. */
+static const char *find_place(void *state, const struct thread_facts *facts)
+{
+	const struct known_tasks *known = state;
+	const struct thread *thread = known_tasks_find(known, facts->known ? facts->pid : facts->tid);
+
+	if (thread && thread->process->place &&
+	    (!facts->process_start_ns ||
+	     facts->process_start_ns / known->procfs.tick_ns == thread->start_ticks))
+		return thread->process->place->text;
+	thread = known_tasks_find(known, facts->parent_pid);
+	return thread && thread->process->place ? thread->process->place->child_text : NULL;
+}
+
 static void tasks_close(void *state)
 {
 	struct tasks *tasks = state;
 
+	tasks->shared->sched.find_place = NULL;
 	hidepid_close(&tasks->hidepid);
 	known_tasks_done(&tasks->known);
 	free(tasks);
@@ -304,7 +309,7 @@ static int tasks_open(const struct sampler_context *context, void **ret_state)
 		return output_fail(out, STATE_FAILED, NULL, "out of memory");
 	tasks->context = context;
 	tasks->shared = context->shared;
-	r = known_tasks_init(&tasks->known, context->root_fd, &tasks->shared->view, settings->max_tasks);
+	r = known_tasks_init(&tasks->known, context->root_fd, &tasks->shared->view, settings);
 	hidepid_open(&tasks->hidepid, tasks->known.procfs.fd);
 	if (r == -EACCES)
 		return output_fail(out, STATE_DENIED, "let every user enter the --sysroot directory",
@@ -321,6 +326,8 @@ static int tasks_open(const struct sampler_context *context, void **ret_state)
 	tasks->processes_series = output_series(out, &tasks_metrics[TASKS_METRIC_PROCESSES], NULL);
 	tasks->threads_series = output_series(out, &tasks_metrics[TASKS_METRIC_THREADS], NULL);
 	report_state(tasks);
+	tasks->shared->sched.find_place = find_place;
+	tasks->shared->sched.finder = &tasks->known;
 	*ret_state = TAKE(tasks);
 	return 0;
 }
@@ -330,4 +337,5 @@ const struct sampler sampler_tasks = {
 	.open = tasks_open,
 	.sample = tasks_sample,
 	.close = tasks_close,
+	.steer = tasks_steer,
 };

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#define READINGS_PER_ROUND 192
 #define TURNS_MAX 120
 #define LOOK_COST 0.25  /* of finding that a thread did not run, in readings */
 #define BUSY_SHARE 0.02 /* of a CPU. Few threads can be this busy, so they are read in every round */
