@@ -3,6 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/tables/workloads.h"
+#include "prometheus/workloads.h"
+
 #define RATE_SUFFIX "_per_second"
 #define NAME_MAX_BYTES 128
 
@@ -184,6 +187,25 @@ static void write_tasks(FILE *out, struct json_object *tasks)
 	}
 }
 
+/* Every figure and flag is a gauge, since a workload that comes and goes has no running totals. */
+static void write_workloads(FILE *out, struct json_object *answer)
+{
+	AUTO_JSON struct json_object *entries = workloads_label(answer);
+
+	for (size_t i = WORKLOAD_PROCESSES; i < WORKLOAD_FROM_TASKS; i++) {
+		const struct column *column = &table_workloads.columns[i];
+		struct family family = { .out = out, .type = "gauge", .help = column->help };
+
+		snprintf(family.name, sizeof(family.name), "hwmond_workload_%s", column->name);
+		for (size_t j = 0; j < field_count(entries); j++) {
+			struct json_object *entry = field_at(entries, j), *row = field_get(entry, "row");
+
+			write_sample(&family, field_get(entry, "labels"),
+			             field_is_true(row, column->name) ? 1 : field_number(row, column->name));
+		}
+	}
+}
+
 void exposition_write(FILE *out, const struct exposition_input *input)
 {
 	struct family up = { out, "hwmond_up", "gauge", "Whether the daemon answered." };
@@ -196,4 +218,5 @@ void exposition_write(FILE *out, const struct exposition_input *input)
 		if (is_name(metric.key))
 			write_metric(out, input, metric.key);
 	write_tasks(out, field_array(input->tasks, "tasks"));
+	write_workloads(out, input->workloads);
 }

@@ -8,7 +8,7 @@ struct exposition_input {
 	struct json_object *hello, *describe, *status;
 	struct json_object *snapshot; /* with totals */
 	struct json_object *history;  /* if given, gauges take their last value from here */
-	struct json_object *tasks;
+	struct json_object *tasks, *workloads;
 };
 
 /* Without a snapshot, that is only `hwmond_up 0`. */

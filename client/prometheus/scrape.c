@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "prometheus/exposition.h"
+#include "prometheus/workloads.h"
 #include "verbs/output.h"
 
 static const char usage[] =
@@ -12,20 +13,20 @@ static const char usage[] =
 	"  --textfile FILE       replace FILE atomically, for node_exporter's textfile collector\n"
 	"  --listen [HOST:]PORT  serve /metrics. HOST is a numeric address, by default 127.0.0.1\n"
 	"  --window DURATION     give gauges as means over this time; use the scrape interval\n"
+	"  --workloads COUNT     export this many of the busiest workloads (default: 40, or 0 with a\n"
+	"                        pattern), and one series for all others\n"
 	"  --tasks COUNT         add this many of the busiest processes, with pid and name as labels;\n"
 	"                        the pattern 'none' then leaves all metrics out\n";
 
 void scrape_parse_options(struct invocation *invocation, struct scrape *ret)
 {
 	static const struct option options[] = {
-		{ "textfile", required_argument, NULL, 'f' },
-		{ "listen", required_argument, NULL, 'l' },
-		{ "window", required_argument, NULL, 'w' },
-		{ "tasks", required_argument, NULL, 't' },
-		{ 0 },
+		{ "textfile", required_argument, NULL, 'f' }, { "listen", required_argument, NULL, 'l' },
+		{ "window", required_argument, NULL, 'w' },   { "workloads", required_argument, NULL, 'W' },
+		{ "tasks", required_argument, NULL, 't' },    { 0 },
 	};
 
-	*ret = (struct scrape){ 0 };
+	*ret = (struct scrape){ .workloads = -1 };
 	for (int option; (option = verb_option(invocation, "", options, usage)) != -1;)
 		if (option == 'f')
 			ret->textfile = optarg;
@@ -33,6 +34,8 @@ void scrape_parse_options(struct invocation *invocation, struct scrape *ret)
 			ret->listen = optarg;
 		else if (option == 'w')
 			ret->window = verb_duration("--window", optarg);
+		else if (option == 'W')
+			ret->workloads = verb_integer("--workloads", optarg, 0, 1000);
 		else
 			ret->tasks = verb_integer("--tasks", optarg, 0, 1000);
 	if (ret->textfile && ret->listen)
@@ -41,6 +44,8 @@ void scrape_parse_options(struct invocation *invocation, struct scrape *ret)
 		exit(report(EXIT_USAGE, "--window: give whole seconds, up to an hour"));
 	ret->patterns = invocation->argv + optind;
 	ret->pattern_count = invocation->argc - optind;
+	if (ret->workloads < 0)
+		ret->workloads = ret->pattern_count > 0 ? 0 : WORKLOADS_EXPORTED_DEFAULT;
 }
 
 static struct json_object *with_patterns(const struct scrape *scrape, struct json_object *params)
@@ -80,13 +85,16 @@ static int fetch(const struct scrape *scrape, struct session *session, struct ex
 	if (r == 0 && scrape->tasks > 0)
 		session_call(session, "tasks", field_set_number(NULL, "limit", (double)scrape->tasks),
 		             &input->tasks);
+	if (r == 0 && scrape->workloads > 0)
+		input->workloads = workloads_fetch(session, scrape->workloads, scrape->window,
+		                                   field_number(input->snapshot, "time"));
 	return r;
 }
 
 static void input_clear(struct exposition_input *input)
 {
-	struct json_object *results[] = { input->hello,    input->describe, input->status,
-		                          input->snapshot, input->history,  input->tasks };
+	struct json_object *results[] = { input->hello,   input->describe, input->status,   input->snapshot,
+		                          input->history, input->tasks,    input->workloads };
 
 	for (size_t i = 0; i < ARRAY_SIZE(results); i++)
 		json_object_put(results[i]);

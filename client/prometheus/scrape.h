@@ -6,7 +6,7 @@
 struct scrape {
 	const char *textfile, *listen;
 	double window; /* seconds; 0 for the latest values */
-	long tasks;
+	long tasks, workloads;
 	char **patterns;
 	int pattern_count;
 };

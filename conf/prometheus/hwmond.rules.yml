@@ -63,3 +63,29 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is short of memory"
           description: All tasks are stalled on memory {{ $value | humanizePercentage }} of the time.
+
+      - alert: WorkloadThrottled
+        expr: hwmond_workload_throttled_seconds_per_second{kind!="others"} > 0.25
+        for: 15m
+        labels:
+          severity: info
+        annotations:
+          summary: "{{ $labels.name }} on {{ $labels.instance }} is held back by its CPU quota"
+          description: It loses {{ $value | humanize }} CPU seconds each second. Raise the quota, or run fewer threads.
+
+      - alert: WorkloadShortOfMemory
+        expr: hwmond_workload_memory_stall_ratio > 0.1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.name }} on {{ $labels.instance }} waits for memory"
+          description: It is stalled {{ $value | humanizePercentage }} of the time. Compare its memory with its limit.
+
+      - alert: WorkloadOomKilled
+        expr: max_over_time(hwmond_workload_oom_kills[15m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: A process of {{ $labels.name }} on {{ $labels.instance }} was killed for lack of memory
+          description: Run `hwmonctl why --since 20m` there.

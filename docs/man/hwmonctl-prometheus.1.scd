@@ -35,6 +35,13 @@ source is in.
 	latest sample: means, peaks and quantiles. Use the scrape interval. Until
 	a window is complete, the latest sample is given.
 
+*--workloads* _COUNT_
+	Export at most _COUNT_ workloads: in turn the first by CPU time, waiting,
+	disk traffic, GPU use and memory. The default is 40, or 0 with a _PATTERN_.
+	Each column of *hwmonctl workloads* becomes a gauge *hwmond_workload_\**,
+	with the labels _kind_, _name_, _cgroup_ and _uid_. The sum of the rest has
+	the kind *others*. Give *--window*, or a scrape sees only the latest second.
+
 *--tasks* _COUNT_
 	Add the busiest _COUNT_ processes as *hwmond_process_\**, with the labels
 	_name_, _pid_ and _uid_. Every new process is a new series to Prometheus.

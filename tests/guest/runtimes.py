@@ -125,7 +125,8 @@ class Slurm:
         guest.run("""set -e
             systemd-run -qG -u slurm-controller /usr/sbin/slurmctld -D
             systemd-run -qG -u slurm-node -p Delegate=yes /usr/sbin/slurmd -D""")
-        wait_for(lambda: guest.run("sinfo -ho %t", check=False).stdout.strip() == "idle", "Slurm's node",
+        wait_for(lambda: guest.run("timeout 20 sinfo -ho %t", check=False).stdout.strip() == "idle",
+                 "Slurm's node",
                  PATIENCE)
 
     def _install(self):
@@ -134,6 +135,7 @@ class Slurm:
         name = guest.read("/proc/sys/kernel/hostname")
         guest.run(f"""set -e; mkdir -p /etc/slurm /var/spool/slurmctld /var/spool/slurmd
             for program in /usr/sbin/slurm*-wlm; do ln -sf $program ${{program%-wlm}}; done
+            ip address add 127.0.0.2/8 dev lo  # With 127.0.0.1 alone, getaddrinfo() offers no IPv4.
             echo 127.0.0.1 localhost {name} >/etc/hosts; echo 'hosts: files' >>/etc/nsswitch.conf
             printf 'ConstrainCores=yes\\nConstrainRAMSpace=yes\\n' >/etc/slurm/cgroup.conf""")
         guest.write("/etc/slurm/slurm.conf", SLURM_CONF.format(host=name))

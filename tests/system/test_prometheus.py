@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
+from cgroup_machine import CgroupMachine
 from harness import ROOT, wait_for
 from web_server import serving
 
@@ -112,8 +113,12 @@ def test_a_textfile_is_replaced_whole_and_never_left_stale(start_daemon, tmp_pat
     check_metrics(text)
 
 
-def test_every_name_passes_promtool_and_the_shipped_queries_use_real_ones(start_daemon):
-    known = exported_names(start_daemon([]))
+def test_every_name_passes_promtool_and_the_shipped_queries_use_real_ones(start_daemon, tmp_path):
+    CgroupMachine(tmp_path / "root")
+    daemon = start_daemon(["workloads"], sysroot=tmp_path / "root")
+    known = exported_names(daemon) | {
+        f"hwmond_workload_{column}": {"kind": "gauge", "labels": ["kind", "name", "cgroup", "uid"]}
+        for column in daemon.call("workloads")["workloads"][0]}
     types = {name: "counter" if about["kind"] == "rate" else "gauge" for name, about in known.items()}
     check_metrics("".join(f"# HELP {name} x\n# TYPE {name} {types[name]}\n{name} 1\n" for name in known))
     known |= {"hwmond_up": {"labels": []}, "hwmond_source_state": {"labels": ["source", "state"]}}
@@ -171,6 +176,34 @@ def test_prometheus_scrapes_two_daemons_and_runs_the_shipped_queries(start_daemo
         wait_for(lambda: any(alert["labels"]["instance"] == servers[0].address for rule in rules()
                              if rule["name"] == "HwmondDown" for alert in rule["alerts"]), "the alert")
         wait_for(lambda: {rule["health"] for rule in rules()} == {"ok"}, "every rule to have run")
+
+
+@pytest.mark.release
+def test_prometheus_gets_a_bounded_number_of_workloads_and_their_alert(start_daemon, tmp_path):
+    machine = CgroupMachine(tmp_path / "root")
+    for number in range(100):
+        machine.make(f"/system.slice/{number}.service", machine.process(), memory=1000 + number)
+    for name in 'a"\\\x01', 'a"\\\x02':
+        machine.make(f"/{name}", machine.process(), memory=5000)
+    daemon = start_daemon(["workloads"], sysroot=machine.root)
+    daemon.call("workloads")
+    text = daemon.ctl("prometheus", "--workloads", 1000, "none", check=True).stdout
+    assert text.count("hwmond_workload_memory_bytes{") == 103  # with the root and the others, and one twin
+    check_metrics(text)
+    with serving(daemon.ctl_argv("prometheus", "--listen", 0, "--window", "2s", "--workloads",
+                                 5)) as server, \
+            prometheus(tmp_path, [server.address]) as ask:
+        def value(query):
+            return [float(entry["value"][1]) for entry in ask("query", query=query)["result"]]
+
+        def alerts():
+            machine.use("/system.slice/3.service", usage=1000, oom_kill=1)
+            return any(alert["labels"]["alertname"] == "WorkloadOomKilled" and
+                       alert["labels"]["name"] == "3.service" for alert in ask("alerts")["alerts"])
+
+        wait_for(alerts, "the alert")
+        assert value("count(hwmond_workload_cpu_seconds_per_second)") <= [6]
+        assert value('hwmond_workload_memory_bytes{kind="others"}') > [95000]
 
 
 def test_the_listener_outlives_the_daemon(start_daemon):

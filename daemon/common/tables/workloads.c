@@ -67,7 +67,7 @@ static const struct column columns[WORKLOAD_COLUMN_COUNT] = {
 	                      "The load of its busiest engine class, summed over the GPUs.", .weight = 1,
 	                      .ranking = RANKING_GPU, SHARE),
 	[WORKLOAD_GPU_MEMORY] = { "gpu_memory_bytes", COLUMN_INTEGER, MERGE_LAST, "Its memory on all GPUs.",
-	                          SHARE },
+	                          .weight = 1e-13f, .ranking = RANKING_GPU, SHARE },
 	[WORKLOAD_GPUS] = { "gpus", COLUMN_TEXT, MERGE_LAST,
 	                    "The GPUs that it has open, separated by commas.", .blank_is_null = true,
 	                    PRIVATE },

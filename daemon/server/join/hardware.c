@@ -250,7 +250,7 @@ static void divide_cpus(struct hardware *hardware, workload_row *rows, size_t co
 	read_core_counter(hardware, numerator_rate, rows[0][WORKLOAD_INSTRUCTIONS].number,
 	                  readings.instructions);
 	read_core_counter(hardware, denominator_rate, rows[0][WORKLOAD_CYCLES].number, readings.cycles);
-	read_metric(hardware, "cpu_own_llc_misses_per_second", NULL, cell_value, readings.misses, cpus);
+	read_metric(hardware, "cpu_llc_own_misses_per_second", NULL, cell_value, readings.misses, cpus);
 	read_metric(hardware, "cpu_busy_ratio", NULL, cell_value, readings.busy_seconds, cpus);
 	placement_settle(&hardware->placement, readings.busy_seconds, cpus, readings.placed_seconds);
 	divide_cores(hardware, &readings, rows);

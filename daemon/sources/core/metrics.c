@@ -58,6 +58,15 @@ static const struct metric metrics[] = {
 		.visibility = VISIBILITY_SENSITIVE,
 	},
 	{
+		.name = "cpu_llc_own_misses_per_second",
+		.unit = "misses_per_second",
+		.help = "The same for each CPU, on Intel. DRAM traffic is divided among the workloads by it.",
+		.scope = "cpu",
+		.labels = { "cpu" },
+		.kind = METRIC_RATE,
+		.visibility = VISIBILITY_SENSITIVE,
+	},
+	{
 		.name = "cpu_llc_miss_ratio",
 		.unit = "ratio",
 		.help = "The share of last-level cache requests that missed.",
