@@ -269,6 +269,20 @@ History keeps no threads, and only the busiest few processes of each user.
 _left_out_ counts the less busy ones, which are within _others_. A row from
 history has _pid_, _uid_, _name_, _rss_bytes_, the rates and the two GPU sums.
 
+## workloads
+
+Takes the globs _kind_, _name_ and _cgroup_, the number _uid_, and _sort_,
+_limit_, _time_, _since_ and _until_ as *tasks* does, and answers in the same
+shape. _sort_ is *cpu*, *wait*, *throttled*, *memory*, *read*, *write*, *oom*,
+*gpu*, *gpu_memory*, *dram*, *power* or *name*, or the name of that field.
+
+A row is named by _cgroup_ and _uid_. It has _kind_ (*service*, *session*,
+*container*, *pod*, *vm*, *job* or *cgroup*), _name_, _processes_ and the figures
+that _metrics.md_ lists; history keeps them all. Rows do not overlap, and the
+one named */* is the remainder. These flags appear only while they are true:
+_estimate_, _socket_estimate_ and _gpu_estimate_ for shares of hardware,
+_from_tasks_ on cgroup v1, and _ended_.
+
 ## pause, resume
 
 For monitor and admin. *pause* takes _sources_ (default: those that hold
