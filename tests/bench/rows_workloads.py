@@ -57,7 +57,8 @@ def workloads(bed: Bed) -> Iterator[Line]:
     cage = Cage(bed)
     populate(cage, few, 500)
     output(*cage.enter, "mount", "--bind", few, MOUNT)
-    others = {"systemd-cgtop": cage.start_on_terminal("systemd-cgtop", "--delay=1"), "atop": peers.atop(cage)}
+    others = {"systemd-cgtop": cage.start_on_terminal("sh", "-c", "exec systemd-cgtop --delay=1 2>&1"),
+              "atop": peers.atop(cage)}
     alone, whole = hwmond_on(bed, few), hwmond_on(bed, few, "system", "sched", "tasks")
     time.sleep(3)
     costs = steady_costs({"alone": processes(alone), "whole": processes(whole),
@@ -97,7 +98,7 @@ def churn(bed: Bed) -> Iterator[Line]:
                 (subtree / f"{alive.pop(0)}.service").rmdir()
 
     bed.repeat(replace_ten, 0.095)
-    time.sleep(70)
+    time.sleep(125)  # A whole minute of the clock must have passed.
     early_mib, early_count = pss_mib(processes(daemon)), next(numbers)
     time.sleep(60)
     yield Line(f"Memory after {next(numbers):,} cgroups came and went", "MiB", pss_mib(processes(daemon)),

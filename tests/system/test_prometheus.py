@@ -188,7 +188,7 @@ def test_prometheus_gets_a_bounded_number_of_workloads_and_their_alert(start_dae
     daemon = start_daemon(["workloads"], sysroot=machine.root)
     daemon.call("workloads")
     text = daemon.ctl("prometheus", "--workloads", 1000, "none", check=True).stdout
-    assert text.count("hwmond_workload_memory_bytes{") == 103  # with the root and the others, and one twin
+    assert text.count("hwmond_workload_memory_bytes{") == 102  # with one of the twins, and the others
     check_metrics(text)
     with serving(daemon.ctl_argv("prometheus", "--listen", 0, "--window", "2s", "--workloads",
                                  5)) as server, \

@@ -2,7 +2,6 @@
 
 #include "base/array.h"
 #include "common/tables/tasks.h"
-#include "common/workload.h"
 
 #include <math.h>
 #include <string.h>
@@ -67,11 +66,9 @@ bool groups_put_first(struct groups *groups, const char *cgroup)
 
 void groups_observe_task(void *user, const union field *task, int sign)
 {
-	struct workload workload;
-	struct group *group;
+	const char *cgroup = task[TASK_WORKLOAD_CGROUP].text;
+	struct group *group = groups_touch(user, *cgroup ? cgroup : "/");
 
-	workload_of(task[TASK_CGROUP].text, &workload);
-	group = groups_touch(user, workload.cgroup);
 	if (!group)
 		return;
 	if (!isnan(task[TASK_PID].number) && strcmp(task[TASK_STATE].text, "X") != 0) {

@@ -16,8 +16,7 @@ typedef union field workload_row[WORKLOAD_COLUMN_COUNT];
 
 /* What one second has for each CPU or socket. NAN where nothing was measured. */
 struct readings {
-	double busy_seconds[CPUS_MAX], placed_seconds[CPUS_MAX];
-	double instructions[CPUS_MAX], cycles[CPUS_MAX], misses[CPUS_MAX];
+	double *busy_seconds, *placed_seconds, *instructions, *cycles, *misses;
 	double dram[SOCKETS_MAX], watts[SOCKETS_MAX];
 };
 
@@ -232,9 +231,9 @@ static void divide_sockets(const struct hardware *hardware, const struct reading
 
 static void divide_cpus(struct hardware *hardware, workload_row *rows, size_t count)
 {
-	/* Only the part for the CPUs that exist is ever touched. */
-	struct readings readings;
 	size_t cpus = hardware->cpu_count;
+	AUTO_FREE double *all = calloc(5 * cpus + 1, sizeof(*all));
+	struct readings readings;
 
 	begin_column(rows, count, WORKLOAD_INSTRUCTIONS,
 	             total_of(hardware, "cpu_instructions_per_second", NULL));
@@ -245,8 +244,13 @@ static void divide_cpus(struct hardware *hardware, workload_row *rows, size_t co
 	begin_column(rows, count, WORKLOAD_CPU_POWER,
 	             read_metric(hardware, "power_watts", "package", cell_value, readings.watts,
 	                         hardware->socket_count));
-	if (hardware->placement.count == 0)
+	if (hardware->placement.count == 0 || !all)
 		return;
+	readings.busy_seconds = all;
+	readings.placed_seconds = all + cpus;
+	readings.instructions = all + 2 * cpus;
+	readings.cycles = all + 3 * cpus;
+	readings.misses = all + 4 * cpus;
 	read_core_counter(hardware, numerator_rate, rows[0][WORKLOAD_INSTRUCTIONS].number,
 	                  readings.instructions);
 	read_core_counter(hardware, denominator_rate, rows[0][WORKLOAD_CYCLES].number, readings.cycles);

@@ -22,6 +22,7 @@ struct workloads_join {
 	struct hardware hardware;
 	uint32_t cgroups_second; /* the last that was joined; 0 if the table is empty */
 	uint32_t layout_second;
+	unsigned parts; /* a bit for each that had figures in that second */
 
 	/* Of this second. */
 	bool legacy, counts_cpus, has_gpus;
@@ -110,12 +111,9 @@ static void add_gpu_uses(struct workloads_join *join, struct group *group, const
 
 static void add_task(struct workloads_join *join, const union field *task)
 {
-	struct workload workload;
-	struct group *group;
+	struct group *group = group_of_task(join, task[TASK_WORKLOAD_CGROUP].text);
 	union field *sums;
 
-	workload_of(task[TASK_CGROUP].text, &workload);
-	group = group_of_task(join, workload.cgroup);
 	if (!group || !make_rows(join))
 		return;
 	sums = join->rows[group->position - 1];
@@ -185,6 +183,10 @@ static void complete(const struct workloads_join *join, const struct group *grou
 		row[WORKLOAD_PROCESSES].number = group->processes;
 		row[WORKLOAD_MEMORY].number = group->rss_bytes;
 	}
+	/* Of a job that was over before the source could look into it, only the tasks know the owner. */
+	if (row[WORKLOAD_ENDED].number > 0 && !group->listed && !(row[WORKLOAD_UID].number > 0) &&
+	    group->uid > 0 && strcmp(row[WORKLOAD_KIND].text, workload_kind_name(KIND_JOB)) == 0)
+		row[WORKLOAD_UID].number = row[WORKLOAD_AUDIENCE].number = group->uid;
 	row[WORKLOAD_MEMORY_PEAK] = row[WORKLOAD_MEMORY];
 	row[WORKLOAD_GPUS].text = group->gpus;
 }
@@ -256,8 +258,10 @@ static void touch_cgroups(struct workloads_join *join)
 	const struct held_row *held;
 	union field row[COLUMNS_MAX];
 	size_t cursor = 0;
-	/* A second that was never joined may have had any news. */
-	bool all = !join->cgroups_second || cgroups->second != join->cgroups_second + 1;
+	unsigned parts = join->tasks->fresh | join->counts_cpus << 1 | join->has_gpus << 2;
+	/* A second that was never joined may have had any news, and a new part turns unknown into 0. */
+	bool all =
+		!join->cgroups_second || cgroups->second != join->cgroups_second + 1 || parts != join->parts;
 
 	if (all)
 		groups_touch_all(&join->groups);
@@ -267,6 +271,7 @@ static void touch_cgroups(struct workloads_join *join)
 		groups_touch(&join->groups, row[WORKLOAD_CGROUP].text);
 	}
 	join->cgroups_second = cgroups->second;
+	join->parts = parts;
 }
 
 static void follow_layout(struct workloads_join *join)

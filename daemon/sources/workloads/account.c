@@ -54,6 +54,7 @@ static void count_members(const struct tree *tree, struct node *node, int dir_fd
 	members_read(dir_fd, !node->branch, &members);
 	node->processes = (double)members.count;
 	node->counted_age = node->age;
+	node->times_at_work += members.at_work;
 	node->count_every = MIN(members.cost / COUNTED_EACH_SECOND, SWEEP_SECONDS);
 	find_owner(tree, node, &members);
 }

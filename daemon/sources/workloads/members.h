@@ -12,6 +12,7 @@ struct members {
 	size_t cost;              /* of counting them, in processes */
 	pid_t elders[ELDERS_MAX]; /* the first of each cgroup that has any */
 	size_t elder_count;
+	bool at_work; /* not all of them are where Slurm keeps its helpers */
 };
 
 /* With `below`, those of the cgroups below it too. */

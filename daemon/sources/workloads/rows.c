@@ -4,8 +4,7 @@
 
 #include <string.h>
 
-/* Slurm makes a job's cgroup before any process of its owner exists. */
-#define OWNER_PATIENCE_SECONDS 10
+#define OWNER_PATIENCE_SECONDS 30
 
 /* Below this, what a branch has beyond its children is the time between the readings. */
 #define BRANCH_NOISE_US 1000
@@ -52,6 +51,13 @@ static void send_row(const struct node *node, const double *amounts, struct rows
 		round->totals[i] = number_merge(MERGE_SUM, round->totals[i], amounts[i]);
 }
 
+/* Slurm makes a job's cgroup before any process of its owner exists, and a task is root's for an instant. */
+static bool awaits_owner(const struct node *node)
+{
+	return node->kind == KIND_JOB && node->present && !node->listed && node->user == WORKLOAD_NO_USER &&
+	       !(node->uid > 0) && node->times_at_work < 2 && node->age < OWNER_PATIENCE_SECONDS;
+}
+
 static void report(struct node *node, struct rows_round *round)
 {
 	/* Without cpu.stat nothing tells when a workload starts, and its row is there for the name. */
@@ -62,9 +68,7 @@ static void report(struct node *node, struct rows_round *round)
 	for (size_t i = 0; i < CGROUP_COUNTER_COUNT; i++)
 		node->unsent[i] =
 			number_merge(MERGE_SUM, node->held_back ? node->unsent[i] : NAN, node->own[i]);
-	node->held_back = node->kind == KIND_JOB && node->present && node->user == WORKLOAD_NO_USER &&
-	                  !(node->uid > 0) && node->age < OWNER_PATIENCE_SECONDS && !node->listed &&
-	                  !round->all;
+	node->held_back = !round->all && awaits_owner(node);
 	node->changed |= node->held_back;
 	if (node->held_back || !(stays || active || node->listed))
 		return;
