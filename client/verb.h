@@ -54,6 +54,7 @@ int verb_call(struct invocation *invocation);
 int verb_describe(struct invocation *invocation);
 int verb_doctor(struct invocation *invocation);
 int verb_history(struct invocation *invocation);
+int verb_incidents(struct invocation *invocation);
 int verb_intel_gpu_top(struct invocation *invocation);
 int verb_pause(struct invocation *invocation);
 int verb_prometheus(struct invocation *invocation);

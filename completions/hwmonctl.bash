@@ -43,7 +43,7 @@ _hwmonctl_candidates() {
 	[!,]*) ;;
 	,-*) grep -E '^  -' <<<"$help" | grep -oE -- '--[a-z][a-z-]*' ;;
 	*, | *,help) "$program" --help | sed -nE '/^Verbs:/,/^$/s/^  ([a-z-]+).*/\1/p' ;;
-	*,call) echo hello status describe topology snapshot history tasks workloads pause resume events oa_select ;;
+	*,call) echo hello status describe topology snapshot history tasks workloads incidents pause resume events oa_select ;;
 	*) [[ ${help%%$'\n'*} == *PATTERN* ]] && _hwmonctl_metrics "$program" "${origin[@]}" ;;
 	esac
 }

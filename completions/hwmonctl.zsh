@@ -64,7 +64,7 @@ done
 specs+=('1:verb:_hwmonctl_verbs')
 case $verb,$help[1] in
 help,*) specs+=('2:verb:_hwmonctl_verbs') ;;
-call,*) specs+=('2:method:(hello status describe topology snapshot history tasks workloads pause resume events oa_select)') ;;
+call,*) specs+=('2:method:(hello status describe topology snapshot history tasks workloads incidents pause resume events oa_select)') ;;
 *PATTERN*) specs+=('*:metric:_hwmonctl_metrics') ;;
 *FILE*) specs+=('2:file:_files') ;;
 esac

@@ -218,6 +218,10 @@ void host_check_sources(struct json_object *checks, const char *root)
 	check_pmu(checks, root, "power", "{" PMUS "power,/sys/class/powercap/intel-rapl:*}",
 	          intel || amd ? "rapl" : NULL);
 	check_gpus(checks, root);
+	if (exists(root, "/sys/class/infiniband/*/ports/*"))
+		check_add(checks, GRADE_OK, "fabric", "ready", NULL, "the kernel lists RDMA ports");
+	if (exists(root, "/sys/devices/system/edac/mc/mc[0-9]*"))
+		check_add(checks, GRADE_OK, "health", "ready", NULL, "an EDAC driver counts memory errors");
 }
 
 void host_check_streams(struct json_object *checks, const char *root)

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/report.h"
 #include "common/tables/workloads.h"
 #include "prometheus/workloads.h"
 
@@ -206,6 +207,32 @@ static void write_workloads(FILE *out, struct json_object *answer)
 	}
 }
 
+/* A counter that appears with its first incident would show no increase, so this is a count over a window. */
+static void write_incidents(FILE *out, struct json_object *rows)
+{
+	static const char *const keys[] = { "kind", "severity", "device", "workload" };
+	struct family family = { out, "hwmond_recent_incidents", "gauge",
+		                 "Incidents in the last 15 minutes." };
+	AUTO_JSON struct json_object *sums = NULL;
+
+	for (size_t i = 0; i < field_count(rows); i++) {
+		AUTO_JSON struct json_object *labels = must(json_object_new_object());
+		AUTO_FREE char *key = NULL;
+
+		for (size_t k = 0; k < ARRAY_SIZE(keys); k++)
+			if (*field_string(field_at(rows, i), keys[k], ""))
+				field_set_string(labels, keys[k],
+				                 field_string(field_at(rows, i), keys[k], ""));
+		key = must(strdup(field_encode(labels)));
+		field_set_number(labels, "value",
+		                 fmax(field_number(field_get(sums, key), "value"), 0) +
+		                         field_number(field_at(rows, i), "count"));
+		sums = field_set(sums, key, TAKE(labels));
+	}
+	for (struct member sum = { 0 }; field_next(sums, &sum);)
+		write_sample(&family, sum.value, field_number(sum.value, "value"));
+}
+
 void exposition_write(FILE *out, const struct exposition_input *input)
 {
 	struct family up = { out, "hwmond_up", "gauge", "Whether the daemon answered." };
@@ -217,6 +244,7 @@ void exposition_write(FILE *out, const struct exposition_input *input)
 	for (struct member metric = { 0 }; field_next(field_object(input->snapshot, "metrics"), &metric);)
 		if (is_name(metric.key))
 			write_metric(out, input, metric.key);
+	write_incidents(out, field_array(input->incidents, "incidents"));
 	write_tasks(out, field_array(input->tasks, "tasks"));
 	write_workloads(out, input->workloads);
 }

@@ -3,12 +3,15 @@
 
 #include "base/field.h"
 
+#define RECENT_INCIDENTS_SECONDS 900
+
 /* The results of the methods of the same names. Any may be NULL, or have any shape. */
 struct exposition_input {
 	struct json_object *hello, *describe, *status;
 	struct json_object *snapshot; /* with totals */
 	struct json_object *history;  /* if given, gauges take their last value from here */
 	struct json_object *tasks, *workloads;
+	struct json_object *incidents; /* of the last RECENT_INCIDENTS_SECONDS */
 };
 
 /* Without a snapshot, that is only `hwmond_up 0`. */

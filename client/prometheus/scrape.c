@@ -81,6 +81,9 @@ static int fetch(const struct scrape *scrape, struct session *session, struct ex
 		r = session_call(session, "status", NULL, &input->status);
 	if (r == 0 && scrape->window > 0)
 		r = fetch_window(scrape, session, input);
+	if (r == 0 && scrape->pattern_count == 0)
+		session_call(session, "incidents", field_set_number(NULL, "since", -RECENT_INCIDENTS_SECONDS),
+		             &input->incidents);
 	/* A daemon that has no processes to show this caller is still up. */
 	if (r == 0 && scrape->tasks > 0)
 		session_call(session, "tasks", field_set_number(NULL, "limit", (double)scrape->tasks),
@@ -93,8 +96,10 @@ static int fetch(const struct scrape *scrape, struct session *session, struct ex
 
 static void input_clear(struct exposition_input *input)
 {
-	struct json_object *results[] = { input->hello,   input->describe, input->status,   input->snapshot,
-		                          input->history, input->tasks,    input->workloads };
+	struct json_object *results[] = {
+		input->hello,   input->describe, input->status,    input->snapshot,
+		input->history, input->tasks,    input->workloads, input->incidents
+	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(results); i++)
 		json_object_put(results[i]);

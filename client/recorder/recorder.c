@@ -183,7 +183,7 @@ static int save_rows(struct recorder *recorder, const struct table *table, const
 	double time;
 
 	if (table->lifetime == ROWS_LOGGED)
-		params = window_add_to(params, (struct window){ window.since + MILLISECOND, window.until });
+		params = window_add_to(params, window);
 	else
 		params = field_set_string(field_set_number(params, "limit", (double)recorder->options->tasks),
 		                          "sort", "overall");
@@ -192,6 +192,11 @@ static int save_rows(struct recorder *recorder, const struct table *table, const
 	result = ask(recorder, table->name, params);
 	time = field_number(result, "time");
 	if (!(time > fmax(field_number(recorder->rows_saved, listed->name), 0)))
+		return 0;
+	/* A log's first line says that it was recorded. After that, only news is worth one. */
+	if (table->lifetime == ROWS_LOGGED && field_get(recorder->rows_saved, table->name) &&
+	    !(field_number(result, "count") > 0) &&
+	    !(field_number(field_object(result, "others"), table->noun) > 0))
 		return 0;
 	recorder->rows_saved = field_set_number(recorder->rows_saved, listed->name, time);
 	line = line_of(table->name, result);
@@ -205,7 +210,7 @@ static int save_tables(struct recorder *recorder, struct window window, bool liv
 	int r = 0;
 
 	for (const struct table *const *table = tables; *table && r == 0; table++) {
-		if (recorder->options->tasks > 0)
+		if (recorder->options->tasks > 0 || (*table)->lifetime == ROWS_LOGGED)
 			r = save_rows(recorder, *table, *table, window, live);
 		if (r == 0 && details && (*table)->details)
 			r = save_rows(recorder, *table, (*table)->details, window, live);
@@ -290,7 +295,11 @@ int recorder_finish(struct recorder *recorder)
 	clear_progress(recorder);
 	if (recorder->samples == 0)
 		return report(EXIT_FAILURE, "there was no sample to save");
-	if (recorder->options->events)
+	for (const struct table *const *table = tables; *table && r == 0; table++)
+		if ((*table)->lifetime == ROWS_LOGGED && recorder->rows_asked < recorder->saved.until)
+			r = save_rows(recorder, *table, *table,
+			              (struct window){ recorder->rows_asked, recorder->saved.until }, false);
+	if (r == 0 && recorder->options->events)
 		r = window_walk_events(recorder->session, recorder->saved, save_page, recorder);
 	if (r < 0)
 		report(0, "the events are left out: %s", session_error(recorder->session));

@@ -11,15 +11,17 @@
 #define COLUMNS_MAX 8
 #define TREE_DEPTH_MAX 16
 
-static const char usage[] = "Usage: hwmonctl topology [OPTION...]\n"
-			    "Shows sockets, nodes, memory channels, links, PCIe devices and GPUs.\n\n"
-			    "  --cpus          also list each CPU\n"
-			    "  --json          print the daemon's answer\n"
-			    "  --csv           print one table, whose column 'list' tells the kinds apart\n";
+static const char usage[] =
+	"Usage: hwmonctl topology [OPTION...]\n"
+	"Shows sockets, nodes, memory channels, links, PCIe devices, GPUs and fabric ports.\n\n"
+	"  --cpus          also list each CPU\n"
+	"  --json          print the daemon's answer\n"
+	"  --csv           print one table, whose column 'list' tells the kinds apart\n";
 
 static const char csv_columns[] =
 	"list,id,parent,socket,node,core,cpus,type,channel,link,kind,peer_socket,peer_link,"
-	"stack,root_bus,devices,max_speed,max_width,driver,card,render,name,model";
+	"stack,root_bus,devices,max_speed,max_width,driver,card,render,name,model,"
+	"device,port,state,rate,capacity_bytes_per_second,pci,interface";
 
 static const struct section {
 	const char *list, *titles;
@@ -32,6 +34,7 @@ static const struct section {
 	{ "stacks", "PCIE STACK|SOCKET|BUS|DEVICES", { "stack", "socket", "root_bus", "devices" } },
 	{ "pcie", "PCIE DEVICE|NODE|GT/S|LANES|DRIVER|NAME", { "id", "node", "max_speed", "max_width", "driver", "name" } },
 	{ "gpus", "GPU|DRIVER|CARD|RENDER|NAME", { "id", "driver", "card", "render", "name" } },
+	{ "fabric", "FABRIC PORT|KIND|STATE|RATE|PCIE DEVICE|NODE|INTERFACE", { "id", "kind", "state", "rate", "pci", "node", "interface" } },
 }, cpu_section = { "cpus", "CPU|CORE|SOCKET|NODE|TYPE", { "id", "core", "socket", "node", "type" } };
 
 static void write_scalar(FILE *out, struct json_object *value)
@@ -143,8 +146,8 @@ static void print_tables_and_cpus(struct json_object *topology)
 static void print_csv_rows(struct json_object *topology, const struct section *section)
 {
 	/* These are strings only because labels are. */
-	static const char *const numbered[] = { "socket", "channel",     "link",
-		                                "stack",  "peer_socket", "peer_link" };
+	static const char *const numbered[] = { "socket",      "channel",   "link", "stack",
+		                                "peer_socket", "peer_link", "port" };
 	struct json_object *list = field_array(topology, section->list);
 
 	for (size_t i = 0; i < field_count(list); i++) {

@@ -83,9 +83,69 @@ groups:
           description: It is stalled {{ $value | humanizePercentage }} of the time. Compare its memory with its limit.
 
       - alert: WorkloadOomKilled
-        expr: max_over_time(hwmond_workload_oom_kills[15m]) > 0
+        expr: hwmond_recent_incidents{kind="oom_kill"}
         labels:
           severity: warning
         annotations:
-          summary: A process of {{ $labels.name }} on {{ $labels.instance }} was killed for lack of memory
+          summary: A process of {{ or $labels.workload "the system" }} on {{ $labels.instance }} was killed for lack of memory
           description: Run `hwmonctl why --since 20m` there.
+
+      - alert: HardwareError
+        expr: hwmond_recent_incidents{severity="error", kind!~"oom_kill|link_down"}
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.device }} on {{ $labels.instance }} had a {{ $labels.kind }}"
+          description: Work or data may have been lost. Run `hwmonctl incidents` there.
+
+      - alert: CorrectedErrorsPileUp
+        expr: hwmond_recent_incidents{severity="warning", kind=~".*_error"} > 100
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.device }} on {{ $labels.instance }} had {{ $value }} corrected errors in 15 minutes"
+          description: Such parts tend to fail. Check the module, card or cable.
+
+      - alert: LinkDownOrDegraded
+        expr: sum without (severity) (hwmond_recent_incidents{kind=~"link_down|link_degraded"})
+        labels:
+          severity: warning
+        annotations:
+          summary: The link of {{ $labels.device }} on {{ $labels.instance }} went down or lost speed
+          description: Run `hwmonctl incidents --kind 'link_*'` there, and check the cable or the slot.
+
+      - alert: CpuTooHot
+        expr: hwmond_recent_incidents{kind="thermal_throttle", device=~"socket .*"}
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: The CPU in {{ $labels.device }} on {{ $labels.instance }} keeps being slowed by heat
+          description: Check its cooling.
+
+      - alert: FabricPortDown
+        expr: hwmond_fabric_active_ratio == 0 and max_over_time(hwmond_fabric_active_ratio[1d]) > 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: Port {{ $labels.port }} of {{ $labels.device }} on {{ $labels.instance }} is no longer active
+          description: Run `hwmonctl doctor` there, and check the cable and the switch.
+
+      - alert: FabricPortSaturated
+        expr: hwmond_fabric_utilization_ratio > 0.9
+        for: 30m
+        labels:
+          severity: info
+        annotations:
+          summary: Port {{ $labels.port }} of {{ $labels.device }} on {{ $labels.instance }} is nearly full
+          description: It uses {{ $value | humanizePercentage }} of its link to {{ $labels.direction }}.
+
+      - alert: FabricLosesPackets
+        expr: rate(hwmond_fabric_errors_total{kind=~"discard|no_buffer|sequence|timeout"}[5m]) > 10
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Port {{ $labels.port }} of {{ $labels.device }} on {{ $labels.instance }} loses packets ({{ $labels.kind }})
+          description: Look for congestion on the path, or for a receiver that cannot keep up.

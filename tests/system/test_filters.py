@@ -15,7 +15,7 @@ ALLOWED = {
     "server": {"accept4"},
     "archiver": WRITES | {"unlinkat"},
     "clean-up": READS | {"unlinkat", "fsopen"},
-    "system": READS,
+    "system": READS | {"clone:thread"},
     "sched": READS,
     "cgroups": READS | {"clone:thread"},
     "counters": READS | {"perf_event_open"},

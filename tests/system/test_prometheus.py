@@ -121,7 +121,8 @@ def test_every_name_passes_promtool_and_the_shipped_queries_use_real_ones(start_
         for column in daemon.call("workloads")["workloads"][0]}
     types = {name: "counter" if about["kind"] == "rate" else "gauge" for name, about in known.items()}
     check_metrics("".join(f"# HELP {name} x\n# TYPE {name} {types[name]}\n{name} 1\n" for name in known))
-    known |= {"hwmond_up": {"labels": []}, "hwmond_source_state": {"labels": ["source", "state"]}}
+    known |= {"hwmond_up": {"labels": []}, "hwmond_source_state": {"labels": ["source", "state"]},
+              "hwmond_recent_incidents": {"labels": ["kind", "severity", "device", "workload"]}}
     for query in shipped_queries():
         labels = [label for name in re.findall(r"hwmond_\w+", query) for label in known[name]["labels"]]
         filtered, grouped = re.findall(r'(\w+)[=!]+~?"', query), re.findall(r"by \(instance, (\w+)\)", query)

@@ -109,8 +109,9 @@ static int parse_when(struct rows_question *question)
 	bool logged = question->table->lifetime == ROWS_LOGGED;
 
 	if (param_given(request, "time")) {
-		question->when = ROWS_AT_TIME;
+		question->when = logged ? ROWS_OVER_WINDOW : ROWS_AT_TIME;
 		question->until_ms = param_time_ms(request, "time", 0);
+		question->since_ms = logged ? question->until_ms - 1000 : 0;
 		return window ? request_fail(
 					request, ERROR_PARAMS,
 					"\"time\" names one step; leave out it, or \"since\" and \"until\"")

@@ -219,6 +219,11 @@ int rows_answer_recorded(struct request *request, const struct table *table, rec
 	r = rows_question_parse(request, table, &listing.question);
 	if (r < 0)
 		return r;
+	if (table->lifetime == ROWS_LOGGED && !find(user, table, question->until_ms, &result))
+		return request_fail(
+			request, ERROR_UNAVAILABLE,
+			"the recording was made without %s, so it cannot say whether there were any",
+			table->name);
 	if (question->step_ms)
 		return rows_write_steps(&listing, read_window, &replay);
 	if (question->when == ROWS_OVER_WINDOW)

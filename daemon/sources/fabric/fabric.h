@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sources/sampler.h"
+#include "sources/system/patterns.h"
 
 #define FABRIC_PORTS_MAX 256
 
@@ -18,7 +19,7 @@ enum fabric_metric {
 };
 
 struct fabric_settings {
-	char ignore_devices[256];
+	char ignore_devices[PATTERNS_TEXT_MAX];
 };
 
 extern const struct source source_fabric;

@@ -79,7 +79,7 @@ static const struct setting settings[] = {
 	},
 };
 
-static const struct cap caps[] = { { "fabric ports", "fabric.ignore_devices", "fabric_*" } };
+static const struct cap caps[] = { { "fabric ports", NULL, "fabric_*" } };
 
 const struct source source_fabric = {
 	.name = "fabric",

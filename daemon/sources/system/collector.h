@@ -3,7 +3,7 @@
 
 #include "sources/sampler.h"
 #include "sources/system/metrics.h"
-#include "sources/system/topology.h"
+#include "sources/system/role.h"
 
 struct collector_context {
 	int root_fd;
@@ -11,6 +11,7 @@ struct collector_context {
 	const struct system_settings *settings;
 	const struct cpu_topology *topology; /* NULL where sysfs shows no CPU */
 	const struct cpuset *excluded;       /* CPUs that no read may interrupt */
+	struct link_speeds *link_speeds;
 	struct output *out;
 };
 
@@ -37,9 +38,4 @@ extern const struct collector collector_cpu, collector_load, collector_memory, c
 
 /* Publishes `sockets`, `nodes` and `cpus`. */
 extern const struct sampler system_layout_sampler;
-
-/*
- * Reads the topology once, while interrupting CPUs is still allowed, and while a capture that is closed to
- * the worker's user can still be read. The result, which can be NULL, is the samplers' `shared`.
- */
-void *system_layout_prepare(const struct role_context *context, struct privileges *privileges);
+extern const struct sampler system_sampler;

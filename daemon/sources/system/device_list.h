@@ -5,7 +5,7 @@
 #include "sources/system/device_counters.h"
 #include "sources/system/relations.h"
 
-#define DEVICE_SERIES_MAX 7
+#define DEVICE_SERIES_MAX 8
 #define DEVICE_ROWS_MAX 131072
 #define DEVICE_MISSES_MAX 3 /* a table that changes while it is read can skip a row */
 

@@ -17,6 +17,7 @@
 struct devices {
 	const struct device_table *table;
 	struct output *out;
+	struct link_speeds *link_speeds;
 	int fd;
 	size_t limit;
 	double seconds_to_inspection;
@@ -53,6 +54,12 @@ static void note_totals(const struct devices *devices)
 	}
 }
 
+static int declare(struct output *out, const struct device *device, const struct device_series *series)
+{
+	return output_series(out, &system_metrics[series->metric],
+	                     LABELS(device->facts.name, series->direction));
+}
+
 /* Gives series to the devices that should have them, or takes them from those that should not. */
 static void follow(struct devices *devices, bool followed)
 {
@@ -69,8 +76,9 @@ static void follow(struct devices *devices, bool followed)
 		for (size_t j = 0; j < table->series_count; j++)
 			if (followed)
 				device->series[j] =
-					output_series(devices->out, &system_metrics[table->series[j].metric],
-				                      LABELS(device->facts.name, table->series[j].direction));
+					table->series[j].form == DEVICE_OF_LINK
+						? -1
+						: declare(devices->out, device, &table->series[j]);
 			else
 				output_retire(devices->out, device->series[j]);
 	}
@@ -109,12 +117,16 @@ static int read_table(struct devices *devices, size_t inspections, bool may_rank
 }
 
 static void emit(struct output *out, int id, const struct device_series *series, const double *growth,
-                 double seconds)
+                 double seconds, double speed)
 {
 	double count = growth[series->counter] + (series->form == DEVICE_SUM ? growth[series->other] : 0);
-	double per = series->form == DEVICE_MEAN ? growth[series->other] : seconds;
+	double per = series->form == DEVICE_MEAN      ? growth[series->other]
+	             : series->form == DEVICE_OF_LINK ? speed * seconds
+	                                              : seconds;
 
-	if (isnan(count) || isnan(per))
+	if (series->form == DEVICE_OF_LINK && isnan(speed))
+		output_missing(out, id, STATE_UNSUPPORTED);
+	else if (isnan(count) || isnan(per))
 		output_missing(out, id, STATE_RESET);
 	else if (series->form == DEVICE_RATE || series->form == DEVICE_SUM)
 		output_rate(out, id, count * series->scale, seconds, 1);
@@ -129,6 +141,9 @@ static void advance(const struct devices *devices, struct device *device, double
 	enum state state = !device->counting    ? STATE_ABSENT
 	                   : device->has_before ? STATE_RUNNING
 	                                        : STATE_RESET;
+	double speed = table->has_links && device->facts.hardware
+	                       ? link_speeds_find(devices->link_speeds, device->facts.name)
+	                       : NAN;
 	double growth[DEVICE_COUNTERS_MAX];
 
 	if (state == STATE_RUNNING) {
@@ -140,11 +155,14 @@ static void advance(const struct devices *devices, struct device *device, double
 		memcpy(device->before.values, device->now, sizeof(device->now));
 	}
 	device->has_before = device->counting;
-	for (size_t i = 0; device->followed && i < table->series_count; i++)
+	for (size_t i = 0; device->followed && i < table->series_count; i++) {
+		if (table->series[i].form == DEVICE_OF_LINK && device->series[i] == -1 && speed > 0)
+			device->series[i] = declare(devices->out, device, &table->series[i]);
 		if (state == STATE_RUNNING)
-			emit(devices->out, device->series[i], &table->series[i], growth, seconds);
+			emit(devices->out, device->series[i], &table->series[i], growth, seconds, speed);
 		else
 			output_missing(devices->out, device->series[i], state);
+	}
 }
 
 static void advance_all(const struct devices *devices, double seconds)
@@ -163,6 +181,8 @@ int devices_sample(void *state, const struct tick *tick)
 
 	if (inspecting)
 		devices->seconds_to_inspection = INSPECTION_SECONDS;
+	if (devices->table->has_links)
+		link_speeds_poll(devices->link_speeds, tick->now_ns);
 	advance_all(devices, seconds);
 	return r;
 }
@@ -187,6 +207,7 @@ void *devices_open(const struct collector_context *context, const struct device_
 	*devices = (struct devices){
 		.table = table,
 		.out = context->out,
+		.link_speeds = context->link_speeds,
 		.fd = take_fd(&fd),
 		.limit = limit,
 		.seconds_to_inspection = INSPECTION_SECONDS,

@@ -11,10 +11,11 @@ struct device_series {
 	unsigned counter;
 	double scale;
 	enum {
-		DEVICE_RATE,  /* the counter over time */
-		DEVICE_SUM,   /* the same for the counter and `other` together */
-		DEVICE_SHARE, /* the same for a counter of time */
-		DEVICE_MEAN,  /* the counter over `other` */
+		DEVICE_RATE,    /* the counter over time */
+		DEVICE_SUM,     /* the same for the counter and `other` together */
+		DEVICE_SHARE,   /* the same for a counter of time */
+		DEVICE_OF_LINK, /* the counter over what the link can carry. It starts once that is known */
+		DEVICE_MEAN,    /* the counter over `other` */
 	} form;
 	unsigned other;
 };
@@ -24,7 +25,7 @@ struct device_table {
 	const char *host_path; /* optional: preferred below a --sysroot */
 	bool (*parse)(const char *line, struct device_row *ret);
 	void (*inspect)(int root_fd, const char *ignore, struct device_facts *facts);
-	bool has_partitions;
+	bool has_partitions, has_links;
 	struct device_column columns[DEVICE_COUNTERS_MAX];
 	const struct device_series *series;
 	size_t series_count;

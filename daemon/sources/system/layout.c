@@ -71,20 +71,13 @@ static void add_cpus(struct json_object *list, const struct cpu_topology *topolo
 	}
 }
 
-void *system_layout_prepare(const struct role_context *context, struct privileges *privileges)
-{
-	struct cpu_topology *topology = NULL;
-
-	cpu_topology_read(context->root_fd, &topology);
-	return topology;
-}
-
 static int layout_open(const struct sampler_context *context, void **ret_state)
 {
+	const struct system_shared *shared = context->shared;
 	AUTO(cpu_topology_free) struct cpu_topology *fresh = NULL;
 	AUTO(json_object_put) struct json_object *part = json_object_new_object();
-	int r = part ? cpu_topology_update(context->root_fd, context->shared, &fresh) : -ENOMEM;
-	const struct cpu_topology *topology = r == -ENOENT ? context->shared : fresh;
+	int r = part ? cpu_topology_update(context->root_fd, shared->topology, &fresh) : -ENOMEM;
+	const struct cpu_topology *topology = r == -ENOENT ? shared->topology : fresh;
 
 	if (!topology)
 		return r == -ENOENT ? output_fail(context->out, STATE_ABSENT, NULL, "sysfs shows no CPU") : r;

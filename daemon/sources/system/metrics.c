@@ -218,6 +218,16 @@ const struct metric system_metrics[SYSTEM_METRIC_COUNT] = {
 		.kind = METRIC_RATE,
 		.visibility = VISIBILITY_NORMAL,
 	},
+	[SYSTEM_NETWORK_UTILIZATION] = {
+		.name = "network_utilization_ratio",
+		.unit = "ratio",
+		.help = "An interface's traffic in one direction, as a share of its link's speed. Only hardware "
+		        "that states its speed has it.",
+		.scope = "device",
+		.labels = { "interface", "direction" },
+		.kind = METRIC_RATIO,
+		.visibility = VISIBILITY_NORMAL,
+	},
 	[SYSTEM_PRESSURE] = {
 		.name = "pressure_stall_ratio",
 		.unit = "ratio",

@@ -64,9 +64,11 @@ static bool report_state(const struct system *system)
 static int system_open(const struct sampler_context *context, void **ret_state)
 {
 	const struct system_settings *settings = context->settings;
+	struct system_shared *shared = context->shared;
 	struct system *system = calloc(1, sizeof(*system));
 
-	if (!system || cpu_topology_update(context->root_fd, context->shared, &system->topology) == -ENOMEM) {
+	if (!system ||
+	    cpu_topology_update(context->root_fd, shared->topology, &system->topology) == -ENOMEM) {
 		free(system);
 		return output_fail(context->out, STATE_FAILED, NULL, "out of memory");
 	}
@@ -77,6 +79,7 @@ static int system_open(const struct sampler_context *context, void **ret_state)
 		.settings = settings,
 		.topology = system->topology,
 		.excluded = &system->excluded,
+		.link_speeds = &shared->link_speeds,
 		.out = context->out,
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(collectors); i++)
@@ -103,17 +106,11 @@ static int system_sample(void *state, const struct tick *tick)
 }
 
 /* Disks and interfaces are found in their tables at every tick, so their events are of no interest. */
-static const struct sampler system_sampler = {
+const struct sampler system_sampler = {
 	.source = &source_system,
 	.open = system_open,
 	.sample = system_sample,
 	.close = system_close,
 	.spares_cpus = true,
 	.subsystems = (const char *const[]){ "cpu", "node", "hwmon", "thermal", NULL },
-};
-
-const struct role role_system = {
-	.name = "system",
-	.samplers = { &system_layout_sampler, &system_sampler },
-	.prepare = system_layout_prepare,
 };

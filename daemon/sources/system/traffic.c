@@ -32,6 +32,8 @@ static const struct device_series interface_series[] = {
 	{ SYSTEM_NETWORK_PACKETS, "transmit", INTERFACE_SENT_PACKETS, 1, DEVICE_RATE },
 	{ SYSTEM_NETWORK_ERRORS, NULL, INTERFACE_RECEIVE_ERRORS, 1, DEVICE_SUM, INTERFACE_SEND_ERRORS },
 	{ SYSTEM_NETWORK_DROPS, NULL, INTERFACE_RECEIVE_DROPS, 1, DEVICE_SUM, INTERFACE_SEND_DROPS },
+	{ SYSTEM_NETWORK_UTILIZATION, "receive", INTERFACE_RECEIVED_BYTES, 1, DEVICE_OF_LINK },
+	{ SYSTEM_NETWORK_UTILIZATION, "transmit", INTERFACE_SENT_BYTES, 1, DEVICE_OF_LINK },
 };
 
 _Static_assert(ARRAY_SIZE(disk_series) <= DEVICE_SERIES_MAX &&
@@ -110,6 +112,7 @@ static void *network_open(const struct collector_context *context)
 		.host_path = "proc/1/net/dev",
 		.parse = proc_parse_interface,
 		.inspect = relations_inspect_interface,
+		.has_links = true,
 		.columns = {
 			[INTERFACE_RECEIVED_BYTES] = COLUMN_BYTES,
 			[INTERFACE_SENT_BYTES] = COLUMN_BYTES,

@@ -1,0 +1,16 @@
+/* The worker `system`: the samplers that only read files which anyone may read. */
+#pragma once
+
+#include "sources/system/link_speeds.h"
+#include "sources/system/topology.h"
+
+/* Its samplers' `shared`. */
+struct system_shared {
+	/*
+	 * Read once, while interrupting CPUs is still allowed, and while a capture that is closed to the
+	 * worker's user can still be read. It can be NULL.
+	 */
+	struct cpu_topology *topology;
+	int kernel_log_fd; /* negative unless `health` is enabled and the log could be opened */
+	struct link_speeds link_speeds;
+};
