@@ -137,6 +137,8 @@ struct json_object *resources_to_json(void)
 		field_set_string(row, "fold", resource->load.fold == FOLD_MAX ? "max" : "mean");
 		field_set_number(row, "limit", resource->limit);
 		field_set_bool(row, "needs_capacity", resource->if_guessed);
+		if (resource->if_guessed)
+			field_set_string(row, "if_guessed", resource->if_guessed);
 		field_set_string(row, "measure", resource->measure);
 		field_set_string(row, "advice", resource->advice);
 		table = field_set(table, resource->name, row);

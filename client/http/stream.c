@@ -1,5 +1,6 @@
 #include "http/stream.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/report.h"
@@ -8,15 +9,22 @@
 #define BLOCK_BYTES 16384
 /* A page that has gone is only noticed by writing to it. */
 #define HEARTBEAT_SECONDS 5
+/* More streams than this take turns. */
+#define UNBROKEN_MAX 3
+#define RETURN_SHARE 0.8 /* of the interval: when the browser comes back */
+#define REST_SECONDS 5
 
 struct http_stream {
 	struct http_streams *streams;
 	size_t slot;
-	struct MHD_Connection *connection;
+	unsigned id;
 	struct session *session;
+	double interval;
 	unsigned generation;
+	struct MHD_Connection *connection; /* NULL while it rests */
 	bool suspended;
-	char *text; /* what is being sent */
+	bool served, turn_over; /* of this response */
+	char *text;             /* what is being sent */
 	size_t size, sent;
 	double written_at;
 };
@@ -57,7 +65,17 @@ static bool refill(struct http_stream *stream)
 	} else if (when_monotonic() - stream->written_at >= HEARTBEAT_SECONDS) {
 		set_text(stream, ":\n\n");
 	}
+	stream->served |= stream->sent < stream->size;
 	return stream->sent < stream->size;
+}
+
+static bool are_many(const struct http_streams *streams)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(streams->items); i++)
+		count += streams->items[i] != NULL;
+	return count > UNBROKEN_MAX;
 }
 
 static ssize_t on_read(void *userdata, uint64_t position, char *buffer, size_t room)
@@ -68,6 +86,9 @@ static ssize_t on_read(void *userdata, uint64_t position, char *buffer, size_t r
 	if (stream->streams->stopping)
 		return MHD_CONTENT_READER_END_OF_STREAM;
 	if (!refill(stream)) {
+		stream->turn_over = stream->served && are_many(stream->streams);
+		if (stream->turn_over)
+			return MHD_CONTENT_READER_END_OF_STREAM;
 		stream->suspended = true;
 		MHD_suspend_connection(stream->connection);
 		return 0;
@@ -78,48 +99,83 @@ static ssize_t on_read(void *userdata, uint64_t position, char *buffer, size_t r
 	return (ssize_t)size;
 }
 
-static void on_end(void *userdata)
+static void close_stream(struct http_stream *stream)
 {
-	struct http_stream *stream = userdata;
-
 	stream->streams->items[stream->slot] = NULL;
 	session_free(stream->session);
 	free(stream->text);
 	free(stream);
 }
 
+static void on_end(void *userdata)
+{
+	struct http_stream *stream = userdata;
+
+	stream->connection = NULL;
+	if (!stream->turn_over || stream->streams->stopping)
+		close_stream(stream);
+}
+
+static enum MHD_Result respond(struct http_stream *stream, struct MHD_Connection *connection)
+{
+	stream->connection = connection;
+	stream->served = stream->turn_over = false;
+	set_text(stream, "retry: %.0f\nid: %u\n\n", 1000 * RETURN_SHARE * fmin(stream->interval, 1),
+	         stream->id);
+	return http_send(connection, MHD_HTTP_OK, "text/event-stream",
+	                 must(MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_BYTES, on_read,
+	                                                        stream, on_end)));
+}
+
+static struct http_stream *find_resting(const struct http_streams *streams, const char *id)
+{
+	for (size_t i = 0; id && i < ARRAY_SIZE(streams->items); i++) {
+		struct http_stream *stream = streams->items[i];
+
+		if (stream && !stream->connection && stream->id == strtoul(id, NULL, 10))
+			return stream;
+	}
+	return NULL;
+}
+
 enum MHD_Result http_streams_add(struct http_streams *streams, struct MHD_Connection *connection,
                                  struct json_object *params)
 {
+	struct http_stream *stream = find_resting(streams, http_header(connection, "Last-Event-ID"));
 	AUTO(session_free) struct session *session = NULL;
-	struct http_stream *stream;
+	double interval = 1;
 	size_t slot = 0;
 	int r;
 
+	if (stream)
+		return respond(stream, connection);
 	while (slot < ARRAY_SIZE(streams->items) && streams->items[slot])
 		slot++;
 	if (slot == ARRAY_SIZE(streams->items) || session_open(streams->origin, &session) != 0)
 		return http_refuse(connection, MHD_HTTP_SERVICE_UNAVAILABLE,
 		                   "Too many pages are open; close one.");
-	r = session_subscribe(session, json_object_get(params), NULL);
+	session_keep_quiet(session);
+	r = session_subscribe(session, json_object_get(params), &interval);
 	if (r < 0 && r != -ENOTCONN)
 		return http_refuse(connection, MHD_HTTP_BAD_REQUEST, session_error(session));
 
 	stream = streams->items[slot] = must(malloc(sizeof(*stream)));
-	*stream = (struct http_stream){ streams, slot, connection, TAKE(session) };
-	set_text(stream, "retry: 1000\n\n");
-	return http_send(connection, MHD_HTTP_OK, "text/event-stream",
-	                 must(MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_BYTES, on_read,
-	                                                        stream, on_end)));
+	*stream = (struct http_stream){ streams, slot, ++streams->last_id, TAKE(session), interval };
+	return respond(stream, connection);
 }
 
 size_t http_streams_watch(struct http_streams *streams, struct pollfd *ret)
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(streams->items); i++)
-		if (streams->items[i] && streams->items[i]->suspended)
-			ret[count++] = (struct pollfd){ session_fd(streams->items[i]->session), POLLIN };
+	/* One that rests has no descriptor to watch, but must be woken to expire. */
+	for (size_t i = 0; i < ARRAY_SIZE(streams->items); i++) {
+		struct http_stream *stream = streams->items[i];
+
+		if (stream && (stream->suspended || !stream->connection))
+			ret[count++] = (struct pollfd){ stream->suspended ? session_fd(stream->session) : -1,
+				                        POLLIN };
+	}
 	return count;
 }
 
@@ -129,7 +185,12 @@ void http_streams_wake(struct http_streams *streams, bool stopping)
 	for (size_t i = 0; i < ARRAY_SIZE(streams->items); i++) {
 		struct http_stream *stream = streams->items[i];
 
-		if (stream && stream->suspended && (stopping || refill(stream))) {
+		if (!stream)
+			continue;
+		if (!stream->connection) {
+			if (stopping || when_monotonic() - stream->written_at > REST_SECONDS)
+				close_stream(stream);
+		} else if (stream->suspended && (stopping || refill(stream))) {
 			stream->suspended = false;
 			MHD_resume_connection(stream->connection);
 		}

@@ -4,6 +4,10 @@
  *
  * The events are `connected` (first, and whenever the daemon is back), `sample`, and `offline` with a
  * message.
+ *
+ * A browser makes at most six connections to one server, for all its tabs together. So while many streams are
+ * open, each ends its response once it has sent what there is, and the browser comes back shortly before the
+ * next sample is due. The subscription rests meanwhile, and is found again by the last event's id.
  */
 #pragma once
 
@@ -13,6 +17,7 @@
 struct http_streams {
 	const struct origin *origin;
 	struct http_stream *items[HTTP_WATCHED_MAX];
+	unsigned last_id;
 	bool stopping;
 };
 

@@ -7,6 +7,7 @@ interface Hello {
   tier: string;
   started: number;
   step: number;
+  sensitive_step: number;
   tasks: string;
 }
 
@@ -19,11 +20,21 @@ interface About {
   series: number;
 }
 
+interface Cap {
+  what: string;
+  message: string;
+}
+
 interface SourceState {
   state: string;
   detail: string | null;
   remedy: string | null;
-  left_out?: { message: string }[];
+  left_out?: Cap[];
+}
+
+interface Status {
+  sources: Record<string, SourceState>;
+  daemon?: { left_out?: Cap[] };
 }
 
 interface PciDevice {
@@ -49,7 +60,15 @@ interface Topology {
   links: { socket: string; link: string; kind?: string; peer_socket?: string }[];
   stacks: Stack[];
   pcie: PciDevice[];
-  gpus: { id: string; name?: string; driver?: string }[];
+  gpus: {
+    id: string;
+    name?: string;
+    driver?: string;
+    partitioning?: string;
+    instances?: { id: string | number; profile?: string }[];
+  }[];
+  npus: { id: string; name?: string; driver?: string }[];
+  fabric: { id: string; device: string; port: string | number; kind?: string; rate?: string; pci?: string }[];
   /** The names that a total leaves out, by the reason. */
   interfaces?: Record<string, string[]>;
 }
@@ -61,6 +80,8 @@ interface Resource {
   limit: number;
   /** An estimate of its load allows no conclusion. */
   needs_capacity: boolean;
+  /** Then what the user can do about it. */
+  if_guessed?: string;
   measure: string;
   advice: string;
 }
@@ -77,6 +98,8 @@ interface Playback {
   end: number;
   step: number;
   simulated: boolean;
+  /** It is the daemon's history, not a recording. */
+  from_daemon: boolean;
   at?: number;
 }
 
@@ -107,23 +130,72 @@ interface PastEntry {
   estimate?: boolean;
 }
 
+interface Stretch {
+  from: number;
+  until: number;
+  step: number;
+}
+
 interface Past {
   start: number;
   step: number;
+  count: number;
+  coarser?: Stretch[];
+  finer?: Stretch[];
+  left_out?: Cap[];
   metrics: Record<string, PastEntry[]>;
 }
 
-interface Task {
-  pid?: number;
-  name?: string;
-  processes?: number;
-  [figure: string]: number | string | undefined;
+/** A row of tasks, workloads, waits or incidents. */
+type Row = Record<string, any>;
+
+/** The rows are under the method's name. */
+interface Rows {
+  time: number;
+  interval: number;
+  count: number;
+  coverage?: number;
+  others: Row | null;
+  left_out?: Cap[];
+  [method: string]: any;
 }
 
-interface Tasks {
-  time: number;
-  tasks: Task[];
-  others: Task | null;
+interface Party {
+  workload: string | null;
+  pid?: number | null;
+  name?: string | null;
+  likeliest?: boolean;
+  lost_seconds?: number | null;
+}
+
+interface Finding {
+  cause: string;
+  since: number;
+  until: number;
+  summary: string;
+  culprit: Party | null;
+  victims: Party[];
+  /** The other members are labels. */
+  evidence: { metric: string; value: number }[] | null;
+  remedy: string | null;
+}
+
+/** As from `hwmonctl why --json`. */
+interface Explanation {
+  since: number;
+  until: number;
+  measured: boolean;
+  findings: Finding[];
+  not_measured: string[];
+  notes: string[];
+}
+
+/** A finding or an incident, on the timeline. */
+interface Mark extends TimeRange {
+  key: string;
+  kind: 'finding' | 'incident';
+  label: string;
+  text: string;
 }
 
 /** One step of a series, in milliseconds. In a gap the numbers are NaN. */
@@ -146,6 +218,8 @@ interface Series {
 
 interface Line {
   name: string;
+  /** A custom chart of this line alone. */
+  chart: string;
   points: Point[];
 }
 
@@ -156,15 +230,26 @@ interface ChartSpec {
   metrics: Record<string, string>;
   /** The values to keep, by label. */
   where?: Record<string, string[]>;
-  /** Keeps these labels and adds the series up over the others; ratios are averaged. */
+  /** Keeps these labels, and combines the series over the others: see folds.js. */
   by?: string[];
   heat?: boolean;
+  /** The metric that says how high the lines can go. */
+  limit?: string;
+  /** What is wrong with a custom chart as it was written. */
+  mistake?: string;
 }
 
 /** Milliseconds since 1970. */
 interface TimeRange {
   from: number;
   until: number;
+}
+
+/** The one step that all figures on the page are of, and the time in it that the cursor is on. */
+interface Moment extends TimeRange {
+  time: number;
+  /** It is the daemon's newest second, of which the tables have every row. */
+  latest: boolean;
 }
 
 declare class Dygraph {

@@ -6,16 +6,22 @@ hwmonctl-web - serve a live system analyzer to a browser
 
 # SYNOPSIS
 
-*hwmonctl web* [*--port* _PORT_] [*--replay* _FILE_ [*--at* _TIME_]]
+*hwmonctl web* [*--port* _PORT_] [*--replay* _FILE_] [*--at* _TIME_]
 
 # DESCRIPTION
 
-Prints an address, and serves a dashboard there until it is interrupted: a
-diagram of the machine coloured by load, charts on one time axis that zoom and
-pan through the daemon's history, and the processes at the cursor. The page
-loads nothing from elsewhere, and reconnects by itself.
+Prints an address, and serves a dashboard there until it is interrupted. The page
+opens on the findings of *hwmonctl why* and on incidents, for the time on screen.
+Below them are a diagram of the machine coloured by load, charts that zoom and
+pan through the daemon's history, and the workloads, their processes and their
+waits. The page loads nothing from elsewhere.
 
-What follows *#* in the address is the view, so a link restores it.
+All figures are of one step of time, which the time axis names. A step of a
+second or less is named by its end, as in *hwmonctl history*. When samples stop
+coming, the page says since when, and it recovers by itself.
+
+What follows *#* in the address is the view, so a link restores it. *Copy link*
+also fixes the moment, and keeps the sort order and the time zone.
 
 # OPTIONS
 
@@ -24,7 +30,8 @@ What follows *#* in the address is the view, so a link restores it.
 	a loopback address.
 
 *--replay* _FILE_, *--at* _TIME_
-	Play a recording in place of the daemon, from that moment.
+	Play a recording in place of the daemon, from that moment. Alone, *--at*
+	plays the daemon's history.
 
 *--socket* _PATH_
 	The daemon's socket, as in *hwmonctl*(1).
@@ -34,7 +41,12 @@ What follows *#* in the address is the view, so a link restores it.
 Drag to zoom, drag with Shift to pan, click to pin the cursor, and double-click
 to follow the clock again. With the charts in focus, the arrow keys move the
 cursor, and with Shift they pan; *+* and *-* zoom; Space holds or follows; Esc
-unpins. A click on a part of the machine opens its charts.
+unpins.
+
+A click on a finding, or on its mark under the time axis, goes to its moment. Its
+culprit and victims open in the view of workloads. A workload opens into its
+processes, and a process into its waits. A click on a part of the machine, or on
+the name of a line, opens its charts.
 
 # SECURITY
 

@@ -2,6 +2,7 @@
 import json
 import re
 import subprocess
+import time
 from urllib.parse import quote
 
 from harness import BUILD, NOBODY, ROOT, needs_root, parse_strictly, wait_for
@@ -70,6 +71,36 @@ def test_a_stream_outlives_the_daemon_and_its_speed_ends_with_it(start_daemon):
         still_open = web.request(api("stream"))
         next_event(still_open, "sample")
     still_open.close()
+
+
+def test_many_streams_take_turns_and_miss_nothing(start_daemon):
+    def times(text):
+        return [parse_strictly(data)["time"] for data in re.findall(rb"event: sample\ndata: (.*)", text)]
+
+    daemon = start_daemon(["system"])
+    fast = api("stream", metrics="memory_total_bytes", interval=0.5)
+    with serving(daemon.ctl_argv("web")) as web:
+        first = [web.request(fast) for _ in range(4)].pop().read()
+        again = {"Last-Event-ID": re.search(rb"id: (\d+)", first)[1]}
+        time.sleep(1)
+        second = web.request(fast, **again).read()
+        seen = times(first) + times(second)
+        assert b"connected" in first and b"connected" not in second
+        assert len(seen) > 1 and all(earlier < later for earlier, later in zip(seen, seen[1:]))
+        assert b'"dropped"' not in second
+        wait_for(lambda: daemon.call("status")["daemon"]["period"] == 1, "the resting streams to expire")
+
+
+def test_findings_are_those_of_why():
+    demo = [BUILD / "hwmonctl", "--replay", BUILD / "demo.hwrec"]
+    since, until = 1767261770, 1767261790
+    told = subprocess.check_output([*demo, "why", "--json", "--since", f"@{since}", "--until", f"@{until}"])
+    with serving([*demo, "web"]) as web:
+        served = parse_strictly(web.request(api("why", since=since, until=until)).read())
+        assert served == parse_strictly(told) and served["findings"]
+        for wrong in ({}, {"since": until, "until": since}, {"since": "x", "until": until}):
+            assert web.request(api("why", **wrong)).status == 400
+        assert "no tasks" in parse_strictly(web.request(api("tasks", since=1, until=2)).read())["unavailable"]
 
 
 def test_the_built_in_charts_name_real_metrics(start_daemon):

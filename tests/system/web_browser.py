@@ -1,13 +1,12 @@
 """Drives the dashboard in headless Chromium."""
 import contextlib
 import os
-import re
 import shutil
+from urllib.parse import parse_qs, urlsplit
 
-import pytest
 from harness import wait_for
-
-webdriver = pytest.importorskip("selenium.webdriver")
+from selenium import webdriver
+from selenium.common.exceptions import ElementClickInterceptedException, StaleElementReferenceException
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
          "--disable-component-update", "--disable-sync", "--disable-extensions", "--disable-dev-shm-usage",
@@ -23,6 +22,10 @@ class Browser:
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
             "width": width, "height": height, "deviceScaleFactor": scale, "mobile": False})
 
+    def set_zone(self, name):
+        for zone in ("", name):
+            self.driver.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": zone})
+
     def open(self, url):
         self.driver.get("about:blank")  # or a change after "#" would not load the page anew
         self.driver.get(url)
@@ -37,6 +40,48 @@ class Browser:
     def wait_text(self, selector, part):
         wait_for(lambda: any(part in text for text in self.texts(selector)), f"{part} in {selector}")
 
+    def wait_equal(self, probe, wanted):
+        try:
+            wait_for(lambda: probe() == wanted)
+        except AssertionError:
+            assert probe() == wanted
+
+    def wait_texts(self, selector, *wanted):
+        self.wait_equal(lambda: self.texts(selector), list(wanted))
+
+    def figures(self, lane):
+        """The legend of a lane, by the lines' names. Only what is on screen is drawn."""
+        return dict(self.run("""
+            const lane = document.querySelector(arguments[0]);
+            if (lane) lane.scrollIntoView({block: 'center'});
+            return [...lane ? lane.querySelectorAll('.legend div') : []]
+                .map(row => [row.children[1].textContent, row.children[2].textContent]);""", lane))
+
+    def wait_figures(self, lane, wanted):
+        self.wait_equal(lambda: self.figures(lane), wanted)
+
+    def view(self):
+        return parse_qs(urlsplit(self.driver.current_url).fragment)
+
+    def number(self, key):
+        return float(self.view().get(key, ["nan"])[0])
+
+    def cut_off(self):
+        """The texts that do not fit their box, or the window. A table may scroll sideways."""
+        return self.run("""
+            const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), found = [];
+            for (const range = new Range(); walker.nextNode();) {
+                const text = walker.currentNode, parent = text.parentElement;
+                const holder = parent.closest('button, td, .gutter, .plot, .panel, header');
+                range.selectNodeContents(text);
+                const box = range.getBoundingClientRect(), room = holder && holder.getBoundingClientRect();
+                if (!box.width || !room || !text.data.trim()) continue;
+                const edge = parent.closest('.scroller') ? Infinity : document.documentElement.clientWidth;
+                const right = Math.min(room.right, edge);
+                if (box.left < room.left - 1 || box.right > right + 1) found.push(text.data);
+            }
+            return found;""")
+
     def find(self, selector):
         return wait_for(lambda: self.driver.find_elements("css selector", selector), selector)[0]
 
@@ -46,21 +91,25 @@ class Browser:
         return target
 
     def click(self, selector):
-        self.reveal(selector).click()
+        """The page can move while its data comes, which makes a click miss."""
+        def clicked():
+            with contextlib.suppress(ElementClickInterceptedException, StaleElementReferenceException):
+                self.reveal(selector).click()
+                return True
+        wait_for(clicked, f"a click on {selector}")
 
     def actions(self):
         return webdriver.ActionChains(self.driver, duration=0)
 
     def errors(self):
         """What the console got since the last call: exceptions, breaches of the policy, failed requests."""
-        # A refusal of `tasks` is in order: the cursor can be on a moment of which nothing is kept.
-        return [entry["message"] for entry in self.driver.get_log("browser")
-                if entry["level"] == "SEVERE" and not re.search("/api/tasks.* 503", entry["message"])]
+        return [entry["message"] for entry in self.driver.get_log("browser") if entry["level"] == "SEVERE"]
 
 
 @contextlib.contextmanager
 def chromium():
-    programs = [shutil.which(name) or pytest.skip(f"needs {name}") for name in ("chromium", "chromedriver")]
+    programs = [shutil.which(name) for name in ("chromium", "chromedriver")]
+    assert all(programs), "install chromium and chromium-driver"
     options = webdriver.ChromeOptions()
     options.binary_location = programs[0]
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
@@ -69,4 +118,5 @@ def chromium():
     with webdriver.Chrome(service=webdriver.chrome.service.Service(programs[1]), options=options) as driver:
         browser = Browser(driver)
         browser.resize(1280, 720)
+        browser.set_zone("UTC")
         yield browser

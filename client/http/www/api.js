@@ -1,18 +1,26 @@
-// The server's side of the page: see ../web.c.
+// The server's side of the page: see ../api.h.
 
 export class ApiError extends Error {
   /**
    * @param {string} message
-   * @param {number} status The HTTP status, or 0 if the server did not answer.
+   * @param {boolean} passing The server or the daemon is away, so the same call can succeed later.
    */
-  constructor(message, status) {
+  constructor(message, passing) {
     super(message);
-    this.status = status;
+    this.passing = passing;
   }
 }
 
-export const TOO_LARGE = 413;
-export const SERVER_GONE = 'hwmonctl web does not answer';
+export const RETRY_MS = 2000;
+const SERVER_GONE = 'hwmonctl web does not answer';
+const REFUSED = 'hwmonctl web refuses this page: it was restarted, or too many pages are open';
+const SERVICE_UNAVAILABLE = 503;
+
+/** @param {number} ms */
+export const sleep = ms => new Promise(resolve => setTimeout(resolve, ms));
+
+/** @param {TimeRange} range */
+export const windowOf = range => ({ since: Math.max(range.from, 1) / 1000, until: range.until / 1000 });
 
 /**
  * @param {string} name
@@ -26,18 +34,23 @@ const address = (name, params) => `api/${name}?params=${encodeURIComponent(JSON.
  * @returns {Promise<any>}
  */
 export async function call(method, params = {}) {
-  const response = await fetch(address(method, params)).catch(() => {
-    throw new ApiError(SERVER_GONE, 0);
-  });
-  if (!response.ok) throw new ApiError((await response.text()).trim(), response.status);
-  return response.json();
+  const gone = () => {
+    throw new ApiError(SERVER_GONE, true);
+  };
+  const response = await fetch(address(method, params)).catch(gone);
+  const text = await response.text().catch(gone);
+  if (!response.ok) throw new ApiError(text.trim(), response.status === SERVICE_UNAVAILABLE);
+  const result = JSON.parse(text);
+  if (result && result.unavailable) throw new ApiError(result.unavailable, false);
+  return result;
 }
 
 /** @returns {Promise<Machine>} */
 export async function fetchMachine() {
   const [hello, described, topology, resources] =
     await Promise.all(['hello', 'describe', 'topology', 'resources'].map(method => call(method)));
-  const lists = { sockets: [], cpus: [], channels: [], links: [], stacks: [], pcie: [], gpus: [] };
+  const lists =
+    { sockets: [], cpus: [], channels: [], links: [], stacks: [], pcie: [], gpus: [], npus: [], fabric: [] };
   const metrics = Object.assign(Object.create(null), described.metrics);
   return { hello, metrics, topology: { ...lists, ...topology }, resources };
 }
@@ -52,15 +65,18 @@ export function subscribe(params, on) {
   let source;
   let retry = 0;
   const open = () => {
+    let answered = false;
     source = new EventSource(address('stream', params));
+    source.onopen = () => answered = true;
     source.addEventListener('connected', on.connected);
     source.addEventListener('sample', event => on.sample(JSON.parse(event.data)));
     source.addEventListener('offline', event => on.offline(event.data));
-    // The browser would give up after a refusal, so all retries are made here.
     source.onerror = () => {
-      on.offline(source.readyState === EventSource.CLOSED ? 'The stream was refused' : SERVER_GONE);
-      source.close();
-      retry = setTimeout(open, 2000);
+      const refused = source.readyState === EventSource.CLOSED;
+      // The server ends a response to let other tabs have the connection, and the browser comes back.
+      if (!answered || refused) on.offline(refused ? REFUSED : SERVER_GONE);
+      answered = false;
+      if (refused) retry = setTimeout(open, RETRY_MS);
     };
   };
   open();
@@ -85,7 +101,7 @@ export function oneAtATime(job, rest) {
       while (again) {
         again = false;
         await job();
-        await new Promise(resolve => setTimeout(resolve, rest));
+        await sleep(rest);
       }
     } finally {
       running = false;

@@ -1,8 +1,9 @@
 // The machine as a diagram of buttons, each coloured by its load at the cursor.
 
 import { byId, element, setText } from './dom.js';
+import { combine, groups } from './folds.js';
 import { formatPoint, formatValue } from './format.js';
-import { choose, combine } from './lines.js';
+import { choose } from './lines.js';
 import * as parts from './parts.js';
 import { highest } from './plot.js';
 import { pointAt } from './store.js';
@@ -15,21 +16,10 @@ const QUIET_BYTES_PER_SECOND = 1e8; // an interface with less never looks fully 
 /** @typedef {import('./parts.js').Part} Part */
 /** @typedef {import('./parts.js').Gauge} Gauge */
 /** @typedef {import('./feed.js').Feed} Feed */
+/** @typedef {import('./page.js').Scene} Scene */
 
 /** @param {string} metric */
 const isRatio = metric => metric.endsWith('_ratio');
-
-/**
- * @template Item
- * @param {Item[]} items
- * @param {(item: Item) => unknown} key
- */
-function groups(items, key) {
-  /** @type {Map<unknown, Item[]>} */
-  const found = new Map();
-  for (const item of items) found.set(key(item), (found.get(key(item)) || []).concat([item]));
-  return [...found.values()];
-}
 
 /**
  * The names of the busiest disks or interfaces in what is loaded, and how many others there are.
@@ -40,7 +30,7 @@ function groups(items, key) {
 function busiest(feed, metric, label) {
   /** @type {Map<string, number>} */
   const peaks = new Map();
-  for (const { labels, points } of feed.store.series(metric)) {
+  for (const { labels, points } of feed.charts.store.series(metric)) {
     if (labels.interface === 'lo') continue;
     const before = peaks.get(labels[label]) || 0;
     peaks.set(labels[label], points.reduce((peak, point) => point.value > peak ? point.value : peak, before));
@@ -56,9 +46,9 @@ export class Diagram {
     /** @type {{part: Part, button: HTMLElement, value: HTMLElement}[]} */
     this.items = [];
     this.layout = '';
-    /** @type {Map<string, Point[]>} */
-    this.points = new Map();
-    this.version = -1;
+    /** @type {WeakMap<object, Map<string, Point[]>>} By the version of a store, then by gauge. */
+    this.points = new WeakMap();
+    this.version = {};
   }
 
   /** @param {Part} part */
@@ -74,16 +64,17 @@ export class Diagram {
   }
 
   /**
-   * The GPUs and other devices whose address passes the test.
+   * The GPUs, NPUs and other devices whose address passes the test.
    * @param {Topology} topology
    * @param {(address: string) => boolean} test
    * @param {Stack} [stack]
    */
   devices(topology, test, stack) {
-    const gpus = topology.gpus.filter(gpu => test(gpu.id));
-    const others = parts.endpoints(topology).filter(({ id }) => test(id) && !gpus.some(gpu => gpu.id === id));
-    return [...gpus.map(parts.gpuPart), ...others.map(one => parts.devicePart(topology, one, stack))]
-      .map(part => this.button(part));
+    const gpus = topology.gpus.filter(gpu => test(gpu.id)), npus = topology.npus.filter(npu => test(npu.id));
+    const known = [...gpus, ...npus].map(one => one.id);
+    const others = parts.endpoints(topology).filter(({ id }) => test(id) && !known.includes(id))
+      .map(one => parts.devicePart(topology, one, stack));
+    return [...gpus.map(parts.gpuPart), ...npus.map(parts.npuPart), ...others].map(part => this.button(part));
   }
 
   /**
@@ -161,6 +152,8 @@ export class Diagram {
     /** @type {[string, HTMLElement[]][]} */
     const shelves = [
       ['Devices', this.devices(topology, address => !placed.includes(address))],
+      ['GPU instances', topology.gpus.flatMap(parts.instanceParts).map(part => this.button(part))],
+      ['Fabric', topology.fabric.map(port => this.button(parts.portPart(port)))],
       ['Disks', this.chips(disks, parts.diskPart)],
       ['Network', this.chips(interfaces, parts.interfacePart)],
     ];
@@ -170,73 +163,77 @@ export class Diagram {
   }
 
   /**
-   * @param {Feed} feed
+   * @param {Scene} scene
    * @param {Gauge} gauge
-   * @param {'sum' | 'mean' | 'max'} [fold]
+   * @param {import('./folds.js').Fold} [fold]
    */
-  pointsOf(feed, { metric, where }, fold = isRatio(metric) ? 'mean' : 'sum') {
-    const key = JSON.stringify([metric, where, fold]);
-    const points = this.points.get(key) ||
-      combine(choose(feed.store.series(metric), where, feed.machine.topology), fold);
-    this.points.set(key, points);
-    return points;
+  pointsOf({ store, feed }, { metric, where }, fold = isRatio(metric) ? 'mean' : 'sum') {
+    const key = JSON.stringify([metric, where, fold]), known = this.points.get(store.version) || new Map();
+    const chosen = () => choose(store.series(metric), where, feed.machine.topology).map(one => one.points);
+    if (!known.has(key)) known.set(key, combine(chosen(), fold));
+    this.points.set(store.version, known);
+    return /** @type {Point[]} */ (known.get(key));
+  }
+
+  /**
+   * @param {Scene} scene
+   * @param {Gauge | null | undefined} gauge
+   * @param {import('./folds.js').Fold} [fold]
+   */
+  read(scene, gauge, fold) {
+    return gauge ? pointAt(this.pointsOf(scene, gauge, fold), scene.moment) : undefined;
   }
 
   /**
    * The daemon's figure for the load, and what it means if that is near the resource's limit.
-   * @param {Feed} feed
+   * @param {Scene} scene
    * @param {import('./parts.js').Load} load
    * @param {number} traffic The part's own.
-   * @param {number} time
    */
-  resourceLoad(feed, { resource: name, where, among }, traffic, time) {
-    const resource = feed.machine.resources[name];
-    const point = pointAt(this.pointsOf(feed, { metric: resource.metric, where }, resource.fold), time);
-    const whole = among && pointAt(this.pointsOf(feed, among.whole), time);
+  resourceLoad(scene, { resource: name, where, among }, traffic) {
+    const resource = scene.feed.machine.resources[name];
+    const point = this.read(scene, { metric: resource.metric, where }, resource.fold);
+    const whole = this.read(scene, among && among.whole);
     const share = (point ? point.value : NaN) * (among && whole ? traffic * among.parts / whole.value : 1);
     const sure = Number.isFinite(share) && !(resource.needs_capacity && point && point.rough);
-    const words = sure ? `${formatValue(share, 'ratio')} ${resource.measure}` : '';
+    const words = sure ? `${formatValue(share, 'ratio')} ${resource.measure}` : point && resource.if_guessed;
     const near = sure && share >= resource.limit;
     return { share, sure, near, words: near ? `${words}: ${resource.advice}` : words };
   }
 
   /**
-   * An interface has no known capacity, so it is measured against the busiest one on screen.
-   * @param {Feed} feed
-   * @param {TimeRange} range
+   * An interface whose speed is unknown is measured against the busiest one on screen.
+   * @param {Scene} scene
+   * @param {Gauge} gauge
+   * @param {number} traffic
    */
-  busiestInterface(feed, range) {
+  interfaceLoad(scene, { where }, traffic) {
+    const point = this.read(scene, { metric: 'network_utilization_ratio', where }, 'max');
+    if (point && !point.reason) return point.value;
     const lines = this.items.flatMap(({ part }) => part.gauge && part.kind === 'interface'
-      ? [{ name: '', points: this.pointsOf(feed, part.gauge) }] : []);
-    return Math.max(highest(lines, range, 'value'), QUIET_BYTES_PER_SECOND);
+      ? [{ name: '', chart: '', points: this.pointsOf(scene, part.gauge) }] : []);
+    return traffic / Math.max(highest(lines, scene.range, 'value'), traffic, QUIET_BYTES_PER_SECOND);
   }
 
-  /**
-   * @param {Feed} feed
-   * @param {TimeRange} range
-   * @param {number} time
-   */
-  draw(feed, range, time) {
-    if (this.version !== feed.store.version) {
-      this.version = feed.store.version;
-      this.points.clear();
-      this.build(feed);
-    }
-    const interfaceTop = this.busiestInterface(feed, range);
+  /** @param {Scene} scene */
+  draw(scene) {
+    const { feed } = scene;
+    if (this.version !== feed.charts.store.version) this.build(feed);
+    this.version = feed.charts.store.version;
     for (const { part, button, value } of this.items) {
-      const { gauge } = part, point = gauge ? pointAt(this.pointsOf(feed, gauge), time) : undefined;
+      const { gauge } = part, point = this.read(scene, gauge), up = this.read(scene, part.up);
       const ratio = Boolean(gauge && isRatio(gauge.metric)), figure = point ? point.value : NaN;
-      const load = part.load && this.resourceLoad(feed, part.load, figure, time);
-      const relative = part.kind === 'interface' ? figure / interfaceTop : NaN;
-      const share = ratio ? figure : load ? load.share : relative;
-      const text = gauge ? formatPoint(point, ratio ? 'ratio' : 'bytes_per_second') : '';
-      const known = Number.isFinite(share);
+      const load = part.load && this.resourceLoad(scene, part.load, figure);
+      const share = ratio ? figure : load ? load.share
+        : gauge && part.kind === 'interface' ? this.interfaceLoad(scene, gauge, figure) : NaN;
+      const down = up && up.value === 0, known = Number.isFinite(share) && !down;
+      const text = down ? 'down' : gauge ? formatPoint(point, ratio ? 'ratio' : 'bytes_per_second') : '';
       button.style.backgroundColor = known ? loadColor(share) : '';
       button.style.color = known ? loadInk(share) : '';
       button.classList.toggle('near-limit', Boolean(load && load.near));
       button.title = [part.label, part.detail, ratio && load && load.words ? '' : text, load && load.words]
         .filter(Boolean).join(', ');
-      const both = load && load.sure && (part.kind === 'stack' || part.kind === 'memory');
+      const both = known && load && load.sure && ['stack', 'memory', 'port'].includes(part.kind);
       setText(value, both ? `${text} · ${formatValue(share, 'ratio')}` : text);
     }
   }

@@ -1,4 +1,4 @@
-// Numbers and times as people read them.
+// Numbers as people read them.
 
 /**
  * Three significant digits, without an exponent.
@@ -58,22 +58,9 @@ export function formatPoint(point, unit) {
   return point.reason || (point.rough ? '~' : '') + formatValue(point.value, unit);
 }
 
-/**
- * Local time.
- * @param {number} time Milliseconds.
- * @param {number} resolution Milliseconds: decides whether seconds and tenths are shown.
- */
-export function formatClock(time, resolution) {
-  const date = new Date(time);
-  const parts = [date.getHours(), date.getMinutes(), date.getSeconds()].slice(0, resolution < 60000 ? 3 : 2);
-  const tenths = resolution < 1000 ? `.${Math.floor(date.getMilliseconds() / 100)}` : '';
-  return parts.map(part => String(part).padStart(2, '0')).join(':') + tenths;
-}
-
-/** @param {number} time Milliseconds. */
-export function formatDay(time) {
-  const options = /** @type {const} */ ({ weekday: 'short', day: 'numeric', month: 'short' });
-  return new Date(time).toLocaleDateString(undefined, options);
+/** @param {string} text A message from the daemon or the server. */
+export function sentence(text) {
+  return text.replace(/^(?!hwmon)./, first => first.toUpperCase()).replace(/\.?$/, '.');
 }
 
 /** @param {number} duration Milliseconds. */

@@ -1,9 +1,11 @@
-// From the store's series to the lines of one chart: choosing, adding up and naming.
+// From the store's series to the lines of one chart: choosing, combining and naming.
 
-import { gapPoint } from './store.js';
+import { FOLD_WORDS, foldAll, foldsOf, groups } from './folds.js';
+import { chartText } from './notation.js';
 
-/** A part that did not exist at the time, or had nothing to measure, does not spoil a sum. */
-const NO_PART = ['absent', 'pending', 'idle'];
+/** @typedef {import('./store.js').Store} Store */
+
+export const byName = new Intl.Collator('en', { numeric: true }).compare;
 
 /**
  * A filter on `socket` also works for series that only have a `cpu`. Other labels that a series lacks pass.
@@ -15,39 +17,12 @@ export function choose(all, where, topology) {
   const sockets = new Map(where.socket ? topology.cpus.map(cpu => [String(cpu.id), String(cpu.socket)]) : []);
   return all.filter(({ labels }) => Object.entries(where).every(([label, values]) => {
     const value = labels[label] || (label === 'socket' ? sockets.get(labels.cpu) : undefined);
-    return value === undefined || values.includes(value);
+    return value === undefined || values.includes(value) || values.includes(shortAddress(value));
   }));
 }
 
-/**
- * The extremes of a sum cannot be known from those of its parts, so it has no band.
- * @param {Series[]} parts
- * @param {'sum' | 'mean' | 'max'} fold
- * @returns {Point[]}
- */
-export function combine(parts, fold) {
-  if (parts.length === 1) return parts[0].points;
-  /** @type {Map<number, {first: Point, sum: number, count: number, reason: string, rough: boolean}>} */
-  const steps = new Map();
-  for (const { points } of parts) {
-    for (const point of points) {
-      let step = steps.get(point.from);
-      if (!step) steps.set(point.from, step = { first: point, sum: 0, count: 0, reason: '', rough: false });
-      if (!point.reason) {
-        step.sum = fold === 'max' ? Math.max(step.sum, point.value) : step.sum + point.value;
-        step.count++;
-        step.rough = step.rough || point.rough;
-      } else if (!NO_PART.includes(point.reason)) {
-        step.reason = point.reason;
-      }
-    }
-  }
-  return [...steps.values()].sort((a, b) => a.first.from - b.first.from).map(step => {
-    const { from, until } = step.first, value = fold === 'mean' ? step.sum / step.count : step.sum;
-    if (step.reason || step.count === 0) return gapPoint(from, until, step.reason || step.first.reason);
-    return { from, until, value, min: value, max: value, reason: '', rough: step.rough };
-  });
-}
+/** @param {string} value */
+export const shortAddress = value => value.replace(/^0000:/, '');
 
 /**
  * @param {string} label
@@ -55,13 +30,10 @@ export function combine(parts, fold) {
  */
 function labelText(label, value) {
   if (label === 'socket') return `S${value}`;
-  if (label === 'gpu' || label === 'device') return value.replace(/^0000:/, '');
+  if (['gpu', 'npu', 'device'].includes(label)) return shortAddress(value);
   if (label === 'channel') return `ch ${value}`;
   return /^\d+$/.test(value) ? `${label} ${value}` : value.replace(/_/g, ' ');
 }
-
-/** @param {ChartSpec} spec */
-const addsUpInterfaces = ({ by, where }) => by && !by.includes('interface') && !(where && where.interface);
 
 /**
  * Leaves out the loopback, and interfaces such as bonds and tunnels whose traffic another one counts too.
@@ -73,36 +45,85 @@ function countedOnce(all, topology) {
   return all.filter(one => !uncounted.has(one.labels.interface));
 }
 
-const byName = new Intl.Collator('en', { numeric: true }).compare;
+/**
+ * @param {ChartSpec} spec
+ * @param {string} metric
+ * @param {Store} store
+ * @param {Machine} machine
+ */
+function chosenSeries({ by, where = {} }, metric, store, { metrics, topology }) {
+  const chosen = metric in metrics ? choose(store.series(metric), where, topology) : [];
+  return by && !by.includes('interface') && !where.interface ? countedOnce(chosen, topology) : chosen;
+}
 
 /**
  * @param {ChartSpec} spec
- * @param {import('./store.js').Store} store
+ * @param {Store} store
  * @param {Machine} machine
  * @returns {Line[]}
  */
 export function chartLines(spec, store, machine) {
   return Object.entries(spec.metrics).flatMap(([metric, word]) => {
-    const about = machine.metrics[metric];
-    const chosen = about ? choose(store.series(metric), spec.where || {}, machine.topology) : [];
-    const all = addsUpInterfaces(spec) ? countedOnce(chosen, machine.topology) : chosen;
+    const all = chosenSeries(spec, metric, store, machine), about = machine.metrics[metric];
     if (all.length === 0) return [];
-    const kept = spec.by || about.labels;
+    const kept = (spec.by || about.labels).filter(label => about.labels.includes(label));
     // A label that is the same on every line tells them apart no better than nothing.
     const telling = kept.filter(label => all.some(one => one.labels[label] !== all[0].labels[label]));
-    /** @type {Map<string, Series[]>} */
-    const groups = new Map();
-    for (const one of all) {
-      const key = JSON.stringify(telling.map(label => one.labels[label]));
-      const group = groups.get(key) || [];
-      groups.set(key, group);
-      group.push(one);
-    }
-    return [...groups.values()].map(parts => {
-      const named = telling.length || word ? telling : kept.slice(-1);
-      const words = named.map(label => labelText(label, parts[0].labels[label] || ''));
-      const fold = about.kind === 'rate' || ['bytes', 'watts'].includes(about.unit) ? 'sum' : 'mean';
-      return { name: [...words, word].join(' ').trim() || 'all', points: combine(parts, fold) };
+    const named = telling.length || word ? telling : kept.slice(-1);
+    const filters = Object.entries(spec.where || {}).filter(([label]) => canFilter(about, label));
+    return groups(all, one => telling.map(label => one.labels[label])).map(parts => {
+      const [{ labels }] = parts, words = named.map(label => labelText(label, labels[label] || ''));
+      const where = Object.fromEntries([...filters, ...telling.map(label => [label, [labels[label]]])]);
+      const name = [...words, word].join(' ').trim() || 'all';
+      return { name, chart: chartText(metric, where), points: foldAll(parts, foldsOf(parts, about)) };
     }).sort((a, b) => byName(a.name, b.name));
   });
 }
+
+/**
+ * The lines for how high the chart's own can go. Several that are the same become one.
+ * @param {ChartSpec} spec
+ * @param {Store} store
+ * @param {Machine} machine
+ */
+export function limitLines(spec, store, machine) {
+  const lines = spec.limit ? chartLines({ ...spec, metrics: { [spec.limit]: 'limit' } }, store, machine) : [];
+  const alike = groups(lines, line => [...new Set(line.points.map(point => point.value || 0))].sort());
+  return alike.length === 1 ? [{ ...lines[0], name: 'limit' }] : lines;
+}
+
+/**
+ * All of a chart's lines as one, if a sum or a mean of them makes sense.
+ * @param {ChartSpec} spec
+ * @param {Store} store
+ * @param {Machine} machine
+ */
+export function wholeLine(spec, store, machine) {
+  const [metric, other] = Object.keys(spec.metrics);
+  const all = other ? [] : chosenSeries({ ...spec, by: [] }, metric, store, machine);
+  const folds = all.length ? foldsOf(all, machine.metrics[metric]) : [];
+  const last = folds.filter(({ labels }) => !spec.by || spec.by.some(label => labels.includes(label))).pop();
+  if (!last || folds.some(({ fold }) => fold === 'max')) return null;
+  return { fold: last.fold, points: foldAll(all, folds) };
+}
+
+/**
+ * Says how series were combined, as in "sum over mode, mean over cpu".
+ * @param {ChartSpec} spec
+ * @param {Store} store
+ * @param {Machine} machine
+ */
+export function foldNote(spec, store, machine) {
+  const { by } = spec, [metric] = Object.keys(spec.metrics), all = chosenSeries(spec, metric, store, machine);
+  if (!by || all.length === 0) return '';
+  const [parts] = groups(all, one => by.map(label => one.labels[label]));
+  return foldsOf(parts, machine.metrics[metric]).reverse()
+    .map(({ fold, labels }) => `${FOLD_WORDS[fold]} over ${labels.join(' and ')}`).join(', ');
+}
+
+/**
+ * @param {About} about
+ * @param {string} label
+ */
+export const canFilter = ({ labels }, label) =>
+  labels.includes(label) || label === 'socket' && labels.includes('cpu');

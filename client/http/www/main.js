@@ -1,9 +1,8 @@
 // Starts the page, as soon as the daemon answers.
 
-import { call, fetchMachine } from './api.js';
+import { RETRY_MS, call, fetchMachine } from './api.js';
 import { byId, showText } from './dom.js';
 import { Page } from './page.js';
-import { watchSources } from './sources.js';
 import { toMs } from './store.js';
 import { watchTheme } from './theme.js';
 
@@ -11,14 +10,17 @@ import { watchTheme } from './theme.js';
 let page;
 
 async function start() {
+  const waiting = setTimeout(() => showText(byId('problem'), 'Waiting for the daemon…'), RETRY_MS);
   let answers;
   try {
     // The snapshot waits for the daemon's first tick, and so for its devices.
     answers = await Promise.all([await call('snapshot'), fetchMachine(), call('playback')]);
   } catch (error) {
     showText(byId('problem'), `Reconnecting: ${/** @type {Error} */ (error).message}`);
-    setTimeout(start, 2000);
+    setTimeout(start, RETRY_MS);
     return;
+  } finally {
+    clearTimeout(waiting);
   }
   const [snapshot, machine, playback] = answers;
   // A recording may hold fewer metrics than the machine had.
@@ -27,7 +29,6 @@ async function start() {
   }
   page = new Page(machine, playback, toMs(snapshot.time));
   page.schedule();
-  watchSources();
 }
 
 watchTheme(byId('theme'), () => page && page.schedule());

@@ -1,27 +1,40 @@
-// Ties the view, the data and the panels together. Every change leads to one render().
+// Ties the view, the data and the panels together. Every change leads to one render(), which works out the
+// one moment that all panels show.
 
 import { Controls } from './controls.js';
 import { Diagram } from './diagram.js';
 import { byId, showText } from './dom.js';
 import { Feed } from './feed.js';
+import { Findings } from './findings.js';
+import { showCaveats, showMissing } from './lacks.js';
 import { Lane } from './lane.js';
+import { Marks } from './marks.js';
+import { Moves, clamp } from './moves.js';
+import { metricOf } from './notation.js';
 import { diagramMetrics } from './parts.js';
+import { showSources } from './sources.js';
 import { toMs } from './store.js';
-import { TaskTable } from './tasks.js';
+import { Table } from './table.js';
+import { PROCESSES, WORKLOADS } from './tables.js';
 import { theme } from './theme.js';
 import { Timeline } from './timeline.js';
-import { SPAN_MAX, SPAN_MIN, formatView, hasMetric, parseView, viewCharts } from './view.js';
+import { useZone } from './times.js';
+import { formatView, hasMetric, parseView, viewCharts } from './view.js';
+import { VIEWS } from './views.js';
 
 const ADDRESS_DELAY_MS = 150; // browsers limit how often it may be replaced
-
-/** @typedef {import('./view.js').View} View */
+const DRAWN_BEYOND = 200; // pixels outside the window
 
 /**
- * @param {number} value
- * @param {number} low
- * @param {number} high
+ * @typedef {import('./view.js').View} View
+ *
+ * @typedef {object} Scene What one render() shows.
+ * @property {View} view
+ * @property {Feed} feed
+ * @property {TimeRange} range
+ * @property {Moment} moment
+ * @property {import('./store.js').Store} store It has the moment's figures.
  */
-const clamp = (value, low, high) => Math.round(Math.min(Math.max(value, low), high));
 
 export class Page {
   /**
@@ -30,36 +43,44 @@ export class Page {
    * @param {number} now The daemon's clock, which through a tunnel need not be the browser's.
    */
   constructor(machine, playback, now) {
-    this.feed = new Feed(machine, playback, () => this.schedule());
     const age = playback ? toMs(playback.end - playback.start) : now - toMs(machine.hello.started);
-    const defaultSpan = age > 120e3 ? 300e3 : 60e3;
-    this.view = parseView(location.hash, defaultSpan);
-    this.view.span = playback ? this.fit(this.view.span) : this.view.span;
-    this.feed.now = playback ? toMs(playback.at || 0) || this.playStart() : now;
+    this.feed = new Feed(machine, playback, () => this.schedule());
+    this.feed.now = now;
+    this.moves = new Moves(this);
+    this.defaultSpan = age > 120e3 ? 300e3 : 60e3;
+    this.view = this.readAddress();
+    if (playback) this.feed.now = toMs(playback.at || 0) || this.moves.playStart();
     this.controls = new Controls(this);
-    this.timeline = new Timeline(this);
-    this.tasks = new TaskTable();
+    this.timeline = new Timeline(this.moves, () => this.schedule());
+    this.findings = new Findings(this);
+    this.marks = new Marks(mark => this.findings.choose(mark));
     this.diagram = new Diagram(charts => this.open(charts));
+    this.processes = new Table(PROCESSES, this);
+    this.workloads = new Table(WORKLOADS, this);
+    this.processes.table.id = 'tasks';
+    this.processes.time.id = 'tasks-time';
+    this.processes.note.id = 'tasks-note';
+    byId('processes').append(this.processes.root);
+    byId('workloads').append(this.workloads.root);
     /** @type {Lane[]} */
     this.lanes = [];
     this.lanesKey = '';
     this.frame = 0;
     this.addressTimer = 0;
-    addEventListener('hashchange', () => this.change(parseView(location.hash, defaultSpan)));
+    addEventListener('hashchange', () => this.change(this.readAddress()));
     addEventListener('scroll', () => this.schedule());
     document.addEventListener('visibilitychange', () => this.feed.listen());
-    new ResizeObserver(() => this.schedule()).observe(byId('lanes'));
+    new ResizeObserver(() => this.schedule()).observe(document.body);
   }
 
-  /** A recording starts with something to see, and something left to play. */
-  playStart() {
-    const { from, until } = this.feed.bounds;
-    return from + Math.round(Math.min(this.view.span, (until - from) / 2) / 1000) * 1000;
+  readAddress() {
+    const { view, complaint } = parseView(location.hash, this.defaultSpan);
+    showText(byId('link-note'), complaint);
+    return { ...view, span: this.moves.fit(view.span) };
   }
 
-  get range() {
-    const until = this.view.end === null ? this.feed.now : this.view.end;
-    return { from: until - this.view.span, until };
+  writeAddress() {
+    history.replaceState(null, '', formatView(this.view));
   }
 
   /** The finest step that is asked for. */
@@ -68,27 +89,13 @@ export class Page {
     return playback ? toMs(playback.step) || 1000 : Math.max(this.view.interval, toMs(machine.hello.step));
   }
 
-  get step() {
-    return this.feed.store.step || this.interval;
-  }
-
-  /** @param {number} span */
-  fit(span) {
-    const { from, until } = this.feed.bounds;
-    return clamp(Math.min(span, until - from), SPAN_MIN, SPAN_MAX);
-  }
-
   /** @param {Partial<View>} changes */
   change(changes) {
     this.view = { ...this.view, ...changes };
-    this.view.span = this.fit(this.view.span);
+    this.view.span = this.moves.fit(this.view.span);
     clearTimeout(this.addressTimer);
     this.addressTimer = setTimeout(() => this.writeAddress(), ADDRESS_DELAY_MS);
     this.schedule();
-  }
-
-  writeAddress() {
-    history.replaceState(null, '', formatView(this.view));
   }
 
   /**
@@ -103,61 +110,14 @@ export class Page {
 
   /** @param {string[]} charts */
   open(charts) {
-    const present = charts.filter(chart => hasMetric(this.feed.machine, chart.split(';')[0]));
+    const present = charts.filter(chart => hasMetric(this.feed.machine, metricOf(chart)));
     this.navigate({ name: 'custom', custom: present.length ? present : charts.slice(0, 1) });
-    byId('views').scrollIntoView({ block: 'nearest' });
+    this.revealCharts();
   }
 
-  /** @param {TimeRange} range */
-  show(range) {
-    const span = this.fit(range.until - range.from), { from, until } = this.feed.bounds;
-    this.change({ span, end: clamp((range.from + range.until + span) / 2, from + span, until) });
-  }
-
-  /**
-   * @param {number} factor
-   * @param {number | null} [around] By default the pinned cursor; else the present, or the middle.
-   */
-  zoom(factor, around = this.view.pinned) {
-    const { from, until } = this.range, span = this.fit(this.view.span * factor);
-    const centre = around !== null && around >= from && around <= until ? around : null;
-    if (centre === null && this.view.end === null) return this.change({ span });
-    const fixed = centre === null ? (from + until) / 2 : centre;
-    const end = fixed + (until - fixed) * span / this.view.span;
-    return this.show({ from: end - span, until: end });
-  }
-
-  /** @param {number} share */
-  pan(share) {
-    const { from, until } = this.range, shift = share * this.view.span;
-    if (!this.feed.playback && share > 0 && until + shift >= this.feed.now) this.change({ end: null });
-    else this.show({ from: from + shift, until: until + shift });
-  }
-
-  /** @param {number | null} time */
-  pin(time) {
-    this.change({ pinned: time, end: time === null ? this.view.end : this.range.until });
-  }
-
-  /** @param {number} steps */
-  nudge(steps) {
-    const { from, until } = this.range, { pinned } = this.view, { step } = this;
-    const inside = pinned !== null && pinned >= from && pinned <= until;
-    const time = Math.min(inside ? pinned + steps * step : until - step / 2, this.feed.bounds.until - 1);
-    if (time < from || time > until) this.show({ from: from + steps * step, until: until + steps * step });
-    this.pin(time);
-  }
-
-  /** @param {boolean} [following] */
-  follow(following) {
-    const { feed, range } = this, ended = Boolean(feed.playback) && range.until >= feed.bounds.until;
-    if (following === undefined && this.view.end === null && !ended) return this.change({ end: feed.now });
-    if (feed.playback) feed.now = ended ? this.playStart() : range.until;
-    return this.change({ end: null, pinned: null });
-  }
-
-  hover() {
-    this.schedule();
+  /** Once they are drawn. */
+  revealCharts() {
+    requestAnimationFrame(() => byId('charts').scrollIntoView({ block: 'nearest' }));
   }
 
   schedule() {
@@ -169,39 +129,63 @@ export class Page {
 
   /** @param {ChartSpec[]} charts */
   arrange(charts) {
-    const { view, feed } = this, key = JSON.stringify([view.name, charts]);
+    const { view, feed } = this, key = JSON.stringify([view.name, charts]), custom = view.name === 'custom';
     if (key === this.lanesKey) return;
     this.lanesKey = key;
     this.lanes.forEach(lane => lane.destroy());
     /** @param {number} index */
     const remover = index => () => this.navigate({ custom: this.view.custom.filter((_, i) => i !== index) });
-    const custom = view.name === 'custom';
-    this.lanes = charts.map((chart, i) => new Lane(chart, feed.machine, custom ? remover(i) : null));
+    this.lanes = charts.map((chart, i) =>
+      new Lane(chart, feed.machine, line => this.open([line]), custom ? remover(i) : null));
     byId('lanes').style.setProperty('--count', String(charts.length));
     byId('lanes').replaceChildren(...this.lanes.map(lane => lane.root));
-    showText(byId('empty'), charts.length ? '' : custom
-      ? 'Choose metrics, or click a part of the machine.' : 'Nothing here is measured. Sources says why.');
+    showText(byId('empty'), custom && !charts.length ? 'Choose metrics, or click a part above.' : '');
+  }
+
+  /**
+   * Asks for what the view needs, and gives what there is so far.
+   * @param {ChartSpec[]} charts
+   * @param {number | null} cursor
+   * @returns {Scene}
+   */
+  stage(charts, cursor) {
+    const { view, feed, moves: { range, clock } } = this, { from, until } = feed.bounds;
+    const names = charts.flatMap(chart => Object.keys(chart.metrics).concat(chart.limit || []));
+    const metrics = [...new Set([...diagramMetrics(feed.machine), ...names])]
+      .filter(name => name in feed.machine.metrics).sort();
+    /** @param {number} time */
+    const within = time => clamp(time, from + 1, until);
+    feed.require({ ...range, metrics, interval: this.interval, following: view.end === null },
+      view.pinned === null ? null : within(view.pinned));
+    return { view, feed, range, ...feed.figuresAt(within(cursor === null ? clock : cursor)) };
   }
 
   render() {
-    const { view, feed, range, timeline } = this, charts = viewCharts(view, feed.machine);
-    const names = [...diagramMetrics(feed.machine), ...charts.flatMap(chart => Object.keys(chart.metrics))];
-    const metrics = [...new Set(names)].filter(name => name in feed.machine.metrics).sort();
-    feed.require({ ...range, metrics, interval: this.interval, following: view.end === null });
-    this.arrange(charts);
-    this.controls.draw();
-
-    timeline.range = range;
+    const { view, feed, timeline, findings } = this, { charts, missing } = viewCharts(view, feed.machine);
+    timeline.range = this.moves.range;
     const cursor = timeline.hovered === null ? view.pinned : timeline.hovered;
-    const moment = cursor === null ? range.until - 1 : cursor;
-    const look = [theme(), byId('lanes').clientWidth, devicePixelRatio].join();
-    timeline.draw(range, cursor, this.step);
+    const scene = this.stage(charts, cursor), { range } = scene, workloads = view.name === 'workloads';
+    useZone(view.zone);
+    this.arrange(charts);
+    this.controls.draw(scene);
+    // What lies above the charts must not move them from under the pointer.
+    const panel = byId('why');
+    panel.style.height = timeline.pointer ? panel.style.height || `${panel.offsetHeight}px` : '';
+    findings.draw(scene);
+    document.body.dataset.view = view.name;
+    timeline.draw(scene, cursor !== null || scene.moment.time < range.until);
+    this.marks.draw(findings.entries, range, findings.chosen);
     for (const lane of this.lanes) {
       const box = lane.root.getBoundingClientRect();
-      if (box.top > innerHeight + 200 || box.bottom < -200) continue;
-      lane.draw(feed, range, look, moment, timeline.pointer && timeline.pointer.y);
+      if (box.top > innerHeight + DRAWN_BEYOND || box.bottom < -DRAWN_BEYOND) continue;
+      lane.draw(scene, theme(), timeline.pointer && timeline.pointer.y);
     }
-    this.diagram.draw(feed, range, moment);
-    this.tasks.show(moment, Boolean(feed.playback) || moment < feed.now - 1000, feed.machine.hello);
+    showCaveats(byId('left-out'), charts, feed, range);
+    showMissing(byId('missing'), missing, feed);
+    const lacksMain = view.name !== 'overview' && missing.length && missing[0] === VIEWS[view.name].charts[0];
+    byId('missing').classList.toggle('first', Boolean(lacksMain));
+    showSources(feed.status.answer);
+    if (!workloads) this.diagram.draw(scene);
+    (workloads ? this.workloads : this.processes).draw(scene);
   }
 }

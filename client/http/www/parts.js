@@ -1,6 +1,7 @@
 // The parts of the machine that the diagram shows: what the load of each is, and which charts it opens.
 
-import { chartText } from './views.js';
+import { shortAddress } from './lines.js';
+import { chartText } from './notation.js';
 
 /**
  * @typedef {object} Gauge
@@ -18,14 +19,17 @@ import { chartText } from './views.js';
  * @property {string} detail
  * @property {Gauge | null} gauge The figure that it shows.
  * @property {Load} [load] What colours it. Without one, its gauge does if that is a ratio.
+ * @property {Gauge} [up] At 0, it is down.
  * @property {string[]} charts
  */
 
+const INSTANCE_LOADS = ['gpu_instance_busy_ratio', 'gpu_instance_eu_occupancy_ratio'];
 const GAUGE_METRICS = [
   'cpu_busy_ratio', 'dram_bytes_per_second', 'dram_channel_bytes_per_second', 'pcie_bytes_per_second',
-  'pcie_port_bytes_per_second', 'disk_busy_ratio', 'network_bytes_per_second',
+  'pcie_port_bytes_per_second', 'disk_busy_ratio', 'network_bytes_per_second', 'network_utilization_ratio',
+  'fabric_bytes_per_second', 'fabric_active_ratio', ...INSTANCE_LOADS,
 ];
-const RESOURCES = ['cpu_logical', 'dram', 'upi', 'pcie', 'gpu'];
+const RESOURCES = ['cpu_logical', 'dram', 'upi', 'pcie', 'gpu', 'npu', 'fabric'];
 
 /** @param {Machine} machine */
 export const diagramMetrics = machine =>
@@ -103,7 +107,39 @@ export function gpuPart(gpu) {
   const name = (gpu.name || gpu.driver || 'GPU').replace(/^.*\[(.*)\].*$/, '$1');
   return part('gpu', name, gpu.id, { gpu: gpu.id }, [
     'gpu_busy_ratio', 'gpu_engine_busy_ratio', 'gpu_eu_active_ratio', 'gpu_eu_stall_ratio',
-    'gpu_frequency_hertz', 'gpu_memory_used_bytes', 'gpu_power_watts', 'gpu_temperature_celsius'], 'gpu');
+    'gpu_eu_occupancy_ratio', 'gpu_pipe_active_ratio', 'gpu_block_busy_ratio', 'gpu_frequency_hertz',
+    'gpu_memory_used_bytes', 'gpu_memory_utilization_ratio', 'gpu_pcie_bytes_per_second',
+    'gpu_link_bytes_per_second', 'gpu_power_watts', 'gpu_temperature_celsius', 'gpu_errors'], 'gpu');
+}
+
+/**
+ * MIG instances, or AMD's compute partitions, of which only the occupancy is known.
+ * @param {Topology['gpus'][0]} gpu
+ */
+export function instanceParts({ id: gpu, partitioning = '', instances = [] }) {
+  const loads = INSTANCE_LOADS.slice(partitioning === 'MIG' ? 0 : 1);
+  return instances.map(({ id, profile = '' }) =>
+    part('instance', `${shortAddress(gpu)}/${id} ${profile}`.trim(), partitioning, { gpu, instance: id }, [
+      ...loads, 'gpu_instance_eu_active_ratio', 'gpu_instance_pipe_active_ratio',
+      'gpu_instance_memory_used_bytes', 'gpu_instance_memory_utilization_ratio']));
+}
+
+/** @param {Topology['npus'][0]} npu */
+export function npuPart(npu) {
+  return part('npu', npu.name || 'NPU', [npu.id, npu.driver].filter(Boolean).join(' '), { npu: npu.id },
+    ['npu_busy_ratio', 'npu_memory_used_bytes', 'npu_frequency_hertz'], 'npu');
+}
+
+/**
+ * @param {Topology['fabric'][0]} port
+ * @returns {Part}
+ */
+export function portPart({ id, device, port, kind, rate, pci }) {
+  const made = part('port', id, [kind, rate, pci].filter(Boolean).join(' '), { device, port }, [
+    'fabric_bytes_per_second', 'fabric_utilization_ratio', 'fabric_packets_per_second',
+    'fabric_transmit_waits_per_second', 'fabric_congestion_notices_per_second', 'fabric_errors_per_second',
+    'fabric_active_ratio'], 'fabric');
+  return { ...made, up: { ...made.gauge, metric: 'fabric_active_ratio' } };
 }
 
 /**
@@ -116,7 +152,7 @@ export function gpuPart(gpu) {
 export function devicePart(topology, device, stack) {
   const port = stack && (stack.ports || []).find(one => one.devices.includes(device.id));
   const kind = DEVICE_KINDS.get((device.class || '').slice(0, 2));
-  const label = device.name || `${kind} ${device.id.replace(/^0000:/, '')}`;
+  const label = device.name || `${kind} ${shortAddress(device.id)}`;
   const detail = [device.id, device.driver].filter(Boolean).join(' ');
   const link = part('device', label, detail, { device: device.id },
     ['pcie_link_capacity_ratio', 'pcie_link_lanes', 'pcie_errors']);
@@ -147,6 +183,6 @@ export function diskPart(device) {
 /** @param {string} name */
 export function interfacePart(name) {
   return part('interface', name, 'network interface', { interface: name }, [
-    'network_bytes_per_second', 'network_packets_per_second', 'network_errors_per_second',
-    'network_drops_per_second']);
+    'network_bytes_per_second', 'network_utilization_ratio', 'network_packets_per_second',
+    'network_errors_per_second', 'network_drops_per_second']);
 }

@@ -72,19 +72,25 @@ export class LinePlot {
     this.host = host;
     /** @type {Dygraph | null} */
     this.graph = null;
+    /** The highest value on the axis. */
+    this.top = 1;
   }
 
   /**
-   * @param {Line[]} lines At least one.
+   * @param {Line[]} measured At least one.
+   * @param {Line[]} limits
    * @param {TimeRange} range
    * @param {string} unit
    */
-  draw(lines, range, unit) {
-    const top = roundUp(highest(lines, range, 'max'), unit), data = rows(lines, range);
+  draw(measured, limits, range, unit) {
+    const lines = measured.concat(limits), data = rows(lines, range);
+    const top = this.top = roundUp(highest(lines, range, 'max'), unit);
     const lowest = Math.min(0, ...lines.map(line => Math.min(...line.points.map(point => point.min || 0))));
+    const dashes = lines.map((_, i) => [`line ${i}`, { strokePattern: i < measured.length ? null : [5, 4] }]);
     const options = {
       labels: ['time', ...lines.map((_, i) => `line ${i}`)],
-      colors: lines.map((_, i) => lineColor(i)),
+      colors: lines.map((_, i) => i < measured.length ? lineColor(i) : cssColor('muted')),
+      series: Object.fromEntries(dashes),
       dateWindow: [range.from, range.until],
       gridLineColor: cssColor('grid'),
       axisLineColor: 'transparent',

@@ -1,9 +1,6 @@
 // The state of each source: why a chart is missing, and what would bring it.
 
-import { call } from './api.js';
-import { byId, element, showText } from './dom.js';
-
-const REFRESH_MS = 3000;
+import { byId, element } from './dom.js';
 
 /**
  * @param {string} name
@@ -16,17 +13,11 @@ function entry(name, source) {
   return [element('dt', '', name), state];
 }
 
-export function watchSources() {
-  let shown = '';
-  const refresh = async () => {
-    /** @type {{sources: Record<string, SourceState>, daemon?: SourceState}} */
-    const { sources, daemon } = await call('status').catch(() => ({ sources: {} }));
-    const caps = [...Object.values(sources), daemon].flatMap(one => one && one.left_out || []);
-    showText(byId('left-out'), caps.map(cap => cap.message).join(' · '));
-    if (JSON.stringify(sources) === shown) return;
-    shown = JSON.stringify(sources);
-    byId('sources').replaceChildren(...Object.entries(sources).flatMap(pair => entry(...pair)));
-  };
-  refresh();
-  setInterval(() => document.hidden || refresh(), REFRESH_MS);
+/** @param {Status | null} status */
+export function showSources(status) {
+  const list = byId('sources'), sources = status ? Object.entries(status.sources) : [];
+  const key = JSON.stringify(sources.map(([name, one]) => [name, one.state, one.detail, one.remedy]));
+  if (key === list.dataset.key) return;
+  list.dataset.key = key;
+  list.replaceChildren(...sources.flatMap(pair => entry(...pair)));
 }

@@ -1,28 +1,24 @@
 // The time axis and the one cursor that all charts share, with the pointer and the keys that move them.
 
 import { byId, element, setText } from './dom.js';
-import { formatClock, formatDay, formatDuration } from './format.js';
+import { formatDuration } from './format.js';
 import { AXIS_WIDTH } from './plot.js';
+import { lengthOf } from './store.js';
+import { formatClock, formatDay, formatStep, zoneOffset } from './times.js';
 
 const TICKS = [0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 10800, 21600, 43200, 86400];
 const TICK_SPACING = 90;
+const TICK_WIDTH = 72;
 const DRAG_THRESHOLD = 5;
 
-/**
- * @typedef {object} TimeActions
- * @property {(range: TimeRange) => void} show Holds the charts on this range.
- * @property {(factor: number, around?: number) => void} zoom
- * @property {(share: number) => void} pan By this share of the range.
- * @property {(time: number | null) => void} pin
- * @property {(steps: number) => void} nudge Moves the pinned cursor.
- * @property {(following?: boolean) => void} follow Without an argument, toggles.
- * @property {() => void} hover
- */
-
 export class Timeline {
-  /** @param {TimeActions} actions */
-  constructor(actions) {
+  /**
+   * @param {import('./moves.js').Moves} actions
+   * @param {() => void} onHover
+   */
+  constructor(actions, onHover) {
     this.actions = actions;
+    this.onHover = onHover;
     this.root = byId('timeline');
     this.axis = byId('axis');
     this.range = { from: 0, until: 1 };
@@ -34,7 +30,7 @@ export class Timeline {
     this.root.onpointermove = event => this.move(event);
     this.root.onpointerup = event => this.release(event);
     this.root.onpointerleave = this.root.onpointercancel = () => this.leave();
-    this.root.ondblclick = event => this.shareAt(event) >= 0 && actions.follow(true);
+    this.root.ondblclick = event => this.isOnPlot(event) && actions.follow(true);
     this.root.onkeydown = event => this.key(event);
     this.root.addEventListener('wheel', event => this.wheel(event), { passive: false });
   }
@@ -43,6 +39,11 @@ export class Timeline {
   shareAt(event) {
     const box = this.axis.getBoundingClientRect();
     return Math.min((event.clientX - box.left - AXIS_WIDTH) / (box.width - AXIS_WIDTH), 0.9999);
+  }
+
+  /** @param {MouseEvent} event */
+  isOnPlot(event) {
+    return this.shareAt(event) >= 0 && !(/** @type {Element} */ (event.target).closest('.gutter, .mark'));
   }
 
   /** @param {number} share */
@@ -58,7 +59,7 @@ export class Timeline {
   /** @param {PointerEvent} event */
   press(event) {
     const share = this.shareAt(event);
-    if (share < 0 || event.button > 1 || /** @type {Element} */ (event.target).closest('.gutter')) return;
+    if (!this.isOnPlot(event) || event.button > 1) return;
     const pans = event.shiftKey || event.button === 1 || event.pointerType === 'touch';
     this.drag = { share, x: event.clientX, range: this.range, pans, moved: false };
     this.root.setPointerCapture(event.pointerId);
@@ -67,14 +68,14 @@ export class Timeline {
   /** @param {PointerEvent} event */
   move(event) {
     const share = this.shareAt(event), { drag } = this;
-    this.pointer = share >= 0 || drag ? { share: Math.max(share, 0), y: event.clientY } : null;
+    this.pointer = this.isOnPlot(event) || drag ? { share: Math.max(share, 0), y: event.clientY } : null;
     if (drag && (drag.moved || Math.abs(event.clientX - drag.x) > DRAG_THRESHOLD)) {
       const shift = drag.pans ? (drag.share - share) * (drag.range.until - drag.range.from) : 0;
       drag.moved = true;
       // Also for a selection, so that the charts do not move on below it.
       this.actions.show({ from: drag.range.from + shift, until: drag.range.until + shift });
     }
-    this.actions.hover();
+    this.onHover();
   }
 
   /** @param {PointerEvent} event */
@@ -89,7 +90,7 @@ export class Timeline {
 
   leave() {
     this.pointer = this.drag = null;
-    this.actions.hover();
+    this.onHover();
   }
 
   /**
@@ -126,39 +127,48 @@ export class Timeline {
   }
 
   /**
+   * The times on the axis. None is so near the end that it would be cut off.
    * @param {TimeRange} range
-   * @param {number | null} cursor
-   * @param {number} step
+   * @param {number} width
    */
-  draw(range, cursor, step) {
-    const span = range.until - range.from, { drag, pointer, root: { style } } = this;
-    const wanted = span * TICK_SPACING / Math.max(this.axis.clientWidth - AXIS_WIDTH, 1);
-    const every = 1000 * (TICKS.find(seconds => seconds * 1000 >= wanted) || TICKS[TICKS.length - 1]);
-    const zone = new Date(range.from).getTimezoneOffset() * 60000;
-    const shown = cursor !== null && cursor >= range.from && cursor <= range.until;
-    /**
-     * @param {number} time
-     * @param {string} className
-     * @param {string} text
-     */
-    const mark = (time, className, text) => {
-      const label = element('span', className, text);
-      label.style.setProperty('--at', String((time - range.from) / span));
-      return label;
-    };
-    const marks = [];
-    const first = Math.ceil((range.from - zone) / every) * every + zone;
-    for (let time = first; time < range.until; time += every) {
-      marks.push(mark(time, 'tick', every >= 864e5 ? formatDay(time) : formatClock(time, every)));
+  ticks(range, width) {
+    const perPixel = lengthOf(range) / width, zone = zoneOffset(range.from), ticks = [];
+    const wanted = perPixel * TICK_SPACING / 1000;
+    const every = 1000 * (TICKS.find(seconds => seconds >= wanted) || Math.max(...TICKS));
+    const first = Math.ceil((range.from + zone) / every) * every - zone;
+    for (let time = first; time < range.until - TICK_WIDTH * perPixel; time += every) {
+      const tick = element('span', 'tick', every >= 864e5 ? formatDay(time) : formatClock(time, every));
+      tick.style.left = `${AXIS_WIDTH + (time - range.from) / perPixel}px`;
+      ticks.push(tick);
     }
-    if (shown) marks.push(mark(cursor, 'tick now', formatClock(cursor, Math.min(step, 1000))));
-    this.axis.replaceChildren(...marks);
-    setText(byId('day'), `${formatDay(shown ? cursor : range.until)} · steps of ${formatDuration(step)}`);
+    return ticks;
+  }
+
+  /**
+   * @param {import('./page.js').Scene} scene
+   * @param {boolean} marked Whether the moment gets a cursor. At the charts' very end it needs none.
+   */
+  draw({ range, moment, feed }, marked) {
+    const { drag, pointer, axis, root: { style } } = this, width = Math.max(axis.clientWidth - AXIS_WIDTH, 1);
+    /** @param {number} time */
+    const share = time => Math.min(Math.max((time - range.from) / lengthOf(range), 0), 1);
+    const before = moment.until <= range.from, after = moment.from >= range.until;
+    const label = element('span', 'tick now', before ? '◂ ' : '', formatStep(moment), after ? ' ▸' : '');
+    const ticks = this.ticks(range, width);
+    axis.replaceChildren(...ticks, label);
+    const middle = AXIS_WIDTH + width * (share(moment.from) + share(moment.until)) / 2;
+    const size = label.offsetWidth;
+    const left = Math.max(Math.min(middle - size / 2, axis.clientWidth - size), 0);
+    const covered = ticks.filter(({ offsetLeft: x, offsetWidth: w }) => x < left + size && x + w > left);
+    label.style.left = `${left}px`;
+    covered.forEach(tick => tick.remove());
+    const step = marked ? lengthOf(moment) : feed.step;
+    setText(byId('day'), `${formatDay(moment.until)} · steps of ${formatDuration(step)}`);
 
     const selecting = drag && drag.moved && !drag.pans && pointer;
-    const at = shown ? (cursor - range.from) / span : 0, other = selecting ? drag.share : at;
-    this.root.classList.toggle('has-cursor', shown);
-    style.setProperty('--cursor', String(Math.min(at, other)));
-    style.setProperty('--selected', String(Math.abs(at - other)));
+    const [one, other] = selecting ? [drag.share, pointer.share] : [share(moment.from), share(moment.until)];
+    this.root.classList.toggle('has-cursor', marked && !before && !after);
+    style.setProperty('--cursor', String(Math.min(one, other)));
+    style.setProperty('--selected', String(Math.abs(one - other)));
   }
 }
