@@ -83,11 +83,11 @@ groups:
           description: It is stalled {{ $value | humanizePercentage }} of the time. Compare its memory with its limit.
 
       - alert: WorkloadOomKilled
-        expr: hwmond_recent_incidents{kind="oom_kill"}
+        expr: max_over_time(hwmond_workload_oom_kills[15m]) > 0
         labels:
           severity: warning
         annotations:
-          summary: A process of {{ or $labels.workload "the system" }} on {{ $labels.instance }} was killed for lack of memory
+          summary: A process of {{ $labels.name }} on {{ $labels.instance }} was killed for lack of memory
           description: Run `hwmonctl why --since 20m` there.
 
       - alert: HardwareError
@@ -122,6 +122,15 @@ groups:
         annotations:
           summary: The CPU in {{ $labels.device }} on {{ $labels.instance }} keeps being slowed by heat
           description: Check its cooling.
+
+      # This also sees a workload that was gone before its counters were read.
+      - alert: KilledForMemory
+        expr: hwmond_recent_incidents{kind="oom_kill"} unless on (instance) max_over_time(hwmond_workload_oom_kills[15m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: A process of {{ or $labels.workload "the system" }} on {{ $labels.instance }} was killed for lack of memory
+          description: Run `hwmonctl incidents --kind oom_kill` there as root for its name.
 
       - alert: FabricPortDown
         expr: hwmond_fabric_active_ratio == 0 and max_over_time(hwmond_fabric_active_ratio[1d]) > 0
