@@ -20,6 +20,10 @@ A line with the state *capped* warns that a limit leaves something out, and
 names the setting that raises it. The line *history reach* says how far back
 each step of history goes.
 
+It names the fabric ports that are not active, the devices that have counted
+memory or PCIe errors since boot, and each kind of incident of the last day.
+These are at most a *warn*.
+
 It also checks this machine's kernel version, whether a paranoid sysctl is open,
 which hwmond never needs, and your tier, including a group that you joined after
 logging in.

@@ -19,6 +19,9 @@ becomes the gauge *hwmond_X*. Unknown values are left out.
 and the caller's tier, and *hwmond_source_state* is 1 for the state that each
 source is in.
 
+Without a _PATTERN_, *hwmond_recent_incidents* counts the incidents of the last
+15 minutes by _kind_, _severity_, _device_ and _workload_.
+
 # OPTIONS
 
 *--textfile* _FILE_

@@ -163,11 +163,40 @@ out, and *~* marks an estimate. The row */* is what belongs to no workload.
 	Both have every column. In CSV, the row for all others has their number
 	under _workloads_.
 
+## incidents [OPTION...]
+
+Lists hardware errors, links that went down or lost speed, thermal throttling
+and OOM kills, the newest first. Repeats that are less than a minute apart share
+a row. An empty list is no failure.
+
+*--since* _TIME_, *--until* _TIME_
+	The window. By default it is the last hour, or all of a recording.
+
+*-k*, *--kind* _KIND_
+	Only *gpu_reset*, *gpu_xid*, *gpu_error*, *memory_error*, *pcie_error*,
+	*fabric_error*, *link_down*, *link_degraded*, *thermal_throttle* or
+	*oom_kill*, or the kinds that match a glob.
+
+*-d*, *--device* _NAME_, *-w*, *--workload* _NAME_
+	Only those of this device or workload. _NAME_ is a glob.
+
+*-e*, *--errors*
+	Only those in which work or data may have been lost.
+
+*-s*, *--sort* _KEY_
+	*time* (the default), *last* (the latest repeat), *count* or *kind*.
+
+*-n*, *--limit* _COUNT_
+	At most this many rows.
+
+*--json*, *--csv*
+	Both have every column.
+
 ## topology [--cpus] [--json | --csv]
 
 Shows sockets, NUMA nodes, memory channels, socket links, PCIe stacks and
-devices, and GPUs. *--cpus* adds each CPU with its core. CSV is one table, whose
-column _list_ says what a row describes.
+devices, GPUs and fabric ports. *--cpus* adds each CPU with its core. CSV is one
+table, whose column _list_ says what a row describes.
 
 ## describe [--events] [--json | --csv] [PATTERN...]
 

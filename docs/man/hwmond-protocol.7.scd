@@ -145,6 +145,12 @@ _gpus_
 	(four hex digits), _card_ and _render_ (device names), _integrated_,
 	and _oa_ with the running _set_ and the available _sets_.
 
+_fabric_
+	RDMA ports: _id_, _device_ and _port_ as in the labels, _kind_
+	(*infiniband*, *roce*, *iwarp*, *efa*, *omnipath*, *other*), _state_
+	(*down*, *init*, *armed*, *active*), _pci_, _node_ and _interface_. An
+	active port has _rate_ (the kernel's text) and _capacity_bytes_per_second_.
+
 _interfaces_ is an object, and is missing until /proc/net/dev has been read. It
 has three lists of the network interfaces that a total must leave out:
 _loopback_; _stacked_, which are bonds, bridges and VLANs; and _virtual_, which
@@ -282,6 +288,22 @@ that _metrics.md_ lists; history keeps them all. Rows do not overlap, and the
 one named */* is the remainder. These flags appear only while they are true:
 _estimate_, _socket_estimate_ and _gpu_estimate_ for shares of hardware,
 _from_tasks_ on cgroup v1, and _ended_.
+
+## incidents
+
+Takes _since_ (default -3600), _until_, _sort_ (*time*, *last*, *count* or
+*kind*), _limit_, and the globs _kind_, _severity_, _device_ and _workload_.
+Returns _time_ and _interval_ (the window), _count_, _incidents_ and _others_,
+whose _count_ is the sum of the rows that are not listed.
+
+A row has _kind_ (*hwmonctl*(1) lists them), _severity_ (*warning* or *error*),
+_device_, _workload_, _detail_, _time_, _last_time_ and _count_, and for a killed
+process _pid_, _name_ and _uid_. What does not apply is null. _detail_ is for
+people, and its words may change.
+
+A time is the end of the second in which the daemon saw the incident. A window
+includes its end but not its start, so adjoining windows count each incident
+once. Within a window, repeats that are less than 60 seconds apart are one row.
 
 ## pause, resume
 

@@ -59,12 +59,15 @@ static uint64_t blame_modules(struct output *out, struct controller *controller,
 	for (size_t i = 0; i < controller->module_count; i++) {
 		struct module *module = &controller->modules[i];
 		char label[96], device[LABEL_VALUE_MAX];
-		uint64_t total, own;
+		uint64_t total, rise, own;
 
 		if (file_read_u64(fd, &total, "%s/dimm_%s", module->folder, classes[class].file) < 0)
 			continue;
-		own = error_counter_rise(&module->errors[class], total);
-		own = MIN(own, count);
+		rise = error_counter_rise(&module->errors[class], total);
+		own = MIN(rise, count);
+		/* In a flood the module has counted on since its controller was read. That is for next time.
+		 */
+		module->errors[class].last -= rise - own;
 		if (own == 0)
 			continue;
 		snprintf(device, sizeof(device), "%s/%s", controller->name,
