@@ -44,7 +44,7 @@ static double audience_of(const struct workload *workload, double uid)
 	if (workload->user != WORKLOAD_NO_USER)
 		return workload->user;
 	if (workload->kind == KIND_CGROUP)
-		return uid > 0 && strcmp(workload->cgroup, "/") != 0 ? uid : UID_HOST;
+		return uid == 0 || workload->branch || strcmp(workload->cgroup, "/") == 0 ? UID_HOST : uid;
 	return workload->kind == KIND_JOB || workload->kind == KIND_SESSION ? uid : UID_HOST;
 }
 

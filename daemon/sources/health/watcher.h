@@ -3,7 +3,7 @@
 
 #include "sources/health/health.h"
 #include "sources/incident.h"
-#include "sources/system/role.h"
+#include "sources/system/shared.h"
 
 /* Devices and cores take turns: each second reads a few, or as many as it takes to get round in this time. */
 #define HEALTH_ROUND_SECONDS 5

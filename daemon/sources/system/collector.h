@@ -3,7 +3,7 @@
 
 #include "sources/sampler.h"
 #include "sources/system/metrics.h"
-#include "sources/system/role.h"
+#include "sources/system/shared.h"
 
 struct collector_context {
 	int root_fd;

@@ -1,10 +1,9 @@
-/* The worker `system`: the samplers that only read files which anyone may read. */
+/* What the samplers of the worker `system` share. */
 #pragma once
 
 #include "sources/system/link_speeds.h"
 #include "sources/system/topology.h"
 
-/* Its samplers' `shared`. */
 struct system_shared {
 	/*
 	 * Read once, while interrupting CPUs is still allowed, and while a capture that is closed to the

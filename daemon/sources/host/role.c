@@ -1,5 +1,4 @@
-#include "sources/system/role.h"
-
+/* The worker `system`: the samplers that need no capability. */
 #include "base/file.h"
 #include "sources/fabric/fabric.h"
 #include "sources/health/health.h"
