@@ -199,6 +199,18 @@ static void descend(struct workload *workload, const char *directory, size_t len
 	*(char *)mempcpy(at, directory, length) = '\0';
 }
 
+/* The kernel adds a remark to the path of a zombie whose cgroup has been removed. */
+static size_t length_of_name(const char *name)
+{
+	static const char remark[] = " (deleted)";
+	size_t length = strcspn(name, "/");
+
+	while (length >= strlen(remark) &&
+	       memcmp(name + length - strlen(remark), remark, strlen(remark)) == 0)
+		length -= strlen(remark);
+	return length;
+}
+
 void workload_of(const char *cgroup, struct workload *ret)
 {
 	const char *start = cgroup;
@@ -211,7 +223,7 @@ void workload_of(const char *cgroup, struct workload *ret)
 	strcpy(ret->name, "/");
 	ret->id[0] = '\0';
 	for (int depth = 0; ret->branch && *cgroup == '/' && depth < WORKLOAD_DEPTH_MAX; depth++) {
-		size_t length = strcspn(++cgroup, "/");
+		size_t length = length_of_name(++cgroup);
 
 		/* A path that fills the field may have been cut. ".." leads out of a cgroup namespace. */
 		if (length == 0 || length > NAME_MAX || cgroup + length - start >= FIELD_TEXT_MAX - 1 ||

@@ -63,8 +63,9 @@ def workloads(bed: Bed) -> Iterator[Line]:
     time.sleep(3)
     costs = steady_costs({"alone": processes(alone), "whole": processes(whole),
                           **{name: peer.processes for name, peer in others.items()}}, 4)
-    yield Line("Workloads: 500 cgroups, 20 busy", "ms/s", costs["alone"].cpu_ms,
-               "systemd-cgtop", costs["systemd-cgtop"].cpu_ms, 1 / 5)
+    for name in others:
+        yield Line("Workloads: 500 cgroups, 20 busy", "ms/s", costs["alone"].cpu_ms, name, costs[name].cpu_ms,
+                   1 / 5)
     yield Line("  with system, sched and tasks", "ms/s", costs["whole"].cpu_ms, "atop", costs["atop"].cpu_ms,
                1 / 5)
     cgtop_us_each = 1000 * costs["systemd-cgtop"].cpu_ms / 500

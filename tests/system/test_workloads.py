@@ -4,11 +4,13 @@ import csv
 import json
 import os
 import signal
+import subprocess
 import time
 
 import pytest
 from cgroup_machine import CgroupMachine
-from harness import RpcError, needs_root, wait_for
+from harness import BUILD, RpcError, needs_root, wait_for
+from pmu_machine import skylake
 
 ALICE, BOB = 61001, 61002
 MANAGER = f"/user.slice/user-{ALICE}.slice/user@{ALICE}.service"
@@ -200,3 +202,43 @@ def test_the_verb_keeps_names_as_text(machine, start_daemon):
     assert "--since finds" in daemon.ctl("workloads", "nothing").stderr
     wrong = daemon.ctl("workloads", "--kind", "docker")
     assert wrong.returncode == 2 and "container" in wrong.stderr
+
+
+def test_a_recording_carries_workloads(machine, start_daemon, tmp_path):
+    machine.make("/system.slice/db.service", machine.process(), memory=5 << 20)
+    daemon = start_daemon(["workloads"], sysroot=machine.root)
+    daemon.ctl("record", "--duration", "2s", tmp_path / "saved.zst", check=True)
+    done = subprocess.run([BUILD / "hwmonctl", "--replay", tmp_path / "saved.zst", "workloads", "--json",
+                           "db*"],
+                          capture_output=True, check=True)
+    assert json.loads(done.stdout)["workloads"] == [rows(daemon)["db.service"]]
+
+
+def test_shares_add_up_to_the_machine_and_are_sensitive(machine, start_daemon):
+    mine = machine.make(f"{MANAGER}/app.slice/solver.service", machine.process(ALICE))
+    system = machine.make("/system.slice/db.service", machine.process())
+    daemon = skylake(machine.root).start(start_daemon, ["workloads", "core", "uncore"])
+    metrics = {"instructions_per_second": "cpu_instructions_per_second",
+               "cycles_per_second": "cpu_cycles_per_second",
+               "dram_bytes_per_second": "dram_bytes_per_second"}
+    totals = {key: sum(entry["value"] for entry in daemon.wait_values(metric)) for key,
+              metric in metrics.items()}
+
+    def busy_second():
+        with at_once(daemon):
+            machine.use(mine, usage=3000000)
+            machine.use(system, usage=1000000)
+        time.sleep((0.25 - time.time()) % 1)
+        answer = daemon.call("workloads")
+        return all(row["cycles_per_second"] for row in answer["workloads"] if row["name"] != "/") and answer
+
+    answer = wait_for(busy_second, "shares")
+    found = {row["name"]: row for row in answer["workloads"]}
+    for key, total in totals.items():
+        assert sum(row[key] for row in found.values()) == pytest.approx(total, rel=0.05)
+        assert found["solver.service"][key] == pytest.approx(3 * found["db.service"][key], rel=0.001)
+    assert found["solver.service"]["estimate"] and found["solver.service"]["socket_estimate"]
+    with daemon.public(ALICE) as alice:
+        seen = rows(alice, time=answer["time"])
+    assert seen["solver.service"]["cpu_seconds_per_second"] > 1
+    assert {seen[name][key] for name in ("solver.service", "db.service") for key in metrics} == {None}

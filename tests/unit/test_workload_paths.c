@@ -55,6 +55,7 @@ static const struct {
 	{ "/pbs_jobs.service/jobid/77.head", "", "job", "77.head", NOBODY },
 	{ "/system.slice/htcondor/condor_var_lib_condor_execute_slot1_1@h.slice", "/a.scope", "job",
 	  "slot1_1@h", NOBODY },
+	{ "/system.slice/build.service", " (deleted)", "service", "build.service", NOBODY },
 	{ "/batch/night", "", "cgroup", "batch/night", NOBODY },
 
 	/* What a user or a container names after somebody else's stays theirs. */

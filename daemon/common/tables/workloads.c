@@ -90,7 +90,7 @@ static const struct column columns[WORKLOAD_COLUMN_COUNT] = {
 		FLAG("gpu_estimate", "It shared a GPU, so its GPU power is an estimate.", PRIVATE),
 	[WORKLOAD_FROM_TASKS] =
 		FLAG("from_tasks", "A cgroup file is missing, so the sum of its processes stands in."),
-	[WORKLOAD_ENDED] = { "ended", COLUMN_FLAG, MERGE_LAST, "Its cgroup was removed." },
+	[WORKLOAD_ENDED] = { "ended", COLUMN_FLAG, MERGE_LAST, "Its last process has ended." },
 };
 
 static const struct sort sorts[] = {

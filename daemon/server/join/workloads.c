@@ -232,6 +232,8 @@ static bool write_row(struct workloads_join *join, size_t party)
 	if (field_compare(table_workloads.second_owner.uid, row[WORKLOAD_UID],
 	                  (union field){ group->listed_uid }) != 0)
 		unlist(join, group);
+	if (over && only_tasks)
+		row[WORKLOAD_ENDED].number = 1;
 	if (!over || has_use(row) || row[WORKLOAD_OOM_KILLS].number > 0) {
 		group->listed |= table_rows_put(&join->workloads->rows, join, row) == 0;
 		group->listed_uid = row[WORKLOAD_UID].number;

@@ -45,7 +45,8 @@ static void send_row(const struct node *node, const double *amounts, struct rows
 	row[WORKLOAD_DISK_WRITE].number = amounts[CGROUP_WRITTEN_BYTES] / seconds;
 	row[WORKLOAD_ESTIMATE].number = node->split;
 	row[WORKLOAD_FROM_TASKS].number = round->legacy;
-	row[WORKLOAD_ENDED].number = !node->present;
+	row[WORKLOAD_ENDED].number =
+		!node->present || (!node->branch && node->processes == 0 && node->cpu_fd >= 0);
 	output_row(round->out, &table_cgroups, row);
 	for (size_t i = 0; i < CGROUP_COUNTER_COUNT; i++)
 		round->totals[i] = number_merge(MERGE_SUM, round->totals[i], amounts[i]);

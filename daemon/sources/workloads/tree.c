@@ -51,7 +51,8 @@ static struct node *add(struct tree *tree, struct node *parent, const char *cgro
 	node->cpu_fd = node->watch = -1;
 	node->reading =
 		(struct cgroup_reading){ .memory_bytes = NAN, .memory_limit_bytes = NAN, .cpu_limit = NAN };
-	node->uid = node->processes = NAN;
+	node->uid = workload.kind == KIND_CGROUP || workload.kind == KIND_JOB ? NAN : 0;
+	node->processes = NAN;
 	node->user = workload.user == WORKLOAD_NO_USER && parent ? parent->user : workload.user;
 	node->registry = workload.registry;
 	node->kind = workload.kind;
