@@ -11,6 +11,7 @@
 /* A longer cell pushes the rest of its own row to the right, and no other. */
 #define COLUMN_WIDTH_MAX 100
 #define CUT_COLUMNS_MIN 24
+#define PIPE_COLUMNS 400
 
 struct aligned {
 	char *alignments;
@@ -91,7 +92,8 @@ void aligned_fit_terminal(struct aligned *table, FILE *out)
 {
 	struct winsize size;
 
-	table->line_columns = ioctl(fileno(out), TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+	table->line_columns =
+		ioctl(fileno(out), TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : PIPE_COLUMNS;
 }
 
 static void cut_last_cells(struct aligned *table)

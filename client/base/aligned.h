@@ -16,7 +16,7 @@ PRINTF_LIKE(2, 3) void aligned_addf(struct aligned *table, const char *format, .
 /* Adds one cell for each part of "PID|USER|NAME". */
 void aligned_add_titles(struct aligned *table, const char *titles);
 
-/* If `out` is a terminal, the last column is cut to what is left of its width. */
+/* Cuts the last column to what is left of the terminal's width, or of a long line if `out` is none. */
 void aligned_fit_terminal(struct aligned *table, FILE *out);
 
 /* Prints the rows added since the last time. Columns never grow narrower. */

@@ -113,11 +113,38 @@ ssize_t row_unpack(const struct table *table, uint64_t columns, const unsigned c
 	return (ssize_t)used;
 }
 
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+	return hash ^ hash >> 32;
+}
+
+/* Eight bytes at a time, since a key can hold several paths. */
+static uint64_t mix_text(uint64_t hash, const char *text)
+{
+	size_t length = strnlen(text, FIELD_TEXT_MAX - 1), at = 0;
+	uint64_t word;
+
+	for (; at + sizeof(word) <= length; at += sizeof(word)) {
+		memcpy(&word, text + at, sizeof(word));
+		hash = mix(hash, word);
+	}
+	for (word = 0; at < length; at++)
+		word = word << 8 | (unsigned char)text[at];
+	return mix(mix(hash, word), length);
+}
+
 uint64_t row_key(const struct table *table, const union field *row, size_t count)
 {
-	unsigned char packed[ROW_PACKED_MAX];
+	uint64_t hash = count;
 
-	return map_hash(packed, row_pack(table, COLUMN_BIT(count) - 1, row, packed));
+	for (size_t i = 0; i < count; i++)
+		if (table->columns[i].type == COLUMN_TEXT)
+			hash = mix_text(hash, row[i].text ?: "");
+		else
+			hash = mix(hash, fabs(row[i].number) < 0x1p62 ? (uint64_t)llround(row[i].number)
+			                                              : UINT64_C(1) << 63);
+	return hash;
 }
 
 bool row_keys_are_equal(const struct table *table, const union field *a, const union field *b, size_t count)

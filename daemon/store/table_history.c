@@ -123,14 +123,14 @@ void table_history_add_second(struct table_history *history, const struct table_
 void table_history_add_overtaken(struct table_history *history, const struct table_rows *rows)
 {
 	const struct table *table = history->table;
+	bool has_means = false;
 
 	for (size_t i = 0; i < table->column_count; i++)
-		if (table->columns[i].merge == MERGE_MEAN)
-			return;
+		has_means |= table->columns[i].merge == MERGE_MEAN;
 	if (table->kept == 0)
 		return;
 	table_history_add_second(history, rows);
-	history->levels[LEVEL_SECONDS].open.seconds--;
+	history->levels[LEVEL_SECONDS].open.seconds -= !has_means;
 }
 
 void table_history_log(struct table_history *history, const union field *row)

@@ -25,7 +25,7 @@ void table_history_destroy(struct table_history *history);
 /* Adds the present second of a table to the open buckets. A log gets its rows one by one instead. */
 void table_history_add_second(struct table_history *history, const struct table_rows *rows);
 
-/* For a second that came late, and is followed by the next in the same tick. It matters only to sums. */
+/* For a second that came late, and is followed by the next in the same tick. Means are then of both. */
 void table_history_add_overtaken(struct table_history *history, const struct table_rows *rows);
 void table_history_log(struct table_history *history, const union field *row);
 

@@ -6,7 +6,8 @@
 #include <hwmond/cleanup.h>
 #include <sys/param.h>
 
-#define SEARCHED_PER_SECOND 1000 /* rows, on average */
+#define SEARCHED_PER_SECOND 500 /* rows, on average */
+#define LEADERS_PER_OWNER 12    /* they are in every bucket, however idle the machine is */
 #define SHRUNK_SHARE 0.75
 
 static float enter(struct table_holders *holders, const struct table_rows *rows, const struct held_row *held)
@@ -14,7 +15,7 @@ static float enter(struct table_holders *holders, const struct table_rows *rows,
 	union field row[COLUMNS_MAX];
 	struct contender scored;
 
-	table_rows_read(rows, held, row);
+	row_unpack(rows->table, table_all_columns(rows->table), held->packed, held->size, row);
 	scored = ranking_score(rows->table, row);
 	if (scored.scores[RANKING_HELD] > 0 &&
 	    ARRAY_RESERVE(holders->leaders, holders->capacity, holders->count + 1) == 0)
@@ -85,7 +86,8 @@ void table_holders_update(struct table_holders *holders, const struct table_rows
 	} else if (!changed) {
 		return;
 	}
-	ranked = ranking_order(holders->leaders, holders->count, table->kept_per_owner);
+	ranked = ranking_order(holders->leaders, holders->count,
+	                       MIN(table->kept_per_owner, LEADERS_PER_OWNER));
 	holders->count = MIN((size_t)MAX(ranked, 0), table->kept);
 	if (holders->capacity > 4 * table->kept) {
 		struct contender *fewer = reallocarray(holders->leaders, table->kept, sizeof(*fewer));

@@ -227,6 +227,58 @@ static void a_late_hog_and_a_quiet_user_outlast_any_crowd(void **state)
 	}
 }
 
+static bool keeps(const struct kept *kept, int pid)
+{
+	for (size_t i = 0; i < kept->counts.rows; i++)
+		if (kept->rows[i][TASK_PID].number == pid)
+			return true;
+	return false;
+}
+
+static void history_keeps_the_top_of_every_ranking_and_of_every_container(void **state)
+{
+	struct bench *bench = *state;
+	struct kept kept;
+
+	for (int pid = 100; pid < 200; pid++)
+		put(bench->tasks, ROW([TASK_PID] = { pid }, [TASK_CPU] = { pid }, [TASK_WAIT] = { 1 }));
+	put(bench->tasks, ROW([TASK_PID] = { 1 }, [TASK_WAIT] = { 2 }));
+	put(bench->tasks, ROW([TASK_PID] = { 2 }, [TASK_DISK_WRITE] = { 1 }));
+	put(bench->tasks, ROW([TASK_PID] = { 3 }, [TASK_RSS_PEAK] = { 1 }));
+	put(bench->tasks,
+	    ROW([TASK_PID] = { 4 }, [TASK_CPU] = { 0.01 }, [TASK_PLACE] = { .text = "a:1:0 " }));
+	put(bench->tasks, ROW([TASK_PID] = { 5 }, [TASK_CPU] = { 0.01 }));
+	put(bench->tasks, ROW([TASK_PID] = { 9 }, [TASK_START] = { 100 }));
+	put_gpu_use(bench, "a", 0);
+	next_second(bench);
+	read_bucket(bench, LEVEL_SECONDS, 0, &kept);
+	assert_true(keeps(&kept, 199) && keeps(&kept, 1) && keeps(&kept, 2) && keeps(&kept, 3) &&
+	            keeps(&kept, 4) && keeps(&kept, 9));
+	assert_false(keeps(&kept, 5));
+}
+
+static void the_largest_sleepers_stay_and_the_next_move_up(void **state)
+{
+	struct bench *bench = *state;
+	struct kept kept;
+
+	for (int pid = 1; pid <= 100; pid++)
+		put(bench->tasks, ROW([TASK_PID] = { pid }, [TASK_RSS_PEAK] = { pid }));
+	while (bench->second < 130)
+		next_second(bench);
+	read_bucket(bench, LEVEL_MINUTES, 1, &kept);
+	assert_int_equal(kept.counts.rows, table_tasks.kept_per_owner);
+	assert_true(keeps(&kept, 100) && keeps(&kept, 95));
+
+	table_rows_remove(bench->tasks, ROW([TASK_PID] = { 100 }));
+	put(bench->tasks, ROW([TASK_PID] = { 99 }, [TASK_RSS_PEAK] = { 1 }));
+	put(bench->tasks, ROW([TASK_PID] = { 7 }, [TASK_RSS_PEAK] = { 1000 }));
+	next_second(bench);
+	read_bucket(bench, LEVEL_SECONDS, 130, &kept);
+	assert_true(keeps(&kept, 7) && keeps(&kept, 94));
+	assert_false(keeps(&kept, 100) || keeps(&kept, 99));
+}
+
 static void a_table_has_a_bound(void **state)
 {
 	struct table small = table_tasks;
@@ -253,6 +305,8 @@ int main(void)
 		TEST(a_process_that_changed_hands_is_nobodys),
 		TEST(history_keeps_the_busiest_of_each_user_and_the_sum_of_all),
 		TEST(a_late_hog_and_a_quiet_user_outlast_any_crowd),
+		TEST(history_keeps_the_top_of_every_ranking_and_of_every_container),
+		TEST(the_largest_sleepers_stay_and_the_next_move_up),
 		cmocka_unit_test(a_table_has_a_bound),
 	};
 

@@ -564,6 +564,97 @@ static void version_1_files_open(void **state)
 	           "'interval':1,'count':3,'jobs':[{'name':'build','uid':1000,'cpu':2,");
 }
 
+static void a_window_can_be_had_step_by_step_with_few_fields(void **state)
+{
+	struct bench *bench = *state;
+
+	start_saving(bench);
+	run_until(bench, 125);
+	assert_string_equal(
+		ask(bench, BOB, "jobs", "{'since':-2,'step':1,'limit':1,'fields':['name','cpu']}"),
+		"{'steps':[{'time':1800000124,'interval':1,'count':0,'jobs':[],'others':{'jobs':3,'cpu':0}},"
+		"{'time':1800000125,'interval':1,'count':2,'jobs':[{'name':'Train','cpu':1.235}],"
+		"'others':{'jobs':2,'cpu':2.5}}],'time':1800000125,'interval':2}");
+	assert_has(ask(bench, BOB, "jobs", "{'fields':'byte'}"), "did you mean 'bytes'?");
+	assert_has(ask(bench, BOB, "jobs", "{'since':-9000,'step':1}"), "more than 2000 steps");
+	assert_has(ask(bench, BOB, "jobs", "{'step':0}"), "positive");
+	stop_saving(bench);
+	restart(bench, bench->path, three_tables);
+	assert_string_equal(
+		ask(bench, ROOT, "delays",
+	            "{'since':1799999990,'until':1800000130,'step':10,'by_pid':4,'fields':'seconds'}"),
+		"{'steps':[{'time':1800000060,'interval':60,'count':1,'delays':[{'seconds':30}],'others':"
+	        "null},"
+		"{'time':1800000120,'interval':60,'count':1,'delays':[{'seconds':30}],'others':null}],"
+		"'time':1800000120,'interval':120}");
+}
+
+static void what_tells_of_others_is_no_finer_than_the_public_step(void **state)
+{
+	struct bench *bench = *state;
+
+	((struct general_settings *)bench->service->settings)->public_step_ms = 10000;
+	run_until(bench, 14);
+	assert_has(ask(bench, ALICE, "delays", "{}"), "{'time':1800000010,'interval':10,");
+	assert_has(ask(bench, ALICE, "delays", "{'since':-12,'step':1}"),
+	           "}}],'time':1800000010,'interval':10}");
+	assert_has(ask(bench, ROOT, "delays", "{}"), "{'time':1800000014,'interval':1,");
+}
+
+static const struct column meter_columns[] = {
+	{ "uid" },
+	{ "cpu", COLUMN_REAL, MERGE_MEAN, .weight = 1 },
+	{ "watts", COLUMN_REAL, MERGE_MEAN, .decimals = 3, .summed = true, .sensitive = true },
+};
+
+static const struct table meters = {
+	"meters",
+	"meters",
+	"system",
+	ROWS_FOR_SECOND,
+	meter_columns,
+	ARRAY_SIZE(meter_columns),
+	.key_count = 1,
+	.owner = { &meter_columns[0] },
+	.sorts = (const struct sort[]){ { "watts", 2 }, { 0 } },
+	.rows_max = 4,
+	.kept_per_owner = 2,
+	.kept = 8,
+};
+
+/* All the energy of each ten seconds is in their fourth. The daemon starts in the fourth second. */
+static void a_sensitive_column_shows_only_whole_rounded_tens(void **state)
+{
+	struct bench *bench = *state;
+
+	start_server(bench, bench->path, (const struct table *[]){ &meters, NULL });
+	for (bench->second = 3; bench->second < 74;) {
+		bool burst = bench->second % 10 == 3;
+
+		begin_second(bench);
+		output_row(&bench->out, &meters, ROW({ ALICE }, { 1 }, { burst ? 123.456 : 0 }));
+		output_row(&bench->out, &meters, ROW({ BOB }, { 1 }, { burst ? 456.789 : 0 }));
+		end_second(bench);
+	}
+	assert_has(ask(bench, ROOT, "meters", "{}"), "'watts':123.456");
+	assert_string_equal(
+		ask(bench, ALICE, "meters", "{}"),
+		"{'time':1800000074,'interval':1,'sensitive_time':1800000070,'sensitive_interval':10,"
+		"'count':1,'meters':[{'uid':1000,'cpu':1,'watts':12.3}],'others':{'meters':1}}");
+	assert_has(ask(bench, ALICE, "meters", "{'time':1800000024}"),
+	           "'watts':12.3}],'others':{'meters':1}}");
+	assert_has(ask(bench, ALICE, "meters", "{'time':1800000004}"),
+	           "'watts':null}],'others':{'meters':1}}");
+	assert_has(ask(bench, ALICE, "meters", "{'since':1800000023,'until':1800000029}"),
+	           "'watts':null}],'others':{'meters':1}}");
+	assert_has(ask(bench, ALICE, "meters", "{'since':1800000023,'until':1800000044}"),
+	           "'watts':12.3}],'others':{'meters':1,'watts':45.7}}");
+	assert_has(ask(bench, ALICE, "meters", "{'since':-3600}"),
+	           "'watts':12.3}],'others':{'meters':1,'watts':45.7}}");
+	assert_null(
+		strstr(ask(bench, ALICE, "meters", "{'since':-12,'step':1,'fields':'watts'}"), "'watts':1"));
+}
+
 #define RECORDED_SECONDS 4
 
 static bool find_recorded(void *results, const struct table *table, int64_t time_ms, struct span *ret)
@@ -578,10 +669,15 @@ static bool find_recorded(void *results, const struct table *table, int64_t time
 
 static void a_recording_answers_as_the_daemon_does(void **state)
 {
-	static const char *const questions[] = {
-		"{}",           "{'limit':1}", "{'sort':'name'}",         "{'name':'T*'}",
-		"{'sort':'x'}", "{'pid':1}",   "{'since':-4,'name':'b*'}"
-	};
+	static const char *const questions[] = { "{}",
+		                                 "{'limit':1}",
+		                                 "{'sort':'name'}",
+		                                 "{'name':'T*'}",
+		                                 "{'sort':'x'}",
+		                                 "{'pid':1}",
+		                                 "{'since':-4,'name':'b*'}",
+		                                 "{'sort':'overall','fields':['name']}",
+		                                 "{'since':-2,'until':-1,'step':1,'name':'b*'}" };
 	struct bench *bench = *state;
 	char *results[RECORDED_SECONDS];
 
@@ -620,6 +716,9 @@ int main(void)
 		TEST(a_crash_keeps_the_minutes_and_a_stop_the_seconds),
 		TEST(stored_rows_outlive_changes_to_the_declarations),
 		TEST(version_1_files_open),
+		TEST(a_window_can_be_had_step_by_step_with_few_fields),
+		TEST(what_tells_of_others_is_no_finer_than_the_public_step),
+		TEST(a_sensitive_column_shows_only_whole_rounded_tens),
 		TEST(a_recording_answers_as_the_daemon_does),
 	};
 

@@ -1,5 +1,6 @@
 /* The parsers of /proc/PID: on this process, against system calls, and on awkward text. */
 #include "base/file.h"
+#include "common/command_line.h"
 #include "sources/tasks/procfs.h"
 #include "unit/unit.h"
 
@@ -174,6 +175,45 @@ static void hidepid_is_read_in_both_spellings(void **state)
 	assert_int_equal(proc_parse_mount("24 1 0:22 / /proc rw - tmpfs proc rw\n", &mount), -EINVAL);
 }
 
+static void ids_in_inner_namespaces_are_read_to_a_depth(void **state)
+{
+	struct proc_status status;
+
+	assert_int_equal(proc_parse_status(STATUS("a", PLAIN_IDS, "NSpid:\t8\n"), &status), 0);
+	assert_int_equal(status.depth, 0);
+	assert_int_equal(
+		proc_parse_status(STATUS("a", PLAIN_IDS, "NSpid:\t8\t30\t2\t3\t4\t5\t6\t7\t9\t1\n"), &status),
+		0);
+	assert_int_equal(status.depth, 9);
+	assert_int_equal(status.inner_ids[0], 30);
+	assert_int_equal(status.inner_ids[PLACE_DEPTH_MAX - 1], 9);
+}
+
+static void cancelled_writes_are_not_taken_for_writes(void **state)
+{
+	struct proc_io io;
+
+	assert_int_equal(
+		proc_parse_io("rchar: 1\ncancelled_write_bytes: 9\nread_bytes: 5\nwrite_bytes: 7\n", &io), 0);
+	assert_int_equal(io.read_bytes, 5);
+	assert_int_equal(io.write_bytes, 7);
+	assert_int_equal(proc_parse_io("rchar: 1\nread_bytes: 5\n", &io), -EINVAL);
+}
+
+static void a_command_line_is_joined_and_says_when_it_is_cut(void **state)
+{
+	char line[8];
+
+	command_line_join("ls\0-l\0", 6, line, sizeof(line));
+	assert_string_equal(line, "ls -l");
+	command_line_join("ls\0-lart", 9, line, sizeof(line));
+	assert_string_equal(line, "ls -...");
+	command_line_join("nginx\0\0\0", 9, line, sizeof(line));
+	assert_string_equal(line, "nginx");
+	command_line_join("1234567", 8, line, sizeof(line));
+	assert_string_equal(line, "1234567");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -185,6 +225,9 @@ int main(void)
 		cmocka_unit_test(a_long_affinity_loses_whole_ranges),
 		cmocka_unit_test(the_cgroup_that_tells_most_is_chosen),
 		cmocka_unit_test(hidepid_is_read_in_both_spellings),
+		cmocka_unit_test(ids_in_inner_namespaces_are_read_to_a_depth),
+		cmocka_unit_test(cancelled_writes_are_not_taken_for_writes),
+		cmocka_unit_test(a_command_line_is_joined_and_says_when_it_is_cut),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
