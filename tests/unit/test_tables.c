@@ -8,6 +8,7 @@
 #include "archive/saver.h"
 #include "base/file.h"
 #include "common/query/rows_recorded.h"
+#include "common/tables/list.h"
 #include "server/ingest/records.h"
 #include "server/methods/methods.h"
 #include "server/server.h"
@@ -132,12 +133,12 @@ static int64_t take_any_tick(void *user, int64_t time_ms)
 	return time_ms;
 }
 
-static void start_server(struct bench *bench, const char *path, const struct table *const *tables)
+static void start_server(struct bench *bench, const char *path, const struct table *const *list)
 {
 	static struct settings settings;
 	struct server_setup setup = {
 		&settings.general, -1, -1, -1, { open(path, O_RDONLY | O_DIRECTORY) }, ROOT, (uid_t)-1,
-		.tables = tables
+		.tables = list
 	};
 	struct ingest *ingest;
 
@@ -492,9 +493,9 @@ static void check_first_two_minutes(struct bench *bench)
 	           "'count':1,'alarms':[{'kind':'fire','time':1800000070,");
 }
 
-static void restart(struct bench *bench, const char *path, const struct table *const *tables)
+static void restart(struct bench *bench, const char *path, const struct table *const *list)
 {
-	start_server(bench, path, tables);
+	start_server(bench, path, list);
 	bench->second = 200;
 	begin_second(bench);
 	end_second(bench);
@@ -541,24 +542,54 @@ static void stored_rows_outlive_changes_to_the_declarations(void **state)
 	           "[{'name':'Train','new':null,'bytes':123456,'uid':1001},");
 }
 
-/* Every later release must read the same from these files. */
-static void version_1_files_open(void **state)
+/* Every later release must read the same from the files of these folders. */
+static void restore_sample(struct bench *bench, const char *folder, size_t file_count)
 {
-	static const char *const names[] = { "minutes-0030000000.hwh", TABLES_PREFIX "minutes-0030000000.hwh",
-		                             RECENT_FILE, TABLES_PREFIX RECENT_FILE };
+	static const char *const names[] = { "minutes-0030000000.hwh", RECENT_FILE,
+		                             TABLES_PREFIX "minutes-0030000000.hwh",
+		                             TABLES_PREFIX RECENT_FILE };
 	static char bytes[65536];
-	struct bench *bench = *state;
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		AUTO_CLOSE int fd = file_open(AT_FDCWD, O_RDONLY, "tests/formats/tables-1/%s", names[i]);
+	for (size_t i = 0; i < file_count; i++) {
+		AUTO_CLOSE int fd = file_open(AT_FDCWD, O_RDONLY, "tests/formats/%s/%s", folder, names[i]);
 		ssize_t size = read(fd, bytes, sizeof(bytes));
 
 		assert_in_range(size, 1, sizeof(bytes) - 1);
-		assert_int_equal(restore_file(bench->service->store, bytes, size, i >= 2, &(size_t){ 0 }),
+		assert_int_equal(restore_file(bench->service->store, bytes, size, i % 2, &(size_t){ 0 }),
 		                 FILE_SOUND);
 	}
 	bench->second = 200;
-	run_until(bench, 201);
+	begin_second(bench);
+	end_second(bench);
+}
+
+static void the_tasks_of_both_layouts_open(void **state)
+{
+	struct bench *bench = *state;
+	const char *answer;
+
+	start_server(bench, bench->path, tables);
+	restore_sample(bench, "history-1", 2);
+	answer = ask(bench, ALICE, "tasks", "{'since':1800000000,'until':1800000060}");
+	assert_has(answer, "'tasks':[{'pid':77,'uid':1000,'name':'job',");
+	assert_has(answer,
+	           "'parent_pid':null,'nice':null,'workload':null,'disk_read_bytes_per_second':null,");
+
+	start_server(bench, bench->path, tables);
+	restore_sample(bench, "tasks-2", 4);
+	answer = ask(bench, ALICE, "tasks", "{'since':1800000000,'until':1800000065}");
+	assert_has(answer,
+	           "'parent_pid':77,'nice':null,'workload':'build.service','disk_read_bytes_per_second':4096,"
+	           "'disk_write_bytes_per_second':8192,'longest_wait_seconds':0.02,'wait_p99_seconds':0.01,"
+	           "'rss_peak_bytes':null,'ended':13000},{'pid':77,'uid':1000,'name':'make',");
+	assert_has(answer, "'rss_peak_bytes':1048576,'command_line':'make -j2'}]");
+}
+
+static void version_1_files_open(void **state)
+{
+	struct bench *bench = *state;
+
+	restore_sample(bench, "tables-1", 4);
 	check_first_two_minutes(bench);
 	assert_has(ask(bench, ROOT, "jobs", "{'time':1800000123}"),
 	           "'interval':1,'count':3,'jobs':[{'name':'build','uid':1000,'cpu':2,");
@@ -584,7 +615,7 @@ static void a_window_can_be_had_step_by_step_with_few_fields(void **state)
 		ask(bench, ROOT, "delays",
 	            "{'since':1799999990,'until':1800000130,'step':10,'by_pid':4,'fields':'seconds'}"),
 		"{'steps':[{'time':1800000060,'interval':60,'count':1,'delays':[{'seconds':30}],'others':"
-	        "null},"
+		"null},"
 		"{'time':1800000120,'interval':60,'count':1,'delays':[{'seconds':30}],'others':null}],"
 		"'time':1800000120,'interval':120}");
 }
@@ -716,6 +747,7 @@ int main(void)
 		TEST(a_crash_keeps_the_minutes_and_a_stop_the_seconds),
 		TEST(stored_rows_outlive_changes_to_the_declarations),
 		TEST(version_1_files_open),
+		TEST(the_tasks_of_both_layouts_open),
 		TEST(a_window_can_be_had_step_by_step_with_few_fields),
 		TEST(what_tells_of_others_is_no_finer_than_the_public_step),
 		TEST(a_sensitive_column_shows_only_whole_rounded_tens),
