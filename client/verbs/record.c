@@ -23,7 +23,7 @@ static const char usage[] =
 	"  --before, --after DURATION   how much to save around it (default 1m and 30s)\n"
 	"  -i, --interval DURATION   time between samples (default 1s; in the past, the finest)\n"
 	"  -m, --metrics PATTERNS    only these, separated by commas\n"
-	"  --tasks N                 keep the N busiest processes each second (default 50)\n"
+	"  --tasks N                 keep the top N rows of each table each second (default 50)\n"
 	"  --threads                 and as many threads\n"
 	"  --events                  as root, add the single switches that the daemon still holds\n"
 	"  -f, --force               replace FILE\n"

@@ -78,6 +78,15 @@ static bool any_has(struct json_object *tasks, const char *field)
 	return false;
 }
 
+/* On a machine without cgroups, every process is in the remainder. */
+static bool any_has_workload(struct json_object *tasks)
+{
+	for (size_t i = 0; i < field_count(tasks); i++)
+		if (strcmp(field_string(field_at(tasks, i), "workload", "/"), "/") != 0)
+			return true;
+	return false;
+}
+
 static bool is_shown(const struct listing *listing, const struct figure *figure)
 {
 	if (figure->shown == SHOWN_ALWAYS || strcmp(listing->sort, figure->field) == 0 ||
@@ -127,7 +136,7 @@ static void print_table(const struct listing *listing)
 {
 	AUTO(aligned_free) struct aligned *table = aligned_new("rrlrrrrrrrrrrlll");
 	struct json_object *tasks = listing->tasks;
-	bool shown[ARRAY_SIZE(figures)];
+	bool shown[ARRAY_SIZE(figures)], workloads = any_has_workload(tasks);
 
 	aligned_fit_terminal(table, stdout);
 	aligned_add_titles(table, any_has(tasks, "tid") ? "PID|TID|USER" : "PID||USER");
@@ -135,7 +144,7 @@ static void print_table(const struct listing *listing)
 		shown[i] = is_shown(listing, &figures[i]);
 		aligned_add(table, shown[i] ? figures[i].title : "");
 	}
-	aligned_add_titles(table, any_has(tasks, "workload") ? "WORKLOAD|NAME" : "|NAME");
+	aligned_add_titles(table, workloads ? "WORKLOAD|NAME" : "|NAME");
 	aligned_add(table, any_has(tasks, "command_line") ? "COMMAND" : "");
 	for (size_t row = 0; row < listing->row_count; row++) {
 		struct json_object *task = row_at(listing, row);
@@ -148,7 +157,7 @@ static void print_table(const struct listing *listing)
 			                                           units_of(figures[i].field))
 			                                      .text
 			                            : "");
-		aligned_add(table, field_string(task, "workload", ""));
+		aligned_add(table, workloads ? field_string(task, "workload", "") : "");
 		if (row < field_count(tasks))
 			add_name(table, task);
 		else

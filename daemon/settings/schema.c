@@ -35,11 +35,10 @@ static const struct setting access_keys[] = {
 	{ "monitor_step", SETTING_DURATION, FIELD(monitor_step_ms), "100ms",
 	  "The finest step of the monitor tier's data.", CHOICES("100ms", "1s", "10s", "1m") },
 	{ "container_socket", SETTING_PATH, FIELD(container_socket), "",
-	  "A second socket, in a directory of its own, for mounting into containers. It serves no process "
-	  "rows. "
-	  "As a service the default is /run/hwmond-public/hwmond.sock, and a socket that systemd passes "
-	  "takes "
-	  "its place. A change needs a restart." },
+	  "A second socket, in a directory of its own, for mounting into containers. A caller there "
+	  "sees only the processes of its pid namespace, and its own workload. As a service the default is "
+	  "/run/hwmond-public/hwmond.sock, and a socket that systemd passes takes its place. A change needs "
+	  "a restart." },
 	{ "container_tier", SETTING_CHOICE, FIELD(container_tier), "public",
 	  "The highest tier on that socket. Root in a container is root to the host, so raise it with care.",
 	  .choices = tier_names },

@@ -108,17 +108,26 @@ limited to 500,000 steps and 128 MiB.
 
 Lists the processes that you may see, and one row for all others. CPU and WAIT
 are shares of one CPU. WAIT is the time in which a process was ready to run but
-had no CPU.
+had no CPU. Short processes that have ended share a row without a pid. Command
+lines come from /proc, with your own rights.
 
 *-p*, *--pid* _PID_
 	Only this process.
+
+*-w*, *--workload* _NAME_
+	Only the processes of this workload. _NAME_ is a glob.
+
+*-a*, *--all*
+	Also other users' processes, with what *ps*(1) shows of them. This adds
+	nothing to the past, or where /proc has *hidepid*.
 
 *-t*, *--threads*
 	A row for each thread.
 
 *-s*, *--sort* _KEY_
-	*cpu* (the default), *wait*, *switches*, *preempted*, *rss*, *gpu*,
-	*pid* or *name*.
+	*cpu* (the default), *wait*, *longest* (the longest single wait),
+	*switches*, *preempted*, *rss*, *peak* (the highest RSS), *read*, *write*,
+	*gpu*, *gpu_memory*, *pid* or *name*.
 
 *-n*, *--limit* _COUNT_
 	At most this many rows.
@@ -130,8 +139,9 @@ had no CPU.
 	The busiest processes of a past window, with their means over it.
 
 *--json*, *--csv*
-	Both also show cgroups, and JSON shows affinity and totals. In CSV, the
-	row for all others has no _pid_, and their number under _processes_.
+	Both also show cgroups. JSON shows affinity and totals, but only the
+	command lines that the daemon keeps. In CSV, the row for all others has no
+	_pid_, and their number under _processes_.
 
 ## workloads [OPTION...] [NAME]
 

@@ -66,6 +66,48 @@ ceiling. Every answer is made from whole, aligned buckets of the tier's step.
 For *public* that is 1 s, and 10 s for sensitive metrics, with three significant
 digits; the other tiers get what was sampled.
 
+# TABLES
+
+*tasks*, *workloads*, *waits* and *incidents* answer with rows, and have these
+parameters in common:
+
+_time_
+	The answer is for the step of history that this time falls in.
+
+_since_, _until_
+	The answer is for all steps that overlap the window (by default the last
+	minute). Rates are means over it. Where short steps are gone, the window widens
+	to a longer one. _coverage_ appears if only a part of it was recorded.
+
+_step_
+	Divides the window into aligned steps of this many seconds, 2,000 at most.
+	The result has _time_, _interval_ and _steps_: an answer for each step that
+	has data, oldest first. Where history has only longer steps, each is given
+	once. *incidents* does not take it.
+
+_sort_, _limit_
+	_sort_ is one of the method's keys, or the name of that field. *overall*
+	takes the top row by each of CPU, wait, disk, GPU and memory in turn.
+
+_fields_
+	The names of the fields that rows and _others_ should have.
+
+Without a time or a window, the answer is for the latest step. It has _time_
+(the end of what it covers), _interval_, _count_ (the rows before the limit), the
+list of rows under the method's name, and _others_: the number and the sums of
+the rows that are not listed. _others_ is null if the request selects rows.
+History keeps the top rows of each owner, and _left_out_ counts the rest, which
+are within _others_. A text that selects rows is a glob, or the exact text.
+
+Shares of sensitive metrics come from the caller's _sensitive_step_. In an answer
+for a shorter step, _sensitive_time_ and _sensitive_interval_ say which. Over a
+window they are the mean of the whole such steps in it, or null without one.
+
+A caller in a pid namespace gets the pids of that namespace, and gives them in
+parameters. It sees only the rows of its namespace and its workload, and
+_others_ has nothing from outside. On the main socket, a caller who may see all
+processes still does, and those outside have a null _pid_.
+
 # METHODS
 
 ## hello
@@ -74,7 +116,9 @@ _protocol_ (1), _version_, _host_, _boot_id_, _tier_, _uid_ (the caller's),
 _monitor_group_, _started_, _period_ (as configured), _step_ and
 _sensitive_step_ (the finest that this caller can get), and _tasks_: whose
 processes it sees, *all*, *own* or *none*. A monitor sees only its own until the
-source *tasks* has found that /proc hides none.
+source *tasks* has found that /proc hides none. _hidepid_ is true if /proc hides
+other users' processes from this caller, and _container_ on the socket for
+containers.
 
 ## status
 
@@ -243,16 +287,17 @@ _subscription_.
 
 ## tasks
 
-Takes _pid_, _threads_, _sort_, _limit_, and either _time_ or _since_ and
-_until_. _sort_ is *cpu*, *wait*, *switches*, *preempted*, *rss*, *gpu*, *pid* or
-*name*, or the name of that field. Returns _time_ (the end of what the answer
-covers), _interval_, _count_ (the rows before the limit), _tasks_ and _others_.
-Without a time or a window, the answer is for the latest second.
+Takes _pid_, _workload_ (a glob), _threads_ and _all_, and the parameters of
+*TABLES*. _sort_ is *cpu*, *wait*, *longest*, *switches*, *preempted*, *rss*,
+*peak*, *read*, *write*, *gpu*, *gpu_memory*, *pid* or *name*.
 
 A row has _pid_, _parent_pid_, _uid_, _name_, _state_, _nice_, _threads_,
-_cgroup_, _affinity_ and _cpus_ (where it ran; both CPU lists such as "0-3,8"),
-_rss_bytes_, the rates _cpu_seconds_per_second_, _wait_seconds_per_second_,
-_switches_per_second_ and _preempted_per_second_, and the totals _cpu_seconds_,
+_cgroup_, _workload_, _affinity_ and _cpus_ (where it ran; both CPU lists such as
+"0-3,8"), _rss_bytes_ and _rss_peak_bytes_ (the highest in the time that the
+answer covers), _longest_wait_seconds_ and _wait_p99_seconds_, the rates
+_cpu_seconds_per_second_, _wait_seconds_per_second_, _switches_per_second_,
+_preempted_per_second_, _disk_read_bytes_per_second_ and
+_disk_write_bytes_per_second_, and the totals _cpu_seconds_,
 _voluntary_switches_ and _preempted_switches_. A process that uses a GPU has
 _gpu_busy_ratio_ (of its busiest engine class), _gpu_memory_bytes_ and _gpus_: a
 list of _gpu_, _memory_bytes_ and _engines_, which maps classes to ratios. With
@@ -262,18 +307,21 @@ An answer with _threads_ can take 2 to 3 seconds, while the daemon starts to
 read every thread. It goes on doing so for 10 seconds after the last such
 request. A figure is null where /proc gives none, or an impossible one.
 
-_others_ is one row for all processes that are not listed, with _processes_,
-_rss_bytes_ and the rates. It is null if the request names a _pid_.
+Short processes that ended without a row of their own share one for each name,
+parent, owner and workload. Its _pid_ is null, _ended_ is their number, and
+_parent_pid_ is their nearest ancestor that had a row. A process that had a row
+gets a last one, with the _state_ *X*. Without BPF, both kinds have _estimate_.
 
-With _time_, the answer is for the step of history that this time falls in. With
-_since_ (default -60) or _until_, it is for all steps that overlap the window:
-rows with the same _pid_, _uid_ and _name_ become one, rates are means and
-_rss_bytes_ is the last. Where short steps are gone, the window widens to a
-longer one. _coverage_ appears if only a part of the window was recorded.
+With _all_, the latest second also lists the processes that the caller may not
+see, unless /proc has *hidepid*. Those rows have only what *ps*(1) shows, and null
+for the rest. With the setting *tasks.command_lines*, rows have _command_line_
+for their owner and for root.
 
-History keeps no threads, and only the busiest few processes of each user.
-_left_out_ counts the less busy ones, which are within _others_. A row from
-history has _pid_, _uid_, _name_, _rss_bytes_, the rates and the two GPU sums.
+_others_ has _processes_, _rss_bytes_ and the rates.
+
+Over a window, rows with the same _pid_, _uid_ and _name_ become one, and
+_rss_bytes_ is the last. History keeps no threads. A row from history lacks
+_state_, _threads_, _cgroup_, _affinity_, _cpus_, _gpus_ and the totals.
 
 ## workloads
 

@@ -17,8 +17,8 @@ def rows(client, pid):
     return client.call("tasks", pid=pid)["tasks"]
 
 
-def test_the_sandboxed_worker_traces_without_capabilities(guest, service):
-    assert "CapPrm:\t0000000000000000" in guest.read(f"/proc/{service.children()['sched']}/status")
+def test_the_sandboxed_worker_traces_with_only_the_capabilities_to_read_proc(guest, service):
+    assert "CapPrm:\t0000000000080004" in guest.read(f"/proc/{service.children()['sched']}/status")
     assert "polling" not in service.wait_state("tasks")["detail"]
     wait_for(lambda: service.wait_values("sched_wait_p50_seconds")[0]["value"] > 0, "waits")
     with guest.spawn(["sleep", "600"], "alice") as sleeper, service.connect("alice") as alice:
