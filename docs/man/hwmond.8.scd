@@ -36,7 +36,7 @@ and starts the others again when they end. Each of them has a seccomp filter.
 	Answer requests and write the history files. They run as the user
 	*hwmond*, without capabilities.
 
-*hwmond-system*, *hwmond-sched*, *hwmond-counters*, *hwmond-gpu*, *hwmond-nvml*, *hwmond-oa*
+*hwmond-system*, *hwmond-sched*, *hwmond-cgroups*, *hwmond-counters*, *hwmond-gpu*, *hwmond-nvml*, *hwmond-oa*
 	The workers, which take the samples. They run as the user
 	*hwmond-worker*, each with only the capabilities that it needs.
 
