@@ -136,7 +136,8 @@ static int examine(struct session *session, const char *socket, const char *root
 	sources = field_object(status, "sources");
 	for (struct member source = { 0 }; field_next(sources, &source);)
 		check_source(checks, source.key, source.value);
-	if (r == 0)
+	/* An earlier daemon has no such source, and none of the answers. */
+	if (field_get(sources, "health"))
 		hardware_check(checks, session);
 	output_note_present(session, "state");
 	if (session_playback(session) && !session_playback(session)->from_daemon)

@@ -11,15 +11,15 @@
 
 struct counter_file {
 	enum port_counter counter;
-	const char *path;
-	unsigned scale;   /* to the base unit; 0 for 1 */
-	unsigned bits;    /* optional: it may be only this wide, and then sticks at all ones */
-	const char *plus; /* optional: a file to add */
 	enum {
 		ON_ANY,
 		ON_OMNIPATH,
 		NOT_ON_OMNIPATH
 	} on;
+	const char *path;
+	unsigned scale;   /* to the base unit; 0 for 1 */
+	unsigned bits;    /* optional: it may be only this wide, and then sticks at all ones */
+	const char *plus; /* optional: a file to add */
 };
 
 /*
@@ -28,55 +28,55 @@ struct counter_file {
  */
 static const struct counter_file files[] = {
 	/* hfi1 puts flits of eight bytes into counters/, and never fills in port_xmit_wait. */
-	{ PORT_RECEIVED_BYTES, "hw_counters/RxWords", 4, .on = ON_OMNIPATH },
-	{ PORT_SENT_BYTES, "hw_counters/TxWords", 4, .on = ON_OMNIPATH },
-	{ PORT_RECEIVED_BYTES, "counters/port_rcv_data", 8, .on = ON_OMNIPATH },
-	{ PORT_SENT_BYTES, "counters/port_xmit_data", 8, .on = ON_OMNIPATH },
-	{ PORT_WAITS, "hw_counters/TxWait", .on = ON_OMNIPATH },
+	{ PORT_RECEIVED_BYTES, ON_OMNIPATH, "hw_counters/RxWords", 4 },
+	{ PORT_SENT_BYTES, ON_OMNIPATH, "hw_counters/TxWords", 4 },
+	{ PORT_RECEIVED_BYTES, ON_OMNIPATH, "counters/port_rcv_data", 8 },
+	{ PORT_SENT_BYTES, ON_OMNIPATH, "counters/port_xmit_data", 8 },
+	{ PORT_WAITS, ON_OMNIPATH, "hw_counters/TxWait" },
 
-	{ PORT_RECEIVED_BYTES, "counters/port_rcv_data", 4, 32, .on = NOT_ON_OMNIPATH },
-	{ PORT_SENT_BYTES, "counters/port_xmit_data", 4, 32, .on = NOT_ON_OMNIPATH },
-	{ PORT_RECEIVED_PACKETS, "counters/port_rcv_packets", .bits = 32 },
-	{ PORT_SENT_PACKETS, "counters/port_xmit_packets", .bits = 32 },
-	{ PORT_WAITS, "counters/port_xmit_wait", .bits = 32, .on = NOT_ON_OMNIPATH },
-	{ PORT_SYMBOL_ERRORS, "counters/symbol_error", .bits = 16 },
-	{ PORT_RECEIVE_ERRORS, "counters/port_rcv_errors", .bits = 16 },
-	{ PORT_RECOVERIES, "counters/link_error_recovery", .bits = 8 },
-	{ PORT_DISCARDS, "counters/port_xmit_discards", .bits = 16 },
-	{ PORT_DOWNS, "counters/link_downed", .bits = 8 },
+	{ PORT_RECEIVED_BYTES, NOT_ON_OMNIPATH, "counters/port_rcv_data", 4, 32 },
+	{ PORT_SENT_BYTES, NOT_ON_OMNIPATH, "counters/port_xmit_data", 4, 32 },
+	{ PORT_RECEIVED_PACKETS, ON_ANY, "counters/port_rcv_packets", .bits = 32 },
+	{ PORT_SENT_PACKETS, ON_ANY, "counters/port_xmit_packets", .bits = 32 },
+	{ PORT_WAITS, NOT_ON_OMNIPATH, "counters/port_xmit_wait", .bits = 32 },
+	{ PORT_SYMBOL_ERRORS, ON_ANY, "counters/symbol_error", .bits = 16 },
+	{ PORT_RECEIVE_ERRORS, ON_ANY, "counters/port_rcv_errors", .bits = 16 },
+	{ PORT_RECOVERIES, ON_ANY, "counters/link_error_recovery", .bits = 8 },
+	{ PORT_DISCARDS, ON_ANY, "counters/port_xmit_discards", .bits = 16 },
+	{ PORT_DOWNS, ON_ANY, "counters/link_downed", .bits = 8 },
 
 	/* mlx5 */
-	{ PORT_RECEIVE_NOTICES, "hw_counters/np_cnp_sent" },
-	{ PORT_SEND_NOTICES, "hw_counters/rp_cnp_handled" },
-	{ PORT_NO_BUFFER, "hw_counters/out_of_buffer" },
-	{ PORT_SEQUENCE_ERRORS, "hw_counters/packet_seq_err" },
-	{ PORT_TIMEOUTS, "hw_counters/local_ack_timeout_err" },
+	{ PORT_RECEIVE_NOTICES, ON_ANY, "hw_counters/np_cnp_sent" },
+	{ PORT_SEND_NOTICES, ON_ANY, "hw_counters/rp_cnp_handled" },
+	{ PORT_NO_BUFFER, ON_ANY, "hw_counters/out_of_buffer" },
+	{ PORT_SEQUENCE_ERRORS, ON_ANY, "hw_counters/packet_seq_err" },
+	{ PORT_TIMEOUTS, ON_ANY, "hw_counters/local_ack_timeout_err" },
 
 	/* efa and bnxt_re */
-	{ PORT_RECEIVED_BYTES, "hw_counters/rx_bytes" },
-	{ PORT_SENT_BYTES, "hw_counters/tx_bytes" },
-	{ PORT_RECEIVED_PACKETS, "hw_counters/rx_pkts" },
-	{ PORT_SENT_PACKETS, "hw_counters/tx_pkts" },
-	{ PORT_DISCARDS, "hw_counters/rx_drops" },
-	{ PORT_TIMEOUTS, "hw_counters/retrans_timeout_events" },
+	{ PORT_RECEIVED_BYTES, ON_ANY, "hw_counters/rx_bytes" },
+	{ PORT_SENT_BYTES, ON_ANY, "hw_counters/tx_bytes" },
+	{ PORT_RECEIVED_PACKETS, ON_ANY, "hw_counters/rx_pkts" },
+	{ PORT_SENT_PACKETS, ON_ANY, "hw_counters/tx_pkts" },
+	{ PORT_DISCARDS, ON_ANY, "hw_counters/rx_drops" },
+	{ PORT_TIMEOUTS, ON_ANY, "hw_counters/retrans_timeout_events" },
 
 	/* irdma */
-	{ PORT_RECEIVED_BYTES, "hw_counters/ip4InOctets", .plus = "hw_counters/ip6InOctets" },
-	{ PORT_SENT_BYTES, "hw_counters/ip4OutOctets", .plus = "hw_counters/ip6OutOctets" },
-	{ PORT_RECEIVED_PACKETS, "hw_counters/ip4InPkts", .plus = "hw_counters/ip6InPkts" },
-	{ PORT_SENT_PACKETS, "hw_counters/ip4OutPkts", .plus = "hw_counters/ip6OutPkts" },
-	{ PORT_RECEIVE_NOTICES, "hw_counters/cnpSent" },
-	{ PORT_SEND_NOTICES, "hw_counters/cnpHandled" },
+	{ PORT_RECEIVED_BYTES, ON_ANY, "hw_counters/ip4InOctets", .plus = "hw_counters/ip6InOctets" },
+	{ PORT_SENT_BYTES, ON_ANY, "hw_counters/ip4OutOctets", .plus = "hw_counters/ip6OutOctets" },
+	{ PORT_RECEIVED_PACKETS, ON_ANY, "hw_counters/ip4InPkts", .plus = "hw_counters/ip6InPkts" },
+	{ PORT_SENT_PACKETS, ON_ANY, "hw_counters/ip4OutPkts", .plus = "hw_counters/ip6OutPkts" },
+	{ PORT_RECEIVE_NOTICES, ON_ANY, "hw_counters/cnpSent" },
+	{ PORT_SEND_NOTICES, ON_ANY, "hw_counters/cnpHandled" },
 
 	/* rxe. Linux 6.12 has no bytes yet. */
-	{ PORT_RECEIVED_BYTES, "hw_counters/rcvd_bytes" },
-	{ PORT_SENT_BYTES, "hw_counters/sent_bytes" },
-	{ PORT_RECEIVED_PACKETS, "hw_counters/rcvd_pkts" },
-	{ PORT_SENT_PACKETS, "hw_counters/sent_pkts" },
-	{ PORT_NO_BUFFER, "hw_counters/send_rnr_err" },
-	{ PORT_SEQUENCE_ERRORS, "hw_counters/rcvd_seq_err" },
-	{ PORT_TIMEOUTS, "hw_counters/completer_retry_err" },
-	{ PORT_DOWNS, "hw_counters/link_downed" },
+	{ PORT_RECEIVED_BYTES, ON_ANY, "hw_counters/rcvd_bytes" },
+	{ PORT_SENT_BYTES, ON_ANY, "hw_counters/sent_bytes" },
+	{ PORT_RECEIVED_PACKETS, ON_ANY, "hw_counters/rcvd_pkts" },
+	{ PORT_SENT_PACKETS, ON_ANY, "hw_counters/sent_pkts" },
+	{ PORT_NO_BUFFER, ON_ANY, "hw_counters/send_rnr_err" },
+	{ PORT_SEQUENCE_ERRORS, ON_ANY, "hw_counters/rcvd_seq_err" },
+	{ PORT_TIMEOUTS, ON_ANY, "hw_counters/completer_retry_err" },
+	{ PORT_DOWNS, ON_ANY, "hw_counters/link_downed" },
 };
 
 static int read_file(int port_fd, const struct counter_file *file, struct counter_reading *reading)

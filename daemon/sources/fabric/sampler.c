@@ -24,9 +24,9 @@ static void fabric_close(void *state)
 	free(fabric);
 }
 
-static void add_adapter(struct fabric *fabric, int adapters_fd, const char *name)
+static void add_adapter(struct fabric *fabric, int root_fd, const char *name)
 {
-	AUTO_CLOSE int fd = file_open(adapters_fd, O_PATH | O_DIRECTORY, "%s", name);
+	AUTO_CLOSE int fd = file_open(root_fd, O_PATH | O_DIRECTORY, ADAPTERS "/%s", name);
 	/* A virtual function shares its adapter's link, and there can be a hundred. */
 	AUTO(closedir)
 	DIR *ports = fd < 0 || file_exists(fd, "device/physfn") ? NULL : file_list(fd, "ports");
@@ -122,7 +122,7 @@ static int fabric_open(const struct sampler_context *context, void **ret_state)
 		if (patterns_match(settings->ignore_devices, entry->d_name))
 			ignored = true;
 		else
-			add_adapter(fabric, dirfd(adapters), entry->d_name);
+			add_adapter(fabric, context->root_fd, entry->d_name);
 	if (fabric->count == 0) {
 		publish_topology(fabric);
 		fabric_close(fabric);

@@ -77,7 +77,9 @@ void link_speeds_poll(struct link_speeds *speeds, int64_t now_ns)
 		speeds->scan->root_fd = speeds->root_fd;
 		speeds->lane = lane_new("link speeds", &job, speeds->scan);
 	}
-	if (speeds->lane && !speeds->pending && now_ns >= speeds->due_ns) {
+	if (!speeds->lane || !speeds->scan)
+		return;
+	if (!speeds->pending && now_ns >= speeds->due_ns) {
 		speeds->pending = lane_start(speeds->lane) == 0;
 		speeds->due_ns = now_ns + INTERVAL_NS;
 	}
