@@ -145,6 +145,10 @@ static void explain_nothing(struct status_line *line, const struct status_facts 
 	} else if (has_excluded_counters(facts->plan)) {
 		line->state = STATE_DISABLED;
 	} else if (facts->machine->topology->identity.hypervisor) {
+		line->remedy =
+			strcmp(facts->table->source->name, "core") == 0
+				? "turn on the virtual PMU in the hypervisor (QEMU: -cpu host,pmu=on)"
+				: "run hwmond on the host, since a guest can get only the cores' counters";
 		status_add(line, "this is a virtual machine, and the hypervisor hides the counters");
 	} else if (machine_has_pmu(facts->machine, "uncore_type_*")) {
 		line->state = STATE_UNSUPPORTED;
