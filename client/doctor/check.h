@@ -33,6 +33,8 @@ PRINTF_LIKE(2, 3) struct host_line host_read(const char *root, const char *forma
 
 /* Incidents of the last day, error counts since boot, and fabric ports that are not active (hardware.c). */
 void hardware_check(struct json_object *checks, struct session *session);
+/* What the daemon has counted (gpus.c). */
+void gpus_check_errors(struct json_object *checks, struct session *session);
 
 /* The caller's tier and how to get a better one. `hello` is NULL while the daemon is down (access.c). */
 void access_check_tier(struct json_object *checks, struct json_object *hello);

@@ -139,6 +139,8 @@ static int examine(struct session *session, const char *socket, const char *root
 	/* An earlier daemon has no such source, and none of the answers. */
 	if (field_get(sources, "health"))
 		hardware_check(checks, session);
+	if (strcmp(field_string(field_object(sources, "gpu"), "state", ""), "running") == 0)
+		gpus_check_errors(checks, session);
 	output_note_present(session, "state");
 	if (session_playback(session) && !session_playback(session)->from_daemon)
 		return r;

@@ -12,6 +12,8 @@ SOURCE(uncore)
 SOURCE(power)
 SOURCE(gpu)    ROLE(gpu) ROLE(nvml)
 SOURCE(oa)     ROLE(oa)
+SOURCE(gpuperf)
+SOURCE(npu)
 SOURCE(fabric)
 SOURCE(health)
 // clang-format on

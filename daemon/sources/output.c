@@ -4,8 +4,8 @@
 #include "base/log.h"
 #include "model/possible.h"
 #include "model/row.h"
+#include "sources/borrowing.h"
 #include "sources/output_control.h"
-#include "sources/registry.h"
 
 #include <assert.h>
 #include <stdarg.h>
@@ -39,7 +39,7 @@ int output_init(struct output *out, struct channel *channel, const struct source
 	size_t count = 0;
 
 	*out = (struct output){ .channel = channel, .source = source, .sampler = sampler };
-	while (source && registry_written_metric(source, count))
+	while (source && written_metric(source, count))
 		count++;
 	if (count == 0)
 		return 0;
@@ -47,7 +47,7 @@ int output_init(struct output *out, struct channel *channel, const struct source
 	if (!out->ranges)
 		return -ENOMEM;
 	for (size_t i = 0; i < count; i++)
-		out->ranges[i] = possible_range(registry_written_metric(source, i));
+		out->ranges[i] = possible_range(written_metric(source, i));
 	return 0;
 }
 
@@ -82,7 +82,7 @@ static size_t position_of(const struct source *source, const struct metric *metr
 {
 	size_t index = 0;
 
-	for (const struct metric *other; (other = registry_written_metric(source, index)) != metric; index++)
+	for (const struct metric *other; (other = written_metric(source, index)) != metric; index++)
 		assert(other);
 	return index;
 }

@@ -41,23 +41,3 @@ int registry_source_named(const char *name)
 			return i;
 	return -1;
 }
-
-const struct metric *registry_metric_named(const char *name)
-{
-	for (size_t i = 0; registry_source(i); i++)
-		for (size_t m = 0; m < sources[i]->metric_count; m++)
-			if (strcmp(sources[i]->metrics[m].name, name) == 0)
-				return &sources[i]->metrics[m];
-	return NULL;
-}
-
-const struct metric *registry_written_metric(const struct source *source, size_t index)
-{
-	if (index < source->metric_count)
-		return &source->metrics[index];
-	index -= source->metric_count;
-	for (const char *const *name = source->borrowed; name && *name; name++)
-		if (index-- == 0)
-			return registry_metric_named(*name);
-	return NULL;
-}

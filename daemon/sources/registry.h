@@ -28,11 +28,5 @@ const struct role *registry_role(size_t index);
 int registry_source_index(const struct source *source);
 int registry_source_named(const char *name);
 
-/* NULL if no source declares it. */
-const struct metric *registry_metric_named(const char *name);
-
-/* The metrics that a source may write: its own, and then those that it borrows. NULL past the end. */
-const struct metric *registry_written_metric(const struct source *source, size_t index);
-
 /* The daemon's own metrics, which the server emits. It has no role, and no section in the settings. */
 extern const struct source source_daemon;

@@ -64,6 +64,9 @@ struct sampler {
 	/* Optional: handles such an event while open, returning as `sample` does. Without it: close, open. */
 	int (*rescan)(void *state);
 
+	/* Optional: sees every device event while open, as terminated fields of which the last is empty. */
+	void (*device_event)(void *state, const char *event);
+
 	/* Optional: `desired` or `watched` changed. */
 	void (*steer)(void *state);
 

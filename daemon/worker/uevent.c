@@ -37,10 +37,14 @@ const char *uevent_next(int fd, char buffer[static UEVENT_MAX])
 {
 	struct sockaddr_nl sender = { 0 };
 	socklen_t sender_size = sizeof(sender);
-	ssize_t size = recvfrom(fd, buffer, UEVENT_MAX - 1, 0, (struct sockaddr *)&sender, &sender_size);
+	ssize_t size = recvfrom(fd, buffer, UEVENT_MAX - 2, 0, (struct sockaddr *)&sender, &sender_size);
 
-	if (size < 0)
-		return errno == ENOBUFS ? "*" : NULL;
-	buffer[size] = '\0';
-	return sender.nl_pid == 0 ? uevent_subsystem(buffer, size) : "";
+	if (size < 0 && errno != ENOBUFS)
+		return NULL;
+	if (size < 0 || sender.nl_pid != 0) {
+		buffer[0] = '\0';
+		return size < 0 ? "*" : "";
+	}
+	buffer[size] = buffer[size + 1] = '\0';
+	return uevent_subsystem(buffer, size);
 }

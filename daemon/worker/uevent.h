@@ -13,7 +13,7 @@ int uevent_open(void);
 
 /*
  * Takes one event and returns its subsystem, which points into `buffer`: "" for one that means nothing here,
- * and "*" if events were lost. NULL when there are no more.
+ * and "*" if events were lost. NULL when there are no more. The buffer's last field is empty.
  */
 const char *uevent_next(int fd, char buffer[static UEVENT_MAX]);
 

@@ -214,12 +214,15 @@ static int on_uevent(sd_event_source *source, int fd, uint32_t events, void *use
 	const char *subsystem;
 
 	for (int i = 0; i < 256 && (subsystem = uevent_next(fd, buffer)); i++)
-		FOREACH_RUNNER(runner, worker)
+		FOREACH_RUNNER(runner, worker) {
+			if (runner->open && runner->sampler->device_event)
+				runner->sampler->device_event(runner->state, buffer);
 			if (worker->started && listens_to(runner->sampler, subsystem)) {
 				runner->rescan_due = true;
 				worker->rescan_at_ms =
 					worker->rescan_at_ms ?: clock_monotonic_ms() + SETTLE_MS;
 			}
+		}
 	return 0;
 }
 

@@ -4,7 +4,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from harness import find, wait_for
+from harness import BUILD, find, wait_for
+
+FIRST, SECOND = "0000:41:00.0", "0000:c1:00.0"  # The first GPUs of nvml_stand_in.c.
 
 
 def put(folder, files):
@@ -83,3 +85,29 @@ class Machine:
         (process / "fd").mkdir(exist_ok=True)
         os.symlink(f"/nowhere/dev/dri/{node}", process / "fd" / str(fd))
         put(process, {"stat": f"{pid} (client) S 1 1 1 0 -1 0 {fd} 0 0 0 0 0 0 0 20 0 1 0 {start_ticks} 0 0"})
+
+
+class Nvidia(Machine):
+    def __init__(self):
+        super().__init__()
+        self.steering = self.root / "stand-in"
+        self.devices = self.root / "sys/bus/pci/drivers/nvidia"
+        self.steer(calls=b"")
+        (self.steering / "calls").chmod(0o666)
+        for address in (FIRST, SECOND):
+            put(self.devices / address, {"vendor": "0x10de", "device": "0x2330"})
+
+    def steer(self, **files):
+        put(self.steering, files)
+
+    def power(self, address, **files):
+        put(self.devices / address / "power", files)
+
+    def calls(self):
+        return (self.steering / "calls").read_text().splitlines()
+
+    def start(self, start_daemon, driver="current", sources=("gpu", "gpuperf"), live=False):
+        """The daemon finds the library under its usual name."""
+        shutil.copy(BUILD / "tests/nvml" / driver / "libnvidia-ml.so.1", self.steering)
+        return start_daemon(sources, {"sampling.period": "200ms"}, sysroot=None if live else self.root,
+                            env={"LD_LIBRARY_PATH": str(self.steering), "NVML_STAND_IN": str(self.steering)})

@@ -13,8 +13,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = (ROOT / os.environ.get("HWMOND_BUILD", "build")).resolve()
-SOURCES = ("system", "sched", "tasks", "workloads", "core", "uncore", "power", "gpu", "oa", "fabric",
-           "health")
+SOURCES = ("system", "sched", "tasks", "workloads", "core", "uncore", "power", "gpu", "oa", "gpuperf",
+           "npu", "fabric", "health")
 NOBODY = 65534
 MONITOR_GID = 61999
 PATIENCE = 40  # seconds. Only a failing test waits this long.

@@ -1,42 +1,14 @@
 """The NVML worker against a stand-in library."""
 import os
-import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
-from gpu_machine import Machine, left_out, next_samples, put, values, wait_value
-from harness import BUILD, ROOT, find, needs_root, wait_for
+from gpu_machine import FIRST, SECOND, Nvidia, left_out, next_samples, put, values, wait_value
+from harness import find, needs_root, wait_for
 
-FIRST, SECOND, AMD = "0000:41:00.0", "0000:c1:00.0", "0000:03:00.0"
+AMD = "0000:03:00.0"
 MIB = 1 << 20
 UNSUPPORTED, GPU_LOST, MISMATCH, HANG = 3, 15, 18, -1
-
-
-class Nvidia(Machine):
-    def __init__(self):
-        super().__init__()
-        self.steering = self.root / "stand-in"
-        self.devices = self.root / "sys/bus/pci/drivers/nvidia"
-        self.steer(calls=b"")
-        (self.steering / "calls").chmod(0o666)
-        for address in (FIRST, SECOND):
-            put(self.devices / address, {"vendor": "0x10de", "device": "0x2330"})
-
-    def steer(self, **files):
-        put(self.steering, files)
-
-    def power(self, address, **files):
-        put(self.devices / address / "power", files)
-
-    def calls(self):
-        return (self.steering / "calls").read_text().splitlines()
-
-    def start(self, start_daemon, driver="current", sources=("gpu",), live=False):
-        """The daemon finds the library under its usual name."""
-        shutil.copy(BUILD / "tests/nvml" / driver / "libnvidia-ml.so.1", self.steering)
-        return start_daemon(sources, {"sampling.period": "200ms"}, sysroot=None if live else self.root,
-                            env={"LD_LIBRARY_PATH": str(self.steering), "NVML_STAND_IN": str(self.steering)})
 
 
 @pytest.fixture
@@ -93,7 +65,8 @@ def test_every_figure_and_one_listing_with_the_drm_card(nvidia, start):
     assert daemon.state("gpu")["state"] == "running"
     assert sorted(daemon.call("topology")["gpus"], key=lambda gpu: gpu["id"])[0] == {
         "id": FIRST, "driver": "nvidia", "name": "NVIDIA Stand-in A", "vendor_id": "10de",
-        "device_id": "2330", "card": "card0", "render": "renderD128", "integrated": False}
+        "device_id": "2330", "card": "card0", "render": "renderD128", "integrated": False, "index": 0,
+        "uuid": "GPU-00000041-aaaa-bbbb-cccc-0123456789ab", "driver_version": "570.86.15"}
 
 
 @needs_root
@@ -241,42 +214,88 @@ def test_library_stays_shut_while_the_gpus_sleep_or_idle(nvidia, start):
     assert nvidia.calls() == calls
 
 
-@pytest.mark.slow
-def test_declarations_match_nvidias_header():
-    """The header comes with CUDA, and in conda-forge's package cuda-nvml-dev."""
-    header = Path(os.environ.get("HWMOND_NVML_HEADER", "/usr/local/cuda/include/nvml.h"))
-    if not header.exists():
-        pytest.skip("HWMOND_NVML_HEADER does not name nvml.h")
-    same = {
-        ("nvml_pci", "nvmlPciInfo_t"): "domain bus device ids=pciDeviceId address=busId",
-        ("nvml_utilization", "nvmlUtilization_t"): "gpu_percent=gpu memory_percent=memory",
-        ("nvml_memory_v1", "nvmlMemory_t"): "total used",
-        ("nvml_memory_v2", "nvmlMemory_v2_t"): "version total used",
-        ("nvml_process_v1", "nvmlProcessInfo_v1_t"): "pid memory_bytes=usedGpuMemory",
-        ("nvml_process_v2", "nvmlProcessInfo_t"): "common.pid=pid common.memory_bytes=usedGpuMemory",
-        ("nvml_process_sample", "nvmlProcessUtilizationSample_t"):
-            "pid time_us=timeStamp sm_percent=smUtil encoder_percent=encUtil decoder_percent=decUtil",
-        ("nvml_field", "nvmlFieldValue_t"): "id=fieldId type=valueType result=nvmlReturn value",
-    }
-    constants = """OK=SUCCESS UNSUPPORTED=ERROR_NOT_SUPPORTED DENIED=ERROR_NO_PERMISSION
-        TOO_SMALL=ERROR_INSUFFICIENT_SIZE
-        NO_SUCH_THING=ERROR_NOT_FOUND NO_DRIVER=ERROR_DRIVER_NOT_LOADED NO_FUNCTION=ERROR_FUNCTION_NOT_FOUND
-        VERSION_MISMATCH=ERROR_LIB_RM_VERSION_MISMATCH GRAPHICS_CLOCK=CLOCK_GRAPHICS MEMORY_CLOCK=CLOCK_MEM
-        DIE_SENSOR=TEMPERATURE_GPU PCIE_SENT=PCIE_UTIL_TX_BYTES PCIE_RECEIVED=PCIE_UTIL_RX_BYTES
-        FIELD_MEMORY_CELSIUS=FI_DEV_MEMORY_TEMP VALUE_UNSIGNED=VALUE_TYPE_UNSIGNED_INT"""
-    throttles = """POWER_CAP=SwPowerCap HARDWARE_SLOWDOWN=HwSlowdown SYNC_BOOST=SyncBoost
-        SOFTWARE_THERMAL=SwThermalSlowdown HARDWARE_THERMAL=HwThermalSlowdown
-        POWER_BRAKE=HwPowerBrakeSlowdown"""
+def near(expected):
+    return pytest.approx(expected, rel=1e-3)
 
-    def pairs(text):
-        return [(word.split("=")[0], word.split("=")[-1]) for word in text.split()]
 
-    checks = ["NVML_MEMORY_V2 == nvmlMemory_v2"]
-    checks += [f"(int)NVML_{ours} == (int)NVML_{theirs}" for ours, theirs in pairs(constants)]
-    checks += [f"NVML_{ours} == nvmlClocksThrottleReason{theirs}" for ours, theirs in pairs(throttles)]
-    for (ours, theirs), members in same.items():
-        checks.append(f"sizeof(struct {ours}) == sizeof({theirs})")
-        checks += [f"offsetof(struct {ours}, {a}) == offsetof({theirs}, {b})" for a, b in pairs(members)]
-    source = f'#include <stddef.h>\n#include "{header}"\n#include "{ROOT}/daemon/sources/gpu/nvml.h"\n'
-    source += "".join(f'_Static_assert({check}, "{check}");\n' for check in checks)
-    subprocess.run(["cc", "-fsyntax-only", "-x", "c", "-"], input=source, text=True, check=True)
+def incidents(daemon):
+    return {(row["kind"], row["severity"], row["detail"]): row["count"]
+            for row in daemon.call("incidents", device=FIRST)["incidents"]}
+
+
+def test_gpm_counters_are_sensitive_and_a_pause_lends_them(nvidia, start):
+    nvidia.steer(gpm=1)
+    daemon = start()
+    wait_value(daemon, "gpu_eu_active_ratio", FIRST, near(0.6))
+    now = daemon.call("snapshot")
+    expected = {
+        "gpu_cores_busy_ratio": {None: 0.98}, "gpu_eu_occupancy_ratio": {None: 0.25},
+        "gpu_memory_utilization_ratio": {None: 0.85},
+        "gpu_pipe_active_ratio": {"tensor": 0.4, "fp32": 0.15, "integer": 0.05, "fp64": "impossible"},
+        "gpu_pcie_bytes_per_second": {"tx": 10 * MIB, "rx": 300 * MIB},
+        "gpu_link_bytes_per_second": {"rx": 2000 * MIB, "tx": 4000 * MIB}}
+    for metric, wanted in expected.items():
+        assert values(now, metric, FIRST, "pipe" if "pipe" in metric else "direction") == near(wanted), metric
+        assert daemon.call("describe")["metrics"][metric]["sensitive"]
+    assert not any(entry.get("estimate") for entry in find(now, "gpu_pcie_bytes_per_second"))
+
+    with daemon.connect() as profiler:
+        assert "gpuperf" in profiler.call("pause")["paused"]
+        calls = nvidia.calls()
+        assert calls.count("nvmlGpmSampleAlloc -1") == calls.count("nvmlGpmSampleFree -1") == 4
+        wait_value(daemon, "gpu_eu_active_ratio", FIRST, "paused")
+        wait_for(lambda: nvidia.calls()[len(calls):].count("nvmlDeviceGetFanSpeed 0") >= 2)
+        assert not [call for call in nvidia.calls()[len(calls):] if "Gpm" in call or "Throughput" in call]
+        wait_value(daemon, "gpu_busy_ratio", FIRST, near(0.7))
+    wait_value(daemon, "gpu_eu_active_ratio", FIRST, near(0.6))
+
+
+def test_link_counters_before_hopper_leave_a_gap_when_reset_or_saturated(nvidia, start):
+    nvidia.steer(link_offset=2**50)
+    daemon = start()
+    rates = pytest.approx({"tx": 2e6 * 1024, "rx": 1e6 * 1024}, rel=0.05)
+    wait_value(daemon, "gpu_link_bytes_per_second", FIRST, rates, "direction")
+    wait_for(lambda: "Hopper" in daemon.state("gpuperf")["detail"])
+    assert not find(daemon.call("snapshot"), "gpu_eu_active_ratio")
+    for offset, reason in ((0, "reset"), (-1, "saturated")):
+        nvidia.steer(link_offset=offset)
+        wait_value(daemon, "gpu_link_bytes_per_second", FIRST, {"rx": reason, "tx": reason}, "direction")
+
+
+def test_mig_instances_with_their_processes_follow_a_new_division(nvidia, start):
+    nvidia.steer(gpm=1, mig=1, compute_pid=os.getpid())
+    daemon = start(sources=("gpu", "gpuperf", "tasks"), live=True)
+    wait_value(daemon, "gpu_instance_eu_active_ratio", FIRST, near({"1": 0.3, "13": 0}), "instance")
+    wait_value(daemon, "gpu_instance_memory_used_bytes", FIRST, {"1": 300 * MIB, "13": 100 * MIB}, "instance")
+    wait_value(daemon, "gpu_busy_ratio", FIRST, near(0.49 * 3 / 7))
+    [listed] = [gpu for gpu in daemon.call("topology")["gpus"] if gpu["id"] == FIRST]
+    assert listed["instances"] == [{"id": "1", "profile": "3g.40gb", "compute_units": 48},
+                                   {"id": "13", "profile": "1g.10gb", "compute_units": 16}]
+    wait_for(lambda: compute_load(daemon, os.getpid()) == near(0.49 * 3 / 7))
+    ((use,),) = gpu_rows(daemon, os.getpid())
+    assert (use["instance"], use["memory_bytes"], use["estimate"]) == ("1", 600 * MIB, True)
+    nvidia.steer(mig=2)
+    wait_value(daemon, "gpu_instance_busy_ratio", FIRST, {"0": 0}, "instance")
+    wait_value(daemon, "gpu_instance_memory_total_bytes", FIRST, {"0": 7000 * MIB}, "instance")
+
+
+def test_only_new_errors_are_incidents_and_a_flood_is_one_row(nvidia, start):
+    nvidia.steer(ecc_corrected=500, xids=7)
+    daemon = start()
+    wait_value(daemon, "gpu_remapped_rows", FIRST, {"correctable": 2, "uncorrectable": 0}, "severity")
+    wait_for(lambda: nvidia.calls().count("nvmlEventSetWait_v2 0") >= 3)
+    assert values(daemon.call("snapshot"), "gpu_last_xid", FIRST) == 0 and incidents(daemon) == {}
+    nvidia.steer(ecc_corrected=503, ecc_uncorrected=1, rows=1, xid=48, xids=57, throttles=0x20)
+    heat = ("thermal_throttle", "warning", "GPU slowed by heat, counted in seconds")
+    found = wait_for(lambda: len(now := incidents(daemon)) >= 6 and now)
+    assert found.pop(heat) >= 1 and found == {
+        ("gpu_xid", "error", "XID 48: uncorrectable ECC error"): 50,
+        ("gpu_error", "warning", "correctable memory error"): 3,
+        ("gpu_error", "error", "uncorrectable memory error"): 1,
+        ("gpu_error", "warning", "row of memory remapped after uncorrectable errors"): 1,
+        ("gpu_error", "warning", "repair of memory pending"): 1}
+    assert values(daemon.call("snapshot"), "gpu_xid_errors", FIRST, "xid") == {"48": 50}
+    report = daemon.ctl("doctor").stdout
+    assert "XID 48" in report and "nvidia-smi --gpu-reset" in report
+    nvidia.steer(nvmlDeviceGetUtilizationRates=GPU_LOST)
+    wait_for(lambda: any(kind == "gpu_reset" for kind, _, _ in incidents(daemon)))

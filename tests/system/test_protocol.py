@@ -166,7 +166,7 @@ def test_long_interval_is_the_mean_over_all_of_it(start_daemon):
 def test_pause_is_a_lease(start_daemon):
     daemon = start_daemon(["system"], {"sampling.period": "200ms"})
     with daemon.connect() as first, daemon.connect() as second:
-        assert first.call("pause")["paused"] == ["core", "uncore", "power", "oa"]
+        assert first.call("pause")["paused"] == ["core", "uncore", "power", "oa", "gpuperf"]
         first.call("pause", sources=["system"])
         assert daemon.state("system")["state"] == "paused"
         wait_for(lambda: find(first.call("snapshot"), "memory_total_bytes")[0].get("reason") == "paused")

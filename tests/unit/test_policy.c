@@ -2,6 +2,7 @@
 #include "common/tables/tasks.h"
 #include "server/access/row_policy.h"
 #include "server/methods/methods.h"
+#include "sources/borrowing.h"
 #include "sources/registry.h"
 #include "unit/unit.h"
 
@@ -91,7 +92,7 @@ static void every_metric_has_its_policy(void **state)
 		}
 	for (size_t i = 0; registry_source(i); i++)
 		for (const char *const *name = registry_source(i)->borrowed; name && *name; name++)
-			assert_non_null(registry_metric_named(*name));
+			assert_non_null(borrowed_metric(*name));
 	assert_in_range(names.count, 60, FAMILIES_MAX);
 	map_clear(&names, NULL);
 }

@@ -1,6 +1,6 @@
 /* From pages on two CPUs to counts, waits, activity and the log of single events. */
 #include "base/clock.h"
-#include "model/task.h"
+#include "common/tables/tasks.h"
 #include "sources/sched/reader.h"
 #include "unit/sched_pages.h"
 #include "unit/unit.h"

@@ -106,7 +106,8 @@ static const struct column gpu_columns[GPU_USE_COLUMN_COUNT] = {
 	[GPU_USE_WAIT] = { "wait_seconds_per_second", COLUMN_REAL, .decimals = 6, .optional = true,
 	                   .help = "Time that its jobs waited for their start." },
 	[GPU_USE_ESTIMATE] = { "estimate", COLUMN_FLAG,
-	                       .help = "Its compute load is a share of the load of its GPU or instance." },
+	                       .help = "Its compute load is its share of a larger load, or its jobs may be "
+	                               "on another of its GPUs." },
 };
 
 static const struct sort sorts[] = {

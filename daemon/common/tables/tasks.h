@@ -3,6 +3,7 @@
 
 #include "common/table.h"
 
+#define TASKS_MAX 131072 /* that the scheduler's tracker and the search for GPU clients follow */
 #define TASK_ROWS_MAX 2097152
 
 /*

@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "base/log.h"
 #include "model/schedule.h"
+#include "sources/borrowing.h"
 
 #include <json-c/json_tokener.h>
 #include <string.h>
@@ -73,7 +74,7 @@ static int apply_series(const struct record *record)
 	struct remote_sampler *sampler = record->sampler;
 	size_t old_capacity = sampler->series_capacity, label_count = 0;
 	const struct metric *metric =
-		sampler->source ? registry_written_metric(sampler->source, declared->metric) : NULL;
+		sampler->source ? written_metric(sampler->source, declared->metric) : NULL;
 	struct family *family;
 	struct series *series;
 

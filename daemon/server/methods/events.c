@@ -83,9 +83,15 @@ static void write_event(struct json_out *out, const struct fetched_event *fetche
 		json_string_sized(out, "name", event->name, strnlen(event->name, sizeof(event->name)));
 		json_string_sized(out, "state", &event->state, event->state != '\0');
 	}
+	if (type->fields & TRACE_JOB) {
+		json_integer(out, "pid", event->pid > 0 ? (double)event->pid : NAN);
+		json_string_sized(out, "name", event->name, strnlen(event->name, sizeof(event->name)));
+		json_string_sized(out, "queue", event->next_name,
+		                  strnlen(event->next_name, sizeof(event->next_name)));
+	}
 	if (type->device_key) {
 		pci_address_format(event->device, address);
-		json_string(out, type->device_key, address);
+		json_string(out, type->device_key, event->device == TRACE_NO_DEVICE ? NULL : address);
 	}
 	if (type->number_key)
 		json_integer(out, type->number_key,

@@ -1,7 +1,9 @@
 #include "sources/gpu/amd_metrics.h"
 
+#include "base/file.h"
 #include "sources/gpu/figures.h"
 
+#include <fcntl.h>
 #include <hwmond/cleanup.h>
 #include <string.h>
 
@@ -11,6 +13,8 @@
 #define HOTSPOT_NEAR_LIMIT_CELSIUS 10
 #define HOTSPOT_USUAL_LIMIT_CELSIUS 100
 #define THROTTLE_COUNTS_MAX 4
+#define LINKS 8
+#define NPU_COLUMNS 8
 
 /* An offset of 0 means that the version has no such field. */
 struct field {
@@ -26,6 +30,10 @@ struct layout {
 	size_t throttle_status; /* indep_throttle_status */
 	size_t throttle_status_from_content;
 	uint16_t power_counts[THROTTLE_COUNTS_MAX], thermal_counts[THROTTLE_COUNTS_MAX]; /* u32 residencies */
+	struct link_counts {
+		uint16_t offset, count;
+	} links_read, links_written; /* u64 each */
+	uint16_t npu_columns, npu_clock;
 };
 
 /* clang-format off */
@@ -35,6 +43,7 @@ struct layout {
 #define HUNDREDTHS(offset) { offset, 2, 0.01 }
 #define THOUSANDTHS(offset, size) { offset, size, 0.001 }
 #define NONE { 0 }
+#define XGMI(offset) .links_read = { offset, LINKS }, .links_written = { (offset) + 8 * LINKS, LINKS }
 
 /* Format 2 has the load too, but in percent on some chips and hundredths of that on others. */
 static const struct layout layouts[] = {
@@ -42,17 +51,20 @@ static const struct layout layouts[] = {
 	{ 1, 0, 0, { PERCENT(28), PERCENT(30), WHOLE(34),           MHZ(54),  MHZ(58),  WHOLE(16), WHOLE(18), WHOLE(20) } },
 	{ 1, 1, 3, { PERCENT(16), PERCENT(18), WHOLE(22),           MHZ(54),  MHZ(58),  WHOLE(4), WHOLE(6), WHOLE(8) },
 	  .throttle_status = 112, .throttle_status_from_content = 3 },
-	{ 1, 4, 4, { PERCENT(12), PERCENT(14), WHOLE(10),           MHZ(240), MHZ(280), NONE, WHOLE(4), WHOLE(6) } },
-	{ 1, 5, 5, { PERCENT(12), PERCENT(14), WHOLE(10),           MHZ(312), MHZ(352), NONE, WHOLE(4), WHOLE(6) } },
+	{ 1, 4, 4, { PERCENT(12), PERCENT(14), WHOLE(10),           MHZ(240), MHZ(280), NONE, WHOLE(4), WHOLE(6) },
+	  XGMI(104) },
+	{ 1, 5, 5, { PERCENT(12), PERCENT(14), WHOLE(10),           MHZ(312), MHZ(352), NONE, WHOLE(4), WHOLE(6) },
+	  XGMI(176) },
 	{ 1, 6, 6, { PERCENT(12), PERCENT(14), WHOLE(10),           MHZ(264), MHZ(304), NONE, WHOLE(4), WHOLE(6) },
-	  .power_counts = { 40 }, .thermal_counts = { 36, 44, 48, 52 } },
+	  .power_counts = { 40 }, .thermal_counts = { 36, 44, 48, 52 }, XGMI(128) },
 	{ 1, 7, 8, { PERCENT(12), PERCENT(14), WHOLE(10),           MHZ(296), MHZ(336), NONE, WHOLE(4), WHOLE(6) },
-	  .power_counts = { 48 }, .thermal_counts = { 44, 52, 56, 60 } },
+	  .power_counts = { 48 }, .thermal_counts = { 44, 52, 56, 60 }, XGMI(136) },
 	{ 2, 0, 0, { NONE,        NONE,        THOUSANDTHS(44, 2),  MHZ(80),  MHZ(84),  HUNDREDTHS(16) } },
 	{ 2, 1, 4, { NONE,        NONE,        THOUSANDTHS(40, 2),  MHZ(76),  MHZ(80),  HUNDREDTHS(4) },
 	  .throttle_status = 120, .throttle_status_from_content = 2 },
 	{ 3, 0, 0, { PERCENT(42), NONE,        THOUSANDTHS(112, 4), MHZ(174), MHZ(186), HUNDREDTHS(4) },
-	  .power_counts = { 232, 236, 240 }, .thermal_counts = { 228, 244, 248, 252 } },
+	  .power_counts = { 232, 236, 240 }, .thermal_counts = { 228, 244, 248, 252 },
+	  .npu_columns = 46, .npu_clock = 180 },
 };
 /* clang-format on */
 
@@ -76,14 +88,17 @@ static bool read_field(const struct table *table, size_t offset, size_t size, ui
 
 /* The ids are those of enum amdgpu_metrics_attr_id. Of an array, such as the graphics clocks, the first
  * counts. */
-static void place_attribute(struct layout *layout, unsigned id, uint16_t offset, uint8_t size)
+static void place_attribute(struct layout *layout, unsigned id, uint16_t offset, uint8_t size,
+                            uint16_t instances)
 {
 	enum {
 		PROCHOT = 10,
 		POWER_LIMIT,
 		SOCKET_TEMPERATURE,
 		REGULATOR_TEMPERATURE,
-		HBM_TEMPERATURE
+		HBM_TEMPERATURE,
+		XGMI_READ = 29,
+		XGMI_WRITTEN,
 	};
 	static const struct {
 		unsigned id;
@@ -102,6 +117,9 @@ static void place_attribute(struct layout *layout, unsigned id, uint16_t offset,
 	for (size_t i = 0; i < ARRAY_SIZE(values); i++)
 		if (values[i].id == id)
 			layout->fields[values[i].which] = (struct field){ offset, size, values[i].scale };
+	if (size == sizeof(uint64_t) && (id == XGMI_READ || id == XGMI_WRITTEN))
+		*(id == XGMI_READ ? &layout->links_read : &layout->links_written) =
+			(struct link_counts){ offset, instances };
 	if (size < 4 || id < PROCHOT || id > HBM_TEMPERATURE)
 		return;
 	if (id == POWER_LIMIT)
@@ -129,7 +147,7 @@ static void read_layout(const struct table *table, struct layout *layout)
 		if (size > sizeof(uint64_t) || at + instances * size > table->size)
 			return;
 		if (instances > 0)
-			place_attribute(layout, tag >> 10 & 0x3ff, at, size);
+			place_attribute(layout, tag >> 10 & 0x3ff, at, size, instances);
 		at += instances * size;
 	}
 }
@@ -203,6 +221,32 @@ static bool add_counts(const struct table *table, const uint16_t offsets[static 
 	return any;
 }
 
+/* Returns whether the chip has any link. */
+static bool add_links(const struct table *table, struct link_counts counts, uint64_t *sum)
+{
+	bool any = false;
+	uint64_t kib;
+
+	for (size_t i = 0; i < counts.count; i++) {
+		if (!read_field(table, counts.offset + i * sizeof(kib), sizeof(kib), &kib))
+			continue;
+		*sum += kib;
+		any = true;
+	}
+	return any;
+}
+
+static void decode_npu(const struct table *table, const struct layout *layout, struct amd_metrics *ret)
+{
+	uint64_t raw;
+
+	ret->npu_busy_ratio = NAN;
+	for (size_t i = 0; layout->npu_columns && i < NPU_COLUMNS; i++)
+		if (read_field(table, layout->npu_columns + 2 * i, 2, &raw))
+			ret->npu_busy_ratio = fmax(ret->npu_busy_ratio, (double)raw / 100);
+	ret->npu_hertz = read_field(table, layout->npu_clock, 2, &raw) ? (double)raw * 1e6 : NAN;
+}
+
 int amd_metrics_decode(const uint8_t *bytes, size_t size, double hotspot_limit_celsius,
                        struct amd_metrics *ret)
 {
@@ -226,5 +270,20 @@ int amd_metrics_decode(const uint8_t *bytes, size_t size, double hotspot_limit_c
 		ret->throttles = decode_throttles(status);
 	ret->has_throttle_counts = add_counts(&table, layout.power_counts, &ret->power_throttle_count) &&
 	                           add_counts(&table, layout.thermal_counts, &ret->thermal_throttle_count);
+	ret->has_links = add_links(&table, layout.links_read, &ret->link_read_kib) &&
+	                 add_links(&table, layout.links_written, &ret->link_written_kib);
+	decode_npu(&table, &layout, ret);
 	return 0;
+}
+
+int amd_metrics_load(int dir_fd, const char *path, double hotspot_limit_celsius, struct amd_metrics *ret)
+{
+	AUTO_CLOSE int fd = file_open(dir_fd, O_RDONLY, "%s", path);
+	uint8_t table[AMD_METRICS_SIZE_MAX];
+	ssize_t size;
+
+	if (fd < 0)
+		return fd;
+	size = read(fd, table, sizeof(table));
+	return size < 0 ? -errno : amd_metrics_decode(table, (size_t)size, hotspot_limit_celsius, ret);
 }

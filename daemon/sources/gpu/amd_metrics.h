@@ -26,6 +26,10 @@ struct amd_metrics {
 	/* Versions 1.6 to 1.9 and 3.0 instead count up while the GPU is throttled, in units of their own. */
 	bool has_throttle_counts;
 	uint32_t power_throttle_count, thermal_throttle_count;
+	/* Versions 1.4 to 1.9: what all XGMI links have carried, in KiB. */
+	bool has_links;
+	uint64_t link_read_kib, link_written_kib;
+	double npu_busy_ratio, npu_hertz; /* version 3.0, else NAN */
 };
 
 /*
@@ -34,3 +38,6 @@ struct amd_metrics {
  */
 int amd_metrics_decode(const uint8_t *table, size_t size, double hotspot_limit_celsius,
                        struct amd_metrics *ret);
+
+/* Reads the file, which wakes the GPU, and decodes it. */
+int amd_metrics_load(int dir_fd, const char *path, double hotspot_limit_celsius, struct amd_metrics *ret);

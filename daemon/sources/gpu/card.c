@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "sources/gpu/drm_shared.h"
 #include "sources/gpu/intel_memory.h"
 
 #include <fcntl.h>
@@ -25,18 +26,12 @@ static bool is_intel(const struct gpu_card *card)
 	return card->driver == GPU_DRIVER_I915 || card->driver == GPU_DRIVER_XE;
 }
 
-/* Intel's is always device 0000:00:02. Of AMD's, only an APU has a north bridge with a voltage. */
+/* Intel's is always device 0000:00:02. */
 static bool is_integrated(const struct gpu_card *card)
 {
-	AUTO(closedir) DIR *hwmons = NULL;
-
-	if (card->driver != GPU_DRIVER_AMDGPU)
-		return is_intel(card) ? card->drm.address >> 3 == 2 : !card->drm.pci;
-	hwmons = file_list(card->device_fd, "hwmon");
-	FOREACH_DIRENT(entry, hwmons)
-		if (file_exists(dirfd(hwmons), "%s/in1_input", entry->d_name))
-			return true;
-	return false;
+	if (card->driver == GPU_DRIVER_AMDGPU)
+		return amd_is_integrated(card->device_fd);
+	return is_intel(card) ? card->drm.address >> 3 == 2 : !card->drm.pci;
 }
 
 /* xe reads the running job's time from the engine since Linux 6.15 (xe_lrc_update_timestamp). */
@@ -54,6 +49,7 @@ static void release(void *data)
 
 	intel_pmu_close(&card->pmu);
 	drm_clients_clear(&card->clients);
+	free(card->kfd_processes.items);
 	free(card->handles.items);
 	close_fd(&card->device_fd);
 	close_fd(&card->card_fd);
@@ -81,6 +77,8 @@ int gpu_card_new(const struct sampler_context *context, const struct drm_card *d
 	card->counts_jobs_late =
 		card->driver == GPU_DRIVER_XE && !kernel_shows_running_xe_jobs(card->root_fd);
 	isolation_excluded(context->isolated, settings->exclude_cpus, &card->excluded_cpus);
+	card->follows_rocm = card->driver == GPU_DRIVER_AMDGPU &&
+	                     ((const struct drm_shared *)context->shared)->knows_kernel_pids;
 	card->clients.omits_unused_engines = card->driver == GPU_DRIVER_AMDGPU;
 	card->clients.states_capacity = is_intel(card);
 	card->clients.shares_memory = card->integrated;
@@ -154,6 +152,10 @@ static void explore(struct gpu_card *card)
 			intel_pmu_open(&card->pmu, card->root_fd, &card->drm, &card->excluded_cpus);
 	search.has_pmu = card->driver == GPU_DRIVER_I915 && intel_pmu_is_open(&card->pmu);
 	gpu_sensors_find(&card->sensors, &search, &card->reading.figures);
+	if (card->driver == GPU_DRIVER_AMDGPU) {
+		amd_ras_find(&card->ras, card->device_fd);
+		card->kfd_nodes.due_ns = 0;
+	}
 	add_certain_engines(card);
 	card->explored = true;
 }
@@ -319,7 +321,27 @@ static void read_device(struct gpu_card *card, const struct gpu_round *round, bo
 		load = 1;
 	if (is_intel(card) && !card->integrated && card->drm.render[0])
 		intel_memory_read(card->root_fd, &card->drm, &card->reading.figures);
+	if (card->driver == GPU_DRIVER_AMDGPU) {
+		amd_ras_read(&card->ras, card->device_fd, &card->reading.figures);
+		kfd_nodes_update(&card->kfd_nodes, card->root_fd, card->device_fd, &card->drm,
+		                 &card->reading.figures);
+		card->reading.layout = card->kfd_nodes.layout;
+	}
 	plan_next_reading(card, round, load);
+}
+
+/* KFD answers from memory, except about a GPU under load. */
+static void follow_rocm(struct gpu_card *card)
+{
+	struct gpu_reading *reading = &card->reading;
+	struct kfd_round round = { card->root_fd, &card->kfd_nodes, card->integrated,
+		                   gpu_figures_value(&reading->figures,
+		                                     FIGURE(GPU_ENGINE_BUSY, "gfx", "render")) };
+
+	kfd_processes_read(&card->kfd_processes, &round, &card->clients, &reading->figures);
+	reading->uses = card->clients.uses;
+	reading->use_count = card->clients.use_count;
+	reading->clients_left_out += card->kfd_processes.left_out;
 }
 
 static void run(void *data)
@@ -346,6 +368,8 @@ static void run(void *data)
 		pace_note_use(&card->pace);
 	if (pace_allows(&card->pace, round->now_ns))
 		read_device(card, round, pmu_counts);
+	if (round->whole_second && card->follows_rocm && card->kfd_nodes.count > 0)
+		follow_rocm(card);
 }
 
 const struct lane_job gpu_card_job = { run, release };

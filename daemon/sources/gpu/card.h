@@ -1,9 +1,11 @@
 /* One DRM card: decides what may be read now, and reads it. */
 #pragma once
 
+#include "sources/gpu/amd_ras.h"
 #include "sources/gpu/descriptors.h"
 #include "sources/gpu/drm_clients.h"
 #include "sources/gpu/intel_pmu.h"
+#include "sources/gpu/kfd_processes.h"
 #include "sources/gpu/reader.h"
 #include "sources/gpu/sensors.h"
 #include "sources/gpu/sleep.h"
@@ -34,7 +36,7 @@ struct gpu_card {
 	struct drm_card drm;
 	enum gpu_driver driver;
 	int root_fd, card_fd, device_fd;
-	bool integrated;
+	bool integrated, follows_rocm;
 	bool counts_jobs_late; /* a client's counters move only when its job leaves the engine */
 	struct cpuset excluded_cpus;
 
@@ -46,6 +48,9 @@ struct gpu_card {
 	struct gpu_sensors sensors;
 	struct intel_pmu pmu;
 	struct drm_clients clients;
+	struct amd_ras ras;
+	struct kfd_nodes kfd_nodes;
+	struct kfd_processes kfd_processes;
 	struct gpu_card_status status;
 	struct gpu_reading reading;
 };

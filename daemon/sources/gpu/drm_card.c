@@ -64,9 +64,8 @@ static void find_render_node(struct drm_card *card, int card_fd)
 	}
 }
 
-static int identify(int root_fd, int minor, struct drm_card *ret)
+int drm_card_identify(int card_fd, const char *name, struct drm_card *ret)
 {
-	AUTO_CLOSE int card_fd = file_open(root_fd, O_PATH | O_DIRECTORY, "sys/class/drm/card%d", minor);
 	char uevent[UEVENT_MAX];
 
 	if (card_fd < 0 || !file_exists(card_fd, "device"))
@@ -75,7 +74,7 @@ static int identify(int root_fd, int minor, struct drm_card *ret)
 		uevent[0] = '\0';
 
 	memset(ret, 0, sizeof(*ret));
-	snprintf(ret->card, sizeof(ret->card), "card%d", minor);
+	snprintf(ret->card, sizeof(ret->card), "%.*s", DRM_NAME_MAX - 1, name);
 	uevent_value(uevent, "DRIVER", ret->driver, sizeof(ret->driver));
 	identify_pci(ret, uevent);
 	if (!ret->pci)
@@ -122,10 +121,13 @@ static size_t list_cards(int root_fd, struct drm_card **ret)
 	size_t count = 0, capacity = 0;
 
 	FOREACH_DIRENT(entry, class) {
-		int minor = parse_numbered_name(entry->d_name, "card");
+		AUTO_CLOSE int card_fd =
+			parse_numbered_name(entry->d_name, "card") < 0
+				? -1
+				: file_open(dirfd(class), O_PATH | O_DIRECTORY, "%s", entry->d_name);
 
-		if (minor >= 0 && ARRAY_RESERVE(cards, capacity, count + 1) == 0 &&
-		    identify(root_fd, minor, &cards[count]) == 0)
+		if (card_fd >= 0 && ARRAY_RESERVE(cards, capacity, count + 1) == 0 &&
+		    drm_card_identify(card_fd, entry->d_name, &cards[count]) == 0)
 			count++;
 	}
 	*ret = cards;
@@ -163,4 +165,15 @@ bool drm_card_asleep(int root_fd, const struct drm_card *card)
 	AUTO_CLOSE int fd = file_open(root_fd, O_PATH | O_DIRECTORY, "sys/class/drm/%s/device", card->card);
 
 	return fd >= 0 && device_asleep(fd);
+}
+
+/* Only an APU has a north bridge with a voltage. */
+bool amd_is_integrated(int device_fd)
+{
+	AUTO(closedir) DIR *hwmons = file_list(device_fd, "hwmon");
+
+	FOREACH_DIRENT(entry, hwmons)
+		if (file_exists(dirfd(hwmons), "%s/in1_input", entry->d_name))
+			return true;
+	return false;
 }

@@ -1,7 +1,7 @@
 /* Finds DRM cards in sysfs. Nothing here opens a device or reads a file that would wake one. */
 #pragma once
 
-#include "model/task.h"
+#include "sources/gpu/use.h"
 
 #include <stddef.h>
 
@@ -34,6 +34,9 @@ struct drm_cards {
 	struct drm_aliases aliases;
 };
 
+/* Takes the directory and the name of a node in sys/class/drm or sys/class/accel. */
+int drm_card_identify(int card_fd, const char *name, struct drm_card *ret);
+
 /*
  * Lists each GPU once, of those that `wanted` accepts, or of all if that is NULL. Beyond GPUS_MAX it leaves
  * out display controllers first, and then virtual functions.
@@ -42,3 +45,6 @@ void drm_cards_find(int root_fd, bool (*wanted)(const struct drm_card *card), st
 
 /* True while the device is runtime-suspended, or on its way there or back. */
 bool drm_card_asleep(int root_fd, const struct drm_card *card);
+
+/* Takes the directory of amdgpu's device. */
+bool amd_is_integrated(int device_fd);

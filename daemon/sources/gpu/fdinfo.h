@@ -1,7 +1,7 @@
 /* Decodes the fdinfo of a DRM descriptor: Documentation/gpu/drm-usage-stats.rst in the kernel. */
 #pragma once
 
-#include "model/task.h"
+#include "sources/gpu/use.h"
 
 #include <stddef.h>
 

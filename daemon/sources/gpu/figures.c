@@ -1,6 +1,7 @@
 #include "sources/gpu/figures.h"
 
 #include "base/clock.h"
+#include "base/counter.h"
 #include "model/possible.h"
 #include "sources/gpu/sleep.h"
 
@@ -17,8 +18,8 @@ static bool label_is(const char *label, const char *wanted)
 static struct gpu_figure *find(struct gpu_figures *figures, struct gpu_figure_key key)
 {
 	for (struct gpu_figure *figure = figures->items; figure < figures->items + figures->count; figure++)
-		if (figure->metric == key.metric && label_is(figure->labels[0], key.first) &&
-		    label_is(figure->labels[1], key.second))
+		if (figure->serial && figure->metric == key.metric &&
+		    label_is(figure->labels[0], key.first) && label_is(figure->labels[1], key.second))
 			return figure;
 	return NULL;
 }
@@ -26,11 +27,19 @@ static struct gpu_figure *find(struct gpu_figures *figures, struct gpu_figure_ke
 struct gpu_figure *gpu_figures_declare(struct gpu_figures *figures, struct gpu_figure_key key)
 {
 	struct gpu_figure *figure = find(figures, key);
+	size_t position = 0;
 
-	if (figure || figures->count == GPU_FIGURES_MAX)
+	if (figure)
 		return figure;
-	figure = &figures->items[figures->count++];
-	*figure = (struct gpu_figure){ .metric = key.metric, .reason = STATE_PENDING };
+	while (position < figures->count && figures->items[position].serial)
+		position++;
+	if (position == GPU_FIGURES_MAX)
+		return NULL;
+	figures->count += position == figures->count;
+	figure = &figures->items[position];
+	*figure = (struct gpu_figure){ .metric = key.metric,
+		                       .reason = STATE_PENDING,
+		                       .serial = ++figures->last_serial };
 	snprintf(figure->labels[0], GPU_LABEL_MAX, "%s", key.first ?: "");
 	snprintf(figure->labels[1], GPU_LABEL_MAX, "%s", key.second ?: "");
 	return figure;
@@ -74,6 +83,45 @@ void gpu_figures_estimate(struct gpu_figures *figures, struct gpu_figure_key key
 	figure->estimate = true;
 }
 
+void gpu_figures_take(struct gpu_figures *figures, struct gpu_figure_key key, enum state reason, double value)
+{
+	if (reason == STATE_SATURATED)
+		gpu_figures_declare(figures, key);
+	if (reason == STATE_RUNNING)
+		gpu_figures_set(figures, key, value);
+	else
+		gpu_figures_miss(figures, key, reason);
+}
+
+void gpu_figures_count(struct gpu_figures *figures, struct gpu_figure_key key, enum state reason,
+                       uint64_t count, double scale)
+{
+	struct gpu_figure *figure = reason == STATE_RUNNING ? gpu_figures_declare(figures, key) : NULL;
+	int64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
+	uint64_t step;
+
+	if (!figure) {
+		gpu_figures_take(figures, key, reason, NAN);
+		return;
+	}
+	if (figure->counted_ns == 0)
+		figure->reason = STATE_PENDING;
+	else if (counter_step(figure->count, count, COUNTER_NEVER_WRAPS, UINT64_MAX, &step))
+		store(figures, key, (double)step * scale * NS_PER_S / (double)(now_ns - figure->counted_ns),
+		      false);
+	else
+		figure->reason = STATE_RESET;
+	figure->count = count;
+	figure->counted_ns = now_ns;
+}
+
+void gpu_figures_drop_instances(struct gpu_figures *figures)
+{
+	for (struct gpu_figure *figure = figures->items; figure < figures->items + figures->count; figure++)
+		if (strcmp(gpu_metric(figure->metric)->labels[1] ?: "", "instance") == 0)
+			*figure = (struct gpu_figure){ figure->metric };
+}
+
 void gpu_figures_set_throttled(struct gpu_figures *figures, unsigned throttles, unsigned known)
 {
 	static const char *const names[] = { "power", "current", "thermal", "other" };
@@ -83,25 +131,32 @@ void gpu_figures_set_throttled(struct gpu_figures *figures, unsigned throttles, 
 			gpu_figures_set(figures, FIGURE(GPU_THROTTLED, names[i]), throttles >> i & 1);
 }
 
+/* A rate across a gap would pass for that of the last second. */
+static void miss(struct gpu_figure *figure, enum state reason)
+{
+	figure->reason = reason;
+	figure->counted_ns = 0;
+}
+
 void gpu_figures_miss(struct gpu_figures *figures, struct gpu_figure_key key, enum state reason)
 {
 	struct gpu_figure *figure = find(figures, key);
 
 	if (figure)
-		figure->reason = reason;
+		miss(figure, reason);
 }
 
 void gpu_figures_miss_metric(struct gpu_figures *figures, enum gpu_metric metric, enum state reason)
 {
 	for (size_t i = 0; i < figures->count; i++)
 		if (figures->items[i].metric == metric)
-			figures->items[i].reason = reason;
+			miss(&figures->items[i], reason);
 }
 
 void gpu_figures_miss_all(struct gpu_figures *figures, enum state reason)
 {
 	for (size_t i = 0; i < figures->count; i++)
-		figures->items[i].reason = reason;
+		miss(&figures->items[i], reason);
 }
 
 enum state gpu_figure_reason(const struct gpu_figure *figure, int64_t now_ns)

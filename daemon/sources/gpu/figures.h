@@ -6,7 +6,7 @@
 
 #include "sources/gpu/metrics.h"
 
-#define GPU_FIGURES_MAX 160
+#define GPU_FIGURES_MAX 192
 #define GPU_LABEL_MAX 32
 
 /* No reading is repeated for longer than this. It outlasts the rest of an i915 GPU. */
@@ -28,11 +28,15 @@ struct gpu_figure {
 	double coverage;
 	int64_t read_ns;
 	bool estimate;
+	uint32_t serial;    /* it tells the figures apart that have had this position; 0 while none has it */
+	uint64_t count;     /* the last reading of its counter, if it has one */
+	int64_t counted_ns; /* 0 without such a baseline */
 };
 
-/* A zeroed one is empty. A figure keeps its position for good. */
+/* A zeroed one is empty. A figure keeps its position until it is dropped. */
 struct gpu_figures {
 	int64_t now_ns; /* the caller sets it before each round of readings */
+	uint32_t last_serial;
 	size_t count;
 	struct gpu_figure items[GPU_FIGURES_MAX];
 };
@@ -59,6 +63,17 @@ void gpu_figures_set(struct gpu_figures *figures, struct gpu_figure_key key, dou
 void gpu_figures_set_roughly(struct gpu_figures *figures, struct gpu_figure_key key, double value);
 void gpu_figures_estimate(struct gpu_figures *figures, struct gpu_figure_key key, double value,
                           double coverage);
+
+/* Sets the value if the reason is STATE_RUNNING, and else misses it. A saturated counter exists, though. */
+void gpu_figures_take(struct gpu_figures *figures, struct gpu_figure_key key, enum state reason,
+                      double value);
+
+/* The same for the growth per second of a counter that was read just now. One that falls was reset. */
+void gpu_figures_count(struct gpu_figures *figures, struct gpu_figure_key key, enum state reason,
+                       uint64_t count, double scale);
+
+/* The GPU has been divided anew: removes every figure of an instance. */
+void gpu_figures_drop_instances(struct gpu_figures *figures);
 
 /* Both are sets of enum gpu_throttle: the reasons that hold, and those that this GPU can tell. */
 void gpu_figures_set_throttled(struct gpu_figures *figures, unsigned throttles, unsigned known);

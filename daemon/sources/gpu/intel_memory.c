@@ -3,18 +3,10 @@
 #include "base/file.h"
 
 #include <fcntl.h>
-#include <i915_drm.h>
 #include <string.h>
 #include <sys/ioctl.h>
 
 #define REGIONS_MAX 16
-
-/* From the kernel's xe_drm.h, which libdrm lacks. */
-struct xe_query {
-	uint64_t extensions;
-	uint32_t query, size;
-	uint64_t data, reserved[2];
-};
 
 struct xe_region {
 	uint16_t class, instance;
@@ -22,11 +14,8 @@ struct xe_region {
 	uint64_t total_size, used, cpu_visible_size, cpu_visible_used, reserved[6];
 };
 
-#define XE_IOCTL_QUERY DRM_IOWR(DRM_COMMAND_BASE, struct xe_query)
 #define XE_QUERY_MEM_REGIONS 1
 #define XE_REGION_VRAM 1
-
-const struct ioctl_rule intel_memory_ioctls[] = { { DRM_IOCTL_I915_QUERY }, { XE_IOCTL_QUERY }, { 0 } };
 
 struct memory {
 	double total_bytes, used_bytes;

@@ -7,13 +7,13 @@ DEFINE_CLEANUP(sd_hwdb *, sd_hwdb_unref)
 
 static const char *vendor_name(uint16_t vendor_id)
 {
-	return vendor_id == 0x8086   ? "Intel "
-	       : vendor_id == 0x1002 ? "AMD "
-	       : vendor_id == 0x10de ? "NVIDIA "
-	                             : "";
+	return vendor_id == 0x8086                          ? "Intel "
+	       : vendor_id == 0x1002 || vendor_id == 0x1022 ? "AMD "
+	       : vendor_id == 0x10de                        ? "NVIDIA "
+	                                                    : "";
 }
 
-void gpu_name_look_up(const struct drm_card *card, char ret[static GPU_NAME_MAX])
+void device_name_look_up(const struct drm_card *card, const char *kind, char ret[static GPU_NAME_MAX])
 {
 	AUTO(sd_hwdb_unref) sd_hwdb *database = NULL;
 	const char *vendor = vendor_name(card->vendor_id), *model;
@@ -26,19 +26,19 @@ void gpu_name_look_up(const struct drm_card *card, char ret[static GPU_NAME_MAX]
 	         sd_hwdb_get(database, modalias, "ID_MODEL_FROM_DATABASE", &model) >= 0)
 		snprintf(ret, GPU_NAME_MAX, "%s%s", vendor, model);
 	else
-		snprintf(ret, GPU_NAME_MAX, "%sGPU %04x:%04x", vendor, card->vendor_id, card->device_id);
+		snprintf(ret, GPU_NAME_MAX, "%s%s %04x:%04x", vendor, kind, card->vendor_id, card->device_id);
 }
 
-struct json_object *gpu_listing_new(void)
+struct json_object *device_listing_new(const char *list)
 {
 	struct json_object *listing = json_object_new_object();
 
 	if (listing)
-		json_object_object_add(listing, "gpus", json_object_new_array());
+		json_object_object_add(listing, list, json_object_new_array());
 	return listing;
 }
 
-static void add_text(struct json_object *entry, const char *key, const char *text)
+void listing_add_text(struct json_object *entry, const char *key, const char *text)
 {
 	if (text[0])
 		json_object_object_add(entry, key, json_object_new_string(text));
@@ -49,27 +49,59 @@ static void add_pci_id(struct json_object *entry, const char *key, uint16_t id)
 	char text[8];
 
 	snprintf(text, sizeof(text), "%04x", id);
-	add_text(entry, key, text);
+	listing_add_text(entry, key, text);
 }
 
-void gpu_listing_add(struct json_object *listing, const struct drm_card *card, const char *name,
-                     bool integrated)
+static struct json_object *add_entry(struct json_object *list)
 {
-	struct json_object *list = json_object_object_get(listing, "gpus");
-	AUTO(json_object_put) struct json_object *entry = json_object_new_object();
+	AUTO(json_object_put) struct json_object *entry = list ? json_object_new_object() : NULL;
 
-	if (!list || !entry)
-		return;
-	add_text(entry, "id", card->id);
-	add_text(entry, "driver", card->driver);
-	add_text(entry, "name", name);
+	return entry && json_object_array_add(list, entry) == 0 ? TAKE(entry) : NULL;
+}
+
+struct json_object *device_listing_add(struct json_object *list, const struct drm_card *card,
+                                       const char *name)
+{
+	struct json_object *entry = add_entry(list);
+
+	if (!entry)
+		return NULL;
+	listing_add_text(entry, "id", card->id);
+	listing_add_text(entry, "driver", card->driver);
+	listing_add_text(entry, "name", name);
 	if (card->vendor_id) {
 		add_pci_id(entry, "vendor_id", card->vendor_id);
 		add_pci_id(entry, "device_id", card->device_id);
 	}
-	add_text(entry, "card", card->card);
-	add_text(entry, "render", card->render);
+	listing_add_text(entry, "card", card->card);
+	listing_add_text(entry, "render", card->render);
+	return entry;
+}
+
+static void add_instances(struct json_object *gpu, const struct gpu_layout *layout)
+{
+	struct json_object *list = json_object_new_array(), *entry;
+
+	json_object_object_add(gpu, "instances", list);
+	for (size_t i = 0; i < layout->count && (entry = add_entry(list)); i++) {
+		listing_add_text(entry, "id", LABEL_NUMBER(layout->items[i].id));
+		listing_add_text(entry, "profile", layout->items[i].profile);
+		if (layout->items[i].compute_units > 0)
+			json_object_object_add(entry, "compute_units",
+			                       json_object_new_int64(layout->items[i].compute_units));
+	}
+}
+
+struct json_object *gpu_listing_add(struct json_object *listing, const struct drm_card *card,
+                                    const char *name, bool integrated, const struct gpu_layout *layout)
+{
+	struct json_object *entry = device_listing_add(json_object_object_get(listing, "gpus"), card, name);
+
+	if (!entry)
+		return NULL;
 	json_object_object_add(entry, "integrated", json_object_new_boolean(integrated));
-	if (json_object_array_add(list, entry) == 0)
-		entry = NULL;
+	listing_add_text(entry, "partitioning", layout->partitioning);
+	if (layout->partitioning[0])
+		add_instances(entry, layout);
+	return entry;
 }

@@ -1,6 +1,7 @@
 #include "sources/gpu/metrics.h"
 
-#include "sources/registry.h"
+#include "sources/borrowing.h"
+#include "sources/gpu/job_book.h"
 
 #include <hwmond/cleanup.h>
 #include <string.h>
@@ -19,6 +20,7 @@
 	"Where the driver has no counter for the whole engine, the load is the sum over its clients, which " \
 	"misses the last second of a client that exits. Under MIG it is the instances' load, weighted by "   \
 	"their size."
+#define FROM_PLACE "Before Linux 6.17, all jobs of a process that uses several GPUs count for its busiest."
 #define FROM_STATUS "On AMD GPUs it is the share of 100 looks a second at a status register."
 
 static const struct metric gpu_metrics[] = {
@@ -141,7 +143,7 @@ static const struct metric gpu_metrics[] = {
 		.help = "PCIe traffic that the card receives (rx) or sends (tx), protocol overhead included "
 		        "(NVIDIA).",
 		.kind = METRIC_RATE,
-		.estimate = "Before Hopper, and under MIG, the driver measures for 20 ms of each second.",
+		.estimate = "Before Hopper, the driver measures for 20 ms of each second.",
 		.possible = { 0, 1e12 },
 	},
 	[GPU_LINK_BYTES] = {
@@ -220,12 +222,14 @@ static const struct metric gpu_metrics[] = {
 	[GPU_JOBS] = {
 		.name = "gpu_jobs_per_second", .unit = "per_second", OF_GPU, .labels = { "gpu" },
 		.help = "Jobs that processes submitted to the kernel's GPU scheduler (amdgpu, xe and others).",
+		.estimate = FROM_PLACE,
 		.kind = METRIC_RATE,
 	},
 	[GPU_JOB_WAIT] = {
 		.name = "gpu_job_wait_seconds_per_second", .unit = "seconds_per_second", OF_GPU, .labels = { "gpu" },
 		.help = "Time that those jobs spent between submission and start, which is also the mean number of "
 		        "jobs that are waiting.",
+		.estimate = FROM_PLACE,
 		.kind = METRIC_RATE,
 	},
 	[GPU_JOB_LOSSES] = {
@@ -288,8 +292,7 @@ const struct metric *gpu_metric(enum gpu_metric metric)
 {
 	if (metric < GPU_EU_ACTIVE)
 		return &gpu_metrics[metric];
-	return registry_metric_named(metric == GPU_EU_ACTIVE ? "gpu_eu_active_ratio"
-	                                                     : "gpu_eu_occupancy_ratio");
+	return borrowed_metric(metric == GPU_EU_ACTIVE ? "gpu_eu_active_ratio" : "gpu_eu_occupancy_ratio");
 }
 
 #define FROM_PROCESSES "@(task*|gpu_busy_ratio|gpu_engine_busy_ratio)"
@@ -340,6 +343,13 @@ static const struct setting settings[] = {
 	                     "comes from the GPU's clients instead."),
 };
 
+static const struct trace_event_type event_types[] = {
+	[EVENT_JOB_SUBMIT] = { "gpu_job_submit", TRACE_JOB | TRACE_CPU, "gpu", "job" },
+	[EVENT_JOB_START] = { "gpu_job_start", TRACE_JOB, "gpu", "job" },
+	[EVENT_JOB_END] = { "gpu_job_end", TRACE_JOB, "gpu", "job" },
+	[EVENT_JOBS_LOST] = { "gpu_jobs_lost" },
+};
+
 const struct source source_gpu = {
 	.name = "gpu",
 	.help = "Load, clocks, memory, power, temperature and errors of Intel, AMD, NVIDIA and other GPUs, "
@@ -347,6 +357,10 @@ const struct source source_gpu = {
 		"which processes use them.",
 	.metrics = gpu_metrics,
 	.metric_count = GPU_CORES_BUSY,
+	.borrowed =
+		(const char *const[]){ "gpu_eu_occupancy_ratio", "gpu_instance_eu_occupancy_ratio", NULL },
+	.event_types = event_types,
+	.event_type_count = ARRAY_SIZE(event_types),
 	.settings = settings,
 	.setting_count = ARRAY_SIZE(settings),
 	.caps = gpu_caps,

@@ -24,6 +24,7 @@ struct nvml_card *nvml_card_new(const struct sampler_context *context, const str
 	card->device_fd =
 		file_open(card->root_fd, O_PATH | O_DIRECTORY, "%s/%s", NVIDIA_DRIVER_DIRECTORY, id);
 	card->wants_processes = settings->processes;
+	card->reading.counters = &card->counters.figures;
 	card->reading.uses = card->processes.uses;
 	gpu_figures_declare(&card->reading.figures, FIGURE(GPU_BUSY));
 	return card;
@@ -37,6 +38,12 @@ static void release(void *data)
 	free(card);
 }
 
+void nvml_card_release(struct nvml_card *card)
+{
+	nvml_errors_release(&card->errors, card->nvml);
+	nvml_counters_release(&card->counters, card->nvml, card->asleep ? STATE_ASLEEP : STATE_IDLE);
+}
+
 void nvml_card_check_sleep(struct nvml_card *card, int64_t now_ns)
 {
 	struct gpu_figures *figures = &card->reading.figures;
@@ -44,11 +51,12 @@ void nvml_card_check_sleep(struct nvml_card *card, int64_t now_ns)
 
 	if (asleep != card->asleep) {
 		gpu_figures_miss_all(figures, asleep ? STATE_ASLEEP : STATE_PENDING);
+		gpu_figures_miss_all(&card->counters.figures, asleep ? STATE_ASLEEP : STATE_PENDING);
 		card->pace = (struct pace){ 0 };
 		card->reading.use_count = 0;
 	}
 	card->asleep = asleep;
-	figures->now_ns = now_ns;
+	figures->now_ns = card->counters.figures.now_ns = now_ns;
 	if (card->device_fd >= 0)
 		gpu_figures_set(figures, FIGURE(GPU_SUSPENDED), asleep);
 }
@@ -67,6 +75,78 @@ static bool may_suspend(const struct nvml_card *card)
 	return !strstr(power, "Disabled") && !strstr(power, "Not supported");
 }
 
+static void read_instances_and_counters(struct nvml_card *card)
+{
+	const struct nvml_round *round = &card->round;
+
+	if (nvml_mig_read(&card->mig, card->nvml, round->handle, &card->reading.figures)) {
+		nvml_counters_release(&card->counters, card->nvml, STATE_PENDING);
+		gpu_figures_drop_instances(&card->counters.figures);
+		card->reading.layout = card->mig.layout;
+	}
+	if (round->wants_counters)
+		nvml_counters_read(&card->counters, card->nvml, round->handle, &card->mig.layout);
+	else
+		nvml_counters_release(&card->counters, card->nvml, STATE_PENDING);
+}
+
+/* A process that has its instance to itself caused that instance's load. Several cannot be told apart. */
+static void share_instance_load(struct nvml_card *card, const char *instance, double load, bool idle)
+{
+	struct task_gpu *uses = card->processes.uses;
+	size_t count = 0;
+
+	for (size_t i = 0; i < card->processes.count; i++)
+		count += strcmp(uses[i].instance, instance) == 0;
+	for (size_t i = 0; i < card->processes.count; i++) {
+		if (strcmp(uses[i].instance, instance) != 0 || isnan(load) || (count > 1 && !idle))
+			continue;
+		uses[i].busy_ratio[ENGINE_COMPUTE] = count > 1 ? 0 : (float)load;
+		uses[i].estimate = true;
+	}
+}
+
+/* Under MIG only the instances' counters tell any load. Each counts by its share of the GPU. */
+static void take_load_from_instances(struct nvml_card *card)
+{
+	double sum = 0;
+
+	for (size_t i = 0; i < card->mig.layout.count; i++) {
+		const char *instance = LABEL_NUMBER(card->mig.layout.items[i].id);
+		double busy = gpu_figures_value(&card->counters.figures, FIGURE(GPU_INSTANCE_BUSY, instance));
+
+		share_instance_load(card, instance, busy * card->mig.shares[i], busy < IDLE_BELOW_RATIO);
+		sum += busy * card->mig.shares[i];
+	}
+	if (!isnan(sum))
+		gpu_figures_estimate(&card->reading.figures, NVML_LOAD, sum, 1);
+	else
+		gpu_figures_miss(&card->reading.figures, NVML_LOAD,
+		                 !card->round.wants_counters ? STATE_PAUSED
+		                 : card->counters.has_gpm    ? STATE_PENDING
+		                                             : STATE_UNSUPPORTED);
+}
+
+static void read_device(struct nvml_card *card)
+{
+	const struct nvml_round *round = &card->round;
+	struct gpu_reading *reading = &card->reading;
+
+	if (round->whole_second) {
+		nvml_errors_read(&card->errors, card->nvml, round->handle, &reading->figures);
+		read_instances_and_counters(card);
+	}
+	reading->lost = nvml_figures_read(card->nvml, round->handle, round->whole_second,
+	                                  nvml_mig_is_on(&card->mig), &reading->figures);
+	if (round->whole_second && card->wants_processes) {
+		nvml_processes_read(&card->processes, card->nvml, round->handle, &card->mig, card->root_fd);
+		reading->use_count = card->processes.count;
+		reading->clients_left_out = card->processes.left_out;
+	}
+	if (round->whole_second && nvml_mig_is_on(&card->mig) && !reading->lost)
+		take_load_from_instances(card);
+}
+
 static void run(void *data)
 {
 	struct nvml_card *card = data;
@@ -75,7 +155,7 @@ static void run(void *data)
 	double load = NAN;
 
 	if (round->handle) {
-		nvml_figures_read(card->nvml, round->handle, round->whole_second, figures);
+		read_device(card);
 		load = gpu_figures_sum_up(figures);
 	} else {
 		gpu_figures_miss(figures, FIGURE(GPU_BUSY), round->reason);
@@ -83,11 +163,6 @@ static void run(void *data)
 	/* A GPU that NVML refuses rests too, or it would keep NVML running for ever. */
 	if (!round->whole_second || (!round->handle && round->reason != STATE_FAILED))
 		return;
-	if (round->handle && card->wants_processes) {
-		nvml_processes_read(&card->processes, card->nvml, round->handle, card->root_fd);
-		card->reading.use_count = card->processes.count;
-		card->reading.clients_left_out = card->processes.left_out;
-	}
 	pace_note_reading(&card->pace, figures->now_ns, load,
 	                  may_suspend(card) ? NVIDIA_SUSPEND_DELAY_MS : -1);
 }

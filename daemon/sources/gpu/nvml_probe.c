@@ -11,10 +11,16 @@ static void run(void *data)
 	const struct nvml *nvml = probe->nvml;
 
 	if (nvml->handle(probe->index, &probe->handle) != NVML_OK ||
-	    nvml->pci(probe->handle, &probe->pci) != NVML_OK)
+	    nvml->pci(probe->handle, &probe->pci) != NVML_OK) {
 		probe->handle = NULL;
-	else if (NVML_CALL(nvml->name, probe->handle, probe->name, sizeof(probe->name) - 1) != NVML_OK)
+		return;
+	}
+	if (NVML_CALL(nvml->name, probe->handle, probe->name, sizeof(probe->name) - 1) != NVML_OK)
 		probe->name[0] = '\0';
+	if (NVML_CALL(nvml->uuid, probe->handle, probe->uuid, sizeof(probe->uuid)) != NVML_OK)
+		probe->uuid[0] = '\0';
+	if (NVML_CALL(nvml->driver_version, probe->driver_version, sizeof(probe->driver_version)) != NVML_OK)
+		probe->driver_version[0] = '\0';
 }
 
 static void start_probe(struct nvml_probes *probes, const struct nvml *nvml, unsigned index)

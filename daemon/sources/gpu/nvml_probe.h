@@ -13,7 +13,8 @@ struct nvml_probe {
 	unsigned index;
 	struct nvml_device *handle; /* NULL if a call failed */
 	struct nvml_pci pci;
-	char name[GPU_NAME_MAX]; /* empty if unknown */
+	char name[GPU_NAME_MAX], uuid[NVML_UUID_SIZE],
+		driver_version[NVML_VERSION_SIZE]; /* empty if unknown */
 };
 
 /* A zeroed one is empty. */

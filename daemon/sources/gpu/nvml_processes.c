@@ -5,6 +5,7 @@
 #include "sources/gpu/figures.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -24,6 +25,7 @@ struct join {
 	struct nvml_processes *processes;
 	struct nvml_device *device;
 	int root_fd;
+	char instance[GPU_INSTANCE_LIST_MAX];
 	struct tally tallies[NVML_PROCESSES_MAX];
 };
 
@@ -48,6 +50,7 @@ static void add_process(struct join *join, const struct nvml_process_v1 *process
 		processes->left_out++;
 		return;
 	}
+	memcpy(use.instance, join->instance, sizeof(use.instance));
 	use.start_ticks = stat.start_ticks;
 	use.memory_bytes = gpu_possible_memory((double)process->memory_bytes);
 	for (size_t i = 0; i < ENGINE_CLASS_COUNT; i++)
@@ -141,11 +144,19 @@ static float mean_ratio(double percent, const struct tally *tally)
 }
 
 void nvml_processes_read(struct nvml_processes *processes, const struct nvml *nvml,
-                         struct nvml_device *device, int root_fd)
+                         struct nvml_device *device, const struct nvml_mig *mig, int root_fd)
 {
 	struct join join = { processes, device, root_fd };
 
 	processes->count = processes->left_out = 0;
+	/* The GPU's own lists take a privilege then, and MIG runs no graphics. */
+	for (size_t i = 0; i < mig->device_count; i++) {
+		join.device = mig->devices[i].handle;
+		snprintf(join.instance, sizeof(join.instance), "%u", mig->devices[i].instance_id);
+		add_list(&join, nvml->compute_v2, nvml->compute_v1, ENGINE_COMPUTE);
+	}
+	if (nvml_mig_is_on(mig))
+		return;
 	add_list(&join, nvml->compute_v2, nvml->compute_v1, ENGINE_COMPUTE);
 	add_list(&join, nvml->graphics_v2, nvml->graphics_v1, ENGINE_RENDER);
 	if (processes->count == 0 || !add_samples(&join, nvml))

@@ -1,8 +1,8 @@
 /* Joins NVML's two lists of a GPU's processes, which give memory, with its samples of their load. */
 #pragma once
 
-#include "model/task.h"
-#include "sources/gpu/nvml.h"
+#include "sources/gpu/nvml_mig.h"
+#include "sources/gpu/use.h"
 
 #include <stddef.h>
 
@@ -16,6 +16,6 @@ struct nvml_processes {
 	struct task_gpu uses[NVML_PROCESSES_MAX];
 };
 
-/* Call it once a second. */
+/* Call it once a second. Under MIG it gives the instance of each process, and no load. */
 void nvml_processes_read(struct nvml_processes *processes, const struct nvml *nvml,
-                         struct nvml_device *device, int root_fd);
+                         struct nvml_device *device, const struct nvml_mig *mig, int root_fd);

@@ -6,9 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/pci.h"
-#include "sources/gpu/nvml_card.h"
-#include "sources/gpu/nvml_library.h"
-#include "sources/gpu/nvml_probe.h"
+#include "sources/gpu/nvml_gpus.h"
 
 #include <fcntl.h>
 #include <linux/capability.h>
@@ -19,14 +17,6 @@
 #define CLOSE_WAIT_MS 500
 #define GIVE_UP_AFTER_MS 60000
 
-struct nvml_gpu {
-	struct drm_card identity;
-	char name[GPU_NAME_MAX];
-	struct nvml_device *handle; /* NULL while NVML is shut down, or if it has not offered this GPU */
-	struct nvml_card *card;     /* the reader's */
-	struct gpu_reader reader;
-};
-
 struct nvml_sampler {
 	const struct sampler_context *context;
 	const struct nvml *nvml;
@@ -35,17 +25,19 @@ struct nvml_sampler {
 	size_t bound_count; /* GPUs in sysfs. WSL and some sandboxes have none there, and NVML still works */
 	unsigned offered_count;
 	int64_t answered_ns; /* the last time that some GPU had not stalled */
-	size_t count;
-	struct nvml_gpu *gpus[GPUS_MAX];
+	struct nvml_gpus *gpus;
 };
 
 static void stop_nvml(struct nvml_sampler *sampler)
 {
-	if (sampler->started)
-		sampler->nvml->shutdown();
+	if (!sampler->started)
+		return;
+	for (size_t i = 0; i < sampler->gpus->count; i++) {
+		nvml_card_release(sampler->gpus->items[i]->card);
+		sampler->gpus->items[i]->probed.handle = NULL;
+	}
+	sampler->nvml->shutdown();
 	sampler->started = false;
-	for (size_t i = 0; i < sampler->count; i++)
-		sampler->gpus[i]->handle = NULL;
 }
 
 static void nvml_close(void *state)
@@ -57,17 +49,18 @@ static void nvml_close(void *state)
 
 	while (nvml_probes_take(&sampler->probes, deadline_ns, &unused))
 		;
-	for (size_t i = 0; i < sampler->count; i++)
-		in_call |= !lane_wait(sampler->gpus[i]->reader.lane, deadline_ns);
+	for (size_t i = 0; i < sampler->gpus->count; i++)
+		in_call |= !lane_wait(sampler->gpus->items[i]->reader.lane, deadline_ns);
 	/* Shutting down would free what a hung call still uses. NVML counts its starts, so it may start
 	 * again. */
 	if (!in_call && sampler->probes.count == 0)
 		stop_nvml(sampler);
 	nvml_probes_clear(&sampler->probes);
-	for (size_t i = 0; i < sampler->count; i++) {
-		gpu_reader_close(&sampler->gpus[i]->reader);
-		free(sampler->gpus[i]);
+	for (size_t i = 0; i < sampler->gpus->count; i++) {
+		gpu_reader_close(&sampler->gpus->items[i]->reader);
+		free(sampler->gpus->items[i]);
 	}
+	sampler->gpus->count = 0;
 	free(sampler);
 }
 
@@ -78,25 +71,26 @@ static struct nvml_gpu *find_or_add_gpu(struct nvml_sampler *sampler, uint64_t a
 	AUTO_FREE struct nvml_gpu *gpu = NULL;
 	uint64_t vendor_id = 0, device_id = 0;
 
-	for (size_t i = 0; i < sampler->count; i++)
-		if (sampler->gpus[i]->identity.address == address)
-			return sampler->gpus[i];
-	gpu = sampler->count < GPUS_MAX ? calloc(1, sizeof(*gpu)) : NULL;
+	for (size_t i = 0; i < sampler->gpus->count; i++)
+		if (sampler->gpus->items[i]->identity.address == address)
+			return sampler->gpus->items[i];
+	gpu = sampler->gpus->count < GPUS_MAX ? calloc(1, sizeof(*gpu)) : NULL;
 	if (!gpu)
 		return NULL;
 
 	gpu->identity = (struct drm_card){ .driver = "nvidia", .pci = true, .address = address };
 	pci_address_format(address, gpu->identity.id);
 	gpu->card = nvml_card_new(sampler->context, sampler->nvml, gpu->identity.id);
-	if (!gpu->card || gpu_reader_open(&gpu->reader, sampler->context->out, gpu->identity.id,
-	                                  &nvml_card_job, gpu->card, &gpu->card->reading) < 0)
+	if (!gpu->card ||
+	    gpu_reader_open(&gpu->reader, sampler->context->out, gpu->identity.id,
+	                    lane_new(gpu->identity.id, &nvml_card_job, gpu->card), &gpu->card->reading) < 0)
 		return NULL;
 	file_read_u64(gpu->card->device_fd, &vendor_id, "vendor");
 	file_read_u64(gpu->card->device_fd, &device_id, "device");
 	gpu->identity.vendor_id = (uint16_t)vendor_id;
 	gpu->identity.device_id = (uint16_t)device_id;
-	gpu_name_look_up(&gpu->identity, gpu->name);
-	return sampler->gpus[sampler->count++] = TAKE(gpu);
+	device_name_look_up(&gpu->identity, "GPU", gpu->probed.name);
+	return sampler->gpus->items[sampler->gpus->count++] = TAKE(gpu);
 }
 
 /* Returns how many GPUs the driver has, and adds those that are new. */
@@ -115,20 +109,34 @@ static size_t add_bound_gpus(struct nvml_sampler *sampler)
 	return count;
 }
 
+/* What CUDA, nvidia-smi and DCGM know the GPU by. */
+static void list_identity(struct json_object *entry, const struct nvml_probe *probed)
+{
+	if (!entry || !probed->uuid[0])
+		return;
+	json_object_object_add(entry, "index", json_object_new_int64(probed->index));
+	listing_add_text(entry, "uuid", probed->uuid);
+	listing_add_text(entry, "driver_version", probed->driver_version);
+}
+
 /* With nvidia-drm loaded, a GPU also has DRM nodes. */
 static void publish_topology(const struct nvml_sampler *sampler)
 {
-	AUTO(json_object_put) struct json_object *listing = gpu_listing_new();
+	AUTO(json_object_put) struct json_object *listing = device_listing_new("gpus");
 	struct drm_cards drm;
 
 	drm_cards_find(sampler->context->root_fd, NULL, &drm);
-	for (size_t i = 0; i < sampler->count; i++) {
-		const struct drm_card *identity = &sampler->gpus[i]->identity;
+	for (size_t i = 0; i < sampler->gpus->count; i++) {
+		struct nvml_gpu *gpu = sampler->gpus->items[i];
+		const struct drm_card *identity = &gpu->identity;
 
 		for (size_t k = 0; k < drm.count; k++)
 			if (strcmp(drm.items[k].id, identity->id) == 0)
 				identity = &drm.items[k];
-		gpu_listing_add(listing, identity, sampler->gpus[i]->name, false);
+		list_identity(
+			gpu_listing_add(listing, identity, gpu->probed.name, false, &gpu->reader.layout),
+			&gpu->probed);
+		gpu->reader.layout_changed = false;
 	}
 	if (listing)
 		output_topology(sampler->context->out, listing);
@@ -146,11 +154,11 @@ static void attach_probed(struct nvml_sampler *sampler, int64_t deadline_ns)
 
 		if (!gpu)
 			continue;
-		gpu->handle = probe.handle;
+		if (!probe.name[0])
+			memcpy(probe.name, gpu->probed.name, sizeof(probe.name));
+		gpu->probed = probe;
 		gpu->identity.vendor_id = (uint16_t)pci->ids;
 		gpu->identity.device_id = (uint16_t)(pci->ids >> 16);
-		if (probe.name[0])
-			memcpy(gpu->name, probe.name, sizeof(probe.name));
 		changed = true;
 	}
 	if (changed)
@@ -164,7 +172,8 @@ static int explain_failure(const struct nvml_sampler *sampler, int result)
 		"check that nvidia-smi works; /dev/nvidia* must exist, as nvidia-persistenced ensures";
 	enum state state = result == NVML_DENIED ? STATE_DENIED : STATE_FAILED;
 
-	if (result == NVML_NO_DRIVER && sampler->bound_count == 0)
+	sampler->gpus->expected = result != NVML_NO_DRIVER || sampler->bound_count > 0;
+	if (!sampler->gpus->expected)
 		return output_fail(sampler->context->out, STATE_ABSENT, NULL, "no GPU has NVIDIA's driver");
 	if (result == NVML_VERSION_MISMATCH)
 		remedy = "reboot, so that NVIDIA's kernel module matches its library";
@@ -196,14 +205,14 @@ static struct survey survey(const struct nvml_sampler *sampler, int64_t now_ns)
 	struct survey survey = { .stalled = nvml_probes_stalled(&sampler->probes),
 		                 .needs_nvml = sampler->probes.count > 0 };
 
-	for (size_t i = 0; i < sampler->count; i++) {
-		const struct nvml_gpu *gpu = sampler->gpus[i];
+	for (size_t i = 0; i < sampler->gpus->count; i++) {
+		const struct nvml_gpu *gpu = sampler->gpus->items[i];
 		bool idle = gpu_reader_idle(&gpu->reader);
 
 		survey.asleep += idle && gpu->card->asleep;
 		survey.stalled += gpu_reader_stalled(&gpu->reader);
 		survey.needs_nvml |= !idle || nvml_card_is_due(gpu->card, now_ns);
-		survey.clients_left_out += gpu->reader.latest.clients_left_out;
+		survey.clients_left_out += gpu->reader.clients_left_out;
 	}
 	return survey;
 }
@@ -214,14 +223,15 @@ static int prepare_readings(struct nvml_sampler *sampler, int64_t now_ns)
 	struct survey found;
 
 	attach_probed(sampler, 0);
-	for (size_t i = 0; i < sampler->count; i++)
-		if (gpu_reader_idle(&sampler->gpus[i]->reader))
-			nvml_card_check_sleep(sampler->gpus[i]->card, now_ns);
+	for (size_t i = 0; i < sampler->gpus->count; i++)
+		if (gpu_reader_idle(&sampler->gpus->items[i]->reader))
+			nvml_card_check_sleep(sampler->gpus->items[i]->card, now_ns);
 	found = survey(sampler, now_ns);
-	if (!sampler->started && found.asleep == 0 && (found.needs_nvml || sampler->count == 0) &&
+	if (!sampler->started && found.asleep == 0 && (found.needs_nvml || sampler->gpus->count == 0) &&
 	    start_nvml(sampler) < 0)
 		return -ENODEV;
-	if (sampler->count == 0 && sampler->probes.count == 0)
+	sampler->gpus->expected = sampler->gpus->count > 0 || sampler->probes.count > 0;
+	if (!sampler->gpus->expected)
 		return output_fail(sampler->context->out, STATE_ABSENT, NULL, "NVML finds no GPU");
 	return 0;
 }
@@ -244,9 +254,11 @@ static void start_reading(const struct nvml_sampler *sampler, struct nvml_gpu *g
 		nvml_card_check_sleep(gpu->card, tick->now_ns);
 	if (!nvml_card_is_due(gpu->card, tick->now_ns))
 		return;
+	gpu->lacks_gpm = gpu->card->counters.asked && !gpu->card->counters.has_gpm;
 	gpu->card->round = (struct nvml_round){
+		.wants_counters = sampler->gpus->wants_counters,
 		.whole_second = gpu->reader.second_owed,
-		.handle = gpu->handle,
+		.handle = gpu->probed.handle,
 		.reason = why_no_handle(sampler),
 	};
 	gpu_reader_start(&gpu->reader, tick);
@@ -258,9 +270,9 @@ static void report_state(const struct nvml_sampler *sampler, const struct survey
 	size_t known = MAX(sampler->bound_count, sampler->offered_count);
 	bool held_back = found->needs_nvml && !sampler->started;
 
-	output_state(out, gpu_worker_state(sampler->count, found->asleep, found->stalled),
+	output_state(out, gpu_worker_state(sampler->gpus->count, found->asleep, found->stalled),
 	             found->stalled ? GPU_STALLED_REMEDY : NULL, "%zu NVIDIA GPU%s through NVML%s%s",
-	             sampler->count, sampler->count == 1 ? "" : "s",
+	             sampler->gpus->count, sampler->gpus->count == 1 ? "" : "s",
 	             held_back ? ", which is not started because that would wake one of them" : "",
 	             found->stalled ? GPU_STALLED_DETAIL : "");
 	output_left_out(out, &gpu_caps[GPU_CAP_GPUS], known - MIN(known, GPUS_MAX));
@@ -275,11 +287,13 @@ static int nvml_sample(void *state, const struct tick *tick)
 
 	if (r < 0)
 		return r;
-	for (size_t i = 0; i < sampler->count; i++)
-		start_reading(sampler, sampler->gpus[i], tick);
-	for (size_t i = 0; i < sampler->count; i++) {
-		gpu_reader_wait(&sampler->gpus[i]->reader, tick);
-		gpu_reader_emit(&sampler->gpus[i]->reader, tick);
+	for (size_t i = 0; i < sampler->gpus->count; i++)
+		start_reading(sampler, sampler->gpus->items[i], tick);
+	for (size_t i = 0; i < sampler->gpus->count; i++) {
+		gpu_reader_wait(&sampler->gpus->items[i]->reader, tick);
+		gpu_reader_emit(&sampler->gpus->items[i]->reader, tick);
+		if (sampler->gpus->items[i]->reader.layout_changed)
+			publish_topology(sampler);
 	}
 	found = survey(sampler, tick->now_ns);
 	if (tick->whole_second)
@@ -288,7 +302,7 @@ static int nvml_sample(void *state, const struct tick *tick)
 		stop_nvml(sampler);
 	/* A library that is stuck for every GPU may work in a new process, and no sample is lost by trying.
 	 */
-	if (found.stalled < MAX(sampler->count, 1))
+	if (found.stalled < MAX(sampler->gpus->count, 1))
 		sampler->answered_ns = tick->now_ns;
 	else if (tick->now_ns - sampler->answered_ns > GIVE_UP_AFTER_MS * NS_PER_MS)
 		sd_event_exit(sampler->context->event, -ETIMEDOUT);
@@ -297,7 +311,8 @@ static int nvml_sample(void *state, const struct tick *tick)
 
 static int nvml_open(const struct sampler_context *context, void **ret_state)
 {
-	const struct nvml_library *library = context->shared;
+	struct nvml_gpus *gpus = context->shared;
+	const struct nvml_library *library = &gpus->library;
 	AUTO(nvml_close) struct nvml_sampler *sampler = calloc(1, sizeof(*sampler));
 	int64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
 	struct survey found;
@@ -305,6 +320,7 @@ static int nvml_open(const struct sampler_context *context, void **ret_state)
 
 	if (!sampler)
 		return output_fail(context->out, STATE_FAILED, NULL, "out of memory");
+	sampler->gpus = gpus;
 	if (library->problem[0])
 		return output_fail(context->out, STATE_UNSUPPORTED, "reinstall NVML, or set gpu.nvml_library",
 		                   "cannot load NVML: %s", library->problem);
@@ -325,14 +341,14 @@ static int nvml_open(const struct sampler_context *context, void **ret_state)
 static int nvml_rescan(void *state)
 {
 	struct nvml_sampler *sampler = state;
-	size_t before = sampler->count;
+	size_t before = sampler->gpus->count;
 
-	if (add_bound_gpus(sampler) == sampler->bound_count && sampler->count == before) {
+	if (add_bound_gpus(sampler) == sampler->bound_count && sampler->gpus->count == before) {
 		publish_topology(sampler);
 		return 0;
 	}
-	for (size_t i = 0; i < sampler->count; i++)
-		gpu_reader_retire(&sampler->gpus[i]->reader);
+	for (size_t i = 0; i < sampler->gpus->count; i++)
+		gpu_reader_retire(&sampler->gpus->items[i]->reader);
 	return -ESTALE;
 }
 
@@ -360,13 +376,14 @@ static bool proc_hides_processes(int root_fd)
 /* The worker has no capability, unless it needs one to read when the GPU's processes started. */
 static void *nvml_prepare(const struct role_context *context, struct privileges *privileges)
 {
-	static struct nvml_library library;
+	static struct nvml_gpus gpus;
 	const struct gpu_settings *settings = context->settings[0];
 
-	nvml_library_load(settings->nvml_library, &library);
+	nvml_library_load(settings->nvml_library, &gpus.library);
+	gpus.expected = !gpus.library.problem[0];
 	if (settings->processes && proc_hides_processes(context->root_fd))
 		privileges->capabilities |= CAPABILITY(CAP_SYS_PTRACE);
-	return &library;
+	return &gpus;
 }
 
 /*
@@ -388,7 +405,7 @@ static const struct ioctl_rule nvml_ioctls[] = {
 
 const struct role role_nvml = {
 	.name = "nvml",
-	.samplers = { &nvml_sampler },
+	.samplers = { &nvml_sampler, &nvml_counter_sampler },
 	.privileges = {
 		.groups = (const char *const[]){ "video", NULL },
 		.syscalls = nvml_syscalls,

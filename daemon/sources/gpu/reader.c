@@ -10,48 +10,39 @@
 #define WAIT_MAX_MS 100
 #define OUTDATED_AFTER_MS 5000
 
-static void declare_series(struct gpu_reader *reader)
-{
-	for (size_t i = 0; i < reader->latest.figures.count; i++) {
-		const struct gpu_figure *figure = &reader->latest.figures.items[i];
-
-		if (i == reader->series_count)
-			reader->series[reader->series_count++].id =
-				output_series(reader->out, gpu_metric(figure->metric),
-			                      LABELS(reader->gpu, figure->labels[0], figure->labels[1]));
-		if (figure->estimate && !reader->series[i].estimate)
-			output_estimate(reader->out, reader->series[i].id);
-		reader->series[i].estimate = figure->estimate;
-	}
-}
-
 /* The lane must be idle. */
 static void collect(struct gpu_reader *reader)
 {
 	const struct gpu_reading *source = reader->source;
-	struct gpu_reading *latest = &reader->latest;
 
-	latest->figures.count = source->figures.count;
-	memcpy(latest->figures.items, source->figures.items,
-	       source->figures.count * sizeof(struct gpu_figure));
-	latest->clients_left_out = source->clients_left_out;
-	latest->use_count = 0;
+	gpu_series_take(&reader->figures, &source->figures);
+	if (source->counters)
+		gpu_series_take(&reader->counters, source->counters);
+	reader->layout_changed |= gpu_layouts_differ(&reader->layout, &source->layout);
+	reader->layout = source->layout;
+	reader->lost = source->lost;
+	reader->clients_left_out = source->clients_left_out;
+	reader->use_count = 0;
 	if (ARRAY_RESERVE(reader->uses, reader->use_capacity, source->use_count) == 0)
 		for (size_t i = 0; i < source->use_count; i++)
-			reader->uses[latest->use_count++] = source->uses[i];
-	declare_series(reader);
+			reader->uses[reader->use_count++] = source->uses[i];
 }
 
-int gpu_reader_open(struct gpu_reader *reader, struct output *out, const char *gpu,
-                    const struct lane_job *job, void *data, const struct gpu_reading *source)
+/* The reader is large and mostly unused, so it is not written as a whole. It starts zeroed. */
+int gpu_reader_open(struct gpu_reader *reader, struct output *out, const char *gpu, struct lane *lane,
+                    const struct gpu_reading *source)
 {
-	*reader = (struct gpu_reader){ .out = out, .lane = lane_new(gpu, job, data), .source = source };
+	reader->lane = lane;
+	reader->source = source;
 	snprintf(reader->gpu, sizeof(reader->gpu), "%s", gpu);
-	return reader->lane ? 0 : -ENOMEM;
+	reader->figures.gpu = reader->counters.gpu = reader->gpu;
+	reader->figures.out = out;
+	return lane ? 0 : -ENOMEM;
 }
 
 void gpu_reader_close(struct gpu_reader *reader)
 {
+	gpu_series_retire(&reader->counters);
 	lane_free(reader->lane);
 	free(reader->uses);
 }
@@ -66,8 +57,10 @@ void gpu_reader_start(struct gpu_reader *reader, const struct tick *tick)
 	int64_t last_duration_ns = lane_duration_ns(reader->lane);
 
 	collect(reader);
-	if (last_duration_ns > OUTDATED_AFTER_MS * NS_PER_MS)
-		gpu_figures_miss_all(&reader->latest.figures, STATE_STALLED);
+	if (last_duration_ns > OUTDATED_AFTER_MS * NS_PER_MS) {
+		gpu_figures_miss_all(&reader->figures.latest, STATE_STALLED);
+		gpu_figures_miss_all(&reader->counters.latest, STATE_STALLED);
+	}
 	reader->prompt = last_duration_ns < wait_ns(tick);
 	reader->second_owed = false;
 	reader->start_error = lane_start(reader->lane);
@@ -90,27 +83,18 @@ void gpu_reader_emit(struct gpu_reader *reader, const struct tick *tick)
 {
 	bool stalled = gpu_reader_stalled(reader);
 
-	for (size_t i = 0; i < reader->series_count; i++) {
-		const struct gpu_figure *figure = &reader->latest.figures.items[i];
-		enum state reason = stalled ? STATE_STALLED : gpu_figure_reason(figure, tick->now_ns);
-		double seconds = (double)tick->elapsed_ns / NS_PER_S * figure->coverage;
-		int series = reader->series[i].id;
-
-		if (reason != STATE_RUNNING)
-			output_missing(reader->out, series, reason);
-		else if (gpu_metric(figure->metric)->kind == METRIC_RATE)
-			output_rate(reader->out, series, figure->value * seconds, seconds, figure->coverage);
-		else
-			output_gauge(reader->out, series, figure->value);
-	}
-	for (size_t i = 0; tick->whole_second && !stalled && i < reader->latest.use_count; i++) {
+	gpu_series_emit(&reader->figures, tick, stalled);
+	if (!tick->whole_second || stalled)
+		return;
+	gpu_incidents_follow(&reader->incidents, reader->figures.out, reader->gpu, &reader->figures.latest,
+	                     reader->lost, tick->now_ns);
+	for (size_t i = 0; i < reader->use_count; i++) {
 		memcpy(reader->uses[i].gpu, reader->gpu, sizeof(reader->gpu));
-		output_task_gpu(reader->out, &reader->uses[i]);
+		output_task_gpu(reader->figures.out, &reader->uses[i]);
 	}
 }
 
 void gpu_reader_retire(struct gpu_reader *reader)
 {
-	for (size_t i = 0; i < reader->series_count; i++)
-		output_retire(reader->out, reader->series[i].id);
+	gpu_series_retire(&reader->figures);
 }

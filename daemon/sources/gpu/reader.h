@@ -4,8 +4,10 @@
  */
 #pragma once
 
-#include "model/task.h"
-#include "sources/gpu/figures.h"
+#include "sources/gpu/incidents.h"
+#include "sources/gpu/layout.h"
+#include "sources/gpu/series.h"
+#include "sources/gpu/use.h"
 #include "sources/lane.h"
 #include "sources/sampler.h"
 
@@ -15,13 +17,15 @@
 /* What a job leaves behind, in its own data. */
 struct gpu_reading {
 	struct gpu_figures figures;
+	const struct gpu_figures *counters; /* optional: further ones, for the source `gpuperf` */
+	struct gpu_layout layout;
+	bool lost; /* its driver has given it up */
 	const struct task_gpu *uses;
 	size_t use_count;
 	uint32_t clients_left_out;
 };
 
 struct gpu_reader {
-	struct output *out;
 	char gpu[GPU_ID_MAX];
 	struct lane *lane;
 	const struct gpu_reading *source;
@@ -29,19 +33,21 @@ struct gpu_reader {
 	bool second_owed; /* the next reading should also take what is read once a second */
 	int start_error;
 
-	struct gpu_reading latest;
+	/* The latest reading. Whoever attaches `counters` emits them. */
+	struct gpu_series figures, counters;
+	struct gpu_layout layout;
+	bool layout_changed; /* the caller clears it */
+	bool lost;
 	struct task_gpu *uses;
-	size_t use_capacity;
-	size_t series_count;
-	struct {
-		int id;
-		bool estimate;
-	} series[GPU_FIGURES_MAX];
+	size_t use_count, use_capacity;
+	uint32_t clients_left_out;
+
+	struct gpu_incidents incidents;
 };
 
-/* Takes `data`, of which `source` is a part, even on failure. */
-int gpu_reader_open(struct gpu_reader *reader, struct output *out, const char *gpu,
-                    const struct lane_job *job, void *data, const struct gpu_reading *source);
+/* Takes the lane, of whose data `source` is a part. -ENOMEM if that is NULL. */
+int gpu_reader_open(struct gpu_reader *reader, struct output *out, const char *gpu, struct lane *lane,
+                    const struct gpu_reading *source);
 void gpu_reader_close(struct gpu_reader *reader);
 
 /* The caller may use the job's data only while this is true. */

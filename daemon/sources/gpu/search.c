@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "common/tables/tasks.h"
 
 #include <limits.h>
 #include <sys/param.h>

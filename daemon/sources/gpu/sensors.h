@@ -1,9 +1,9 @@
 /* A card's figures in sysfs. Reading them, though not finding them, can wake the card. */
 #pragma once
 
-#include "model/task.h"
 #include "sources/gpu/amd_metrics.h"
 #include "sources/gpu/figures.h"
+#include "sources/gpu/use.h"
 
 #define GPU_SENSORS_MAX 64
 #define GPU_SENSOR_PATH_MAX 96

@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "model/possible.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 static enum state reason_for(int error)
@@ -137,18 +136,6 @@ static void read_intel_throttles(const struct gpu_sensors *sensors, int card_fd,
 	                          GPU_THROTTLE_ALL);
 }
 
-static int load_amd_metrics(int card_fd, double hotspot_limit_celsius, struct amd_metrics *ret)
-{
-	AUTO_CLOSE int fd = file_open(card_fd, O_RDONLY, "device/gpu_metrics");
-	uint8_t table[AMD_METRICS_SIZE_MAX];
-	ssize_t size;
-
-	if (fd < 0)
-		return fd;
-	size = read(fd, table, sizeof(table));
-	return size < 0 ? -errno : amd_metrics_decode(table, (size_t)size, hotspot_limit_celsius, ret);
-}
-
 static void take_throttle_count(struct gpu_figures *figures, const char *cause, uint32_t before, uint32_t now)
 {
 	uint64_t step;
@@ -186,7 +173,8 @@ static void read_amd_metrics(struct gpu_sensors *sensors, int card_fd, struct gp
 		[AMD_MEMORY_CELSIUS] = { GPU_TEMPERATURE, "memory" },
 	};
 	struct amd_metrics metrics = { 0 };
-	int r = load_amd_metrics(card_fd, sensors->hotspot_limit_celsius, &metrics);
+	int r = amd_metrics_load(card_fd, "device/gpu_metrics", sensors->hotspot_limit_celsius, &metrics);
+	enum state links = r < 0 ? reason_for(r) : metrics.has_links ? STATE_RUNNING : STATE_UNSUPPORTED;
 
 	for (enum amd_value which = 0; which < AMD_VALUE_COUNT; which++) {
 		if (gpu_sensors_have(sensors, keys[which].metric, keys[which].first))
@@ -198,6 +186,8 @@ static void read_amd_metrics(struct gpu_sensors *sensors, int card_fd, struct gp
 	}
 	gpu_figures_miss_metric(figures, GPU_THROTTLED, r < 0 ? reason_for(r) : STATE_PENDING);
 	take_amd_throttles(&metrics, &sensors->last_amd_metrics, figures);
+	gpu_figures_count(figures, FIGURE(GPU_LINK_BYTES, "rx"), links, metrics.link_read_kib, 1024);
+	gpu_figures_count(figures, FIGURE(GPU_LINK_BYTES, "tx"), links, metrics.link_written_kib, 1024);
 	sensors->last_amd_metrics = metrics;
 }
 

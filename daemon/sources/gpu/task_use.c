@@ -14,8 +14,8 @@ void output_task_gpu(struct output *out, const struct task_gpu *use)
 		[GPU_USE_GPU] = { .text = use->gpu },
 		[GPU_USE_MEMORY] = { use->memory_bytes },
 		[GPU_USE_INSTANCE] = { .text = use->instance[0] ? use->instance : NULL },
-		[GPU_USE_JOBS] = { NAN },
-		[GPU_USE_WAIT] = { NAN },
+		[GPU_USE_JOBS] = { use->has_jobs ? use->jobs_per_second : NAN },
+		[GPU_USE_WAIT] = { use->has_jobs ? use->wait_seconds_per_second : NAN },
 		[GPU_USE_ESTIMATE] = { use->estimate },
 	};
 

@@ -1,7 +1,7 @@
 /* A process's use of a GPU, as a row within the table `tasks`. */
 #pragma once
 
-#include "model/task.h"
+#include "sources/gpu/use.h"
 #include "sources/output.h"
 
 /* On whole seconds only, and holding for that second: send every GPU user each time. */

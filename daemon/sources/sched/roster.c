@@ -1,7 +1,7 @@
 #include "sources/sched/roster.h"
 
 #include "base/array.h"
-#include "model/task.h"
+#include "common/tables/tasks.h"
 
 #include <hwmond/cleanup.h>
 #include <linux/bpf.h>

@@ -1,7 +1,7 @@
 #include "sources/sched/tracker.h"
 
 #include "base/clock.h"
-#include "model/task.h"
+#include "common/tables/tasks.h"
 
 #include <hwmond/cleanup.h>
 #include <sys/param.h>

@@ -1,12 +1,13 @@
-/* The worker for every GPU with a DRM driver, except those that NVML reads. */
+#include "sources/gpu/drm_sampler.h"
+
 #include "base/clock.h"
+#include "base/log.h"
 #include "sources/gpu/card.h"
-#include "sources/gpu/intel_memory.h"
+#include "sources/gpu/drm_shared.h"
+#include "sources/gpu/job_watch.h"
 #include "sources/gpu/listing.h"
-#include "sources/gpu/nvml_library.h"
 #include "sources/gpu/search_lane.h"
 
-#include <linux/capability.h>
 #include <string.h>
 
 /* Device events do not reach a container, nor a --sysroot. */
@@ -18,17 +19,20 @@ struct drm_gpu {
 	struct gpu_card *card; /* the reader's; only what never changes may be read while that is at work */
 	struct gpu_reader reader;
 	struct gpu_card_status status; /* as of the last reading that ended */
+	struct gpu_jobs jobs;
 	bool explore;
 };
 
 struct drm_sampler {
 	const struct sampler_context *context;
-	bool nvml_runs, watched;
+	struct drm_shared *shared;
+	bool watched;
 	size_t count;
 	struct drm_gpu *gpus[GPUS_MAX];
 	struct drm_aliases aliases;
 	int64_t recount_ns;
 	struct search_lane search;
+	struct job_watch jobs;
 };
 
 static void free_gpu(struct drm_gpu *gpu)
@@ -44,6 +48,7 @@ static void drm_close(void *state)
 	for (size_t i = 0; i < sampler->count; i++)
 		free_gpu(sampler->gpus[i]);
 	search_lane_close(&sampler->search);
+	job_watch_close(&sampler->jobs);
 	free(sampler);
 }
 
@@ -58,21 +63,23 @@ static void add_if_new(struct drm_sampler *sampler, const struct drm_card *drm)
 			return;
 	gpu = calloc(1, sizeof(*gpu));
 	if (gpu && gpu_card_new(sampler->context, drm, &gpu->card) == 0 &&
-	    gpu_reader_open(&gpu->reader, sampler->context->out, drm->id, &gpu_card_job, gpu->card,
-	                    &gpu->card->reading) == 0)
+	    gpu_reader_open(&gpu->reader, sampler->context->out, drm->id,
+	                    lane_new(drm->id, &gpu_card_job, gpu->card), &gpu->card->reading) == 0)
 		sampler->gpus[sampler->count++] = TAKE(gpu);
 }
 
 static void publish_topology(const struct drm_sampler *sampler)
 {
-	AUTO(json_object_put) struct json_object *listing = gpu_listing_new();
+	AUTO(json_object_put) struct json_object *listing = device_listing_new("gpus");
 
 	for (size_t i = 0; i < sampler->count; i++) {
 		const struct gpu_card *card = sampler->gpus[i]->card;
 		char name[GPU_NAME_MAX];
 
-		gpu_name_look_up(&card->drm, name);
-		gpu_listing_add(listing, &card->drm, name, card->integrated);
+		device_name_look_up(&card->drm, "GPU", name);
+		gpu_listing_add(listing, &card->drm, name, card->integrated,
+		                &sampler->gpus[i]->reader.layout);
+		sampler->gpus[i]->reader.layout_changed = false;
 	}
 	if (listing)
 		output_topology(sampler->context->out, listing);
@@ -98,13 +105,14 @@ static void recount(struct drm_sampler *sampler)
 	size_t before = sampler->count, kept = 0;
 	struct drm_cards found;
 
-	drm_cards_find(sampler->context->root_fd, sampler->nvml_runs ? is_not_nvidias : NULL, &found);
+	drm_cards_find(sampler->context->root_fd, sampler->shared->nvml_runs ? is_not_nvidias : NULL, &found);
 	for (size_t i = 0; i < before; i++) {
 		if (still_there(sampler->gpus[i]->card, &found)) {
 			sampler->gpus[kept++] = sampler->gpus[i];
 			continue;
 		}
 		gpu_reader_retire(&sampler->gpus[i]->reader);
+		job_watch_retire(&sampler->jobs, &sampler->gpus[i]->jobs);
 		free_gpu(sampler->gpus[i]);
 	}
 	sampler->count = kept;
@@ -187,6 +195,10 @@ static void report_state(const struct drm_sampler *sampler)
 	size_t asleep = 0, stalled = 0;
 	char names[256];
 
+	if (sampler->shared->trace.error < 0) {
+		lack = "; GPU jobs cannot be traced, so their waits are unknown";
+		remedy = "run hwmond as root with tracefs writable, or set gpu.jobs = no";
+	}
 	if (sampler->search.access == STATE_DENIED) {
 		lack = "; other users' GPU clients cannot be seen";
 		remedy = "run hwmond as root; in a container, add CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH";
@@ -196,7 +208,7 @@ static void report_state(const struct drm_sampler *sampler)
 
 		asleep += gpu->status.asleep;
 		stalled += gpu_reader_stalled(&gpu->reader);
-		clients_left_out += gpu->reader.latest.clients_left_out;
+		clients_left_out += gpu->reader.clients_left_out;
 		if (gpu->status.pmu_error == -EACCES) {
 			lack = "; the GPU's PMU is denied, so engine load is only that of visible clients";
 			remedy = PERF_DENIED_REMEDY;
@@ -217,6 +229,57 @@ static void report_state(const struct drm_sampler *sampler)
 	output_left_out(out, &gpu_caps[GPU_CAP_SEARCH], sampler->search.processes_overdue);
 }
 
+static bool may_have_jobs(const struct drm_gpu *gpu)
+{
+	return gpu->card->driver != GPU_DRIVER_I915 && gpu->card->drm.render[0] &&
+	       is_not_nvidias(&gpu->card->drm);
+}
+
+static float busiest_engine(const struct task_gpu *use)
+{
+	float load = 0;
+
+	for (size_t i = 0; i < ENGINE_CLASS_COUNT; i++)
+		load = fmaxf(load, use->busy_ratio[i]);
+	return load;
+}
+
+/* A job is on the only GPU that can have jobs, or else on the one that its process uses most. */
+static void place_job(void *user, struct job_owner *owner)
+{
+	const struct drm_sampler *sampler = user;
+	const struct gpu_reader *only = NULL, *best = NULL;
+	size_t candidates = 0, used = 0;
+	float highest = -1;
+
+	for (size_t i = 0; i < sampler->count; i++) {
+		const struct gpu_reader *reader = &sampler->gpus[i]->reader;
+
+		if (!may_have_jobs(sampler->gpus[i]))
+			continue;
+		only = candidates++ ? NULL : reader;
+		for (size_t k = 0; k < reader->use_count; k++) {
+			used += reader->uses[k].pid == owner->pid;
+			if (reader->uses[k].pid == owner->pid && busiest_engine(&reader->uses[k]) > highest) {
+				highest = busiest_engine(&reader->uses[k]);
+				best = reader;
+			}
+		}
+	}
+	if (only || best)
+		memcpy(owner->gpu, (only ?: best)->gpu, sizeof(owner->gpu));
+	owner->guessed = used > 1;
+}
+
+/* Enabling a tracepoint takes root, which only a new worker has. */
+static void follow_scheduler_module(const struct drm_sampler *sampler)
+{
+	if (!job_trace_is_outdated(&sampler->shared->trace, sampler->context->root_fd))
+		return;
+	log_info("the kernel's GPU scheduler has been loaded, so the gpu worker starts again to trace it");
+	sd_event_exit(sampler->context->event, 0);
+}
+
 static int drm_open(const struct sampler_context *context, void **ret_state)
 {
 	AUTO(drm_close) struct drm_sampler *sampler = calloc(1, sizeof(*sampler));
@@ -225,13 +288,15 @@ static int drm_open(const struct sampler_context *context, void **ret_state)
 	if (!sampler || search_lane_open(&sampler->search, context) < 0)
 		return output_fail(context->out, STATE_FAILED, NULL, "out of memory");
 	sampler->context = context;
-	sampler->nvml_runs = context->shared != NULL;
+	sampler->shared = context->shared;
 	sampler->watched = context->watched;
 	recount(sampler);
 	if (sampler->count == 0)
 		return output_fail(context->out, STATE_ABSENT, NULL, "no GPU in /sys/class/drm%s",
-		                   sampler->nvml_runs ? ", NVIDIA's aside" : "");
+		                   sampler->shared->nvml_runs ? ", NVIDIA's aside" : "");
 
+	follow_scheduler_module(sampler);
+	job_watch_open(&sampler->jobs, &sampler->shared->trace, context, place_job, sampler);
 	baseline.now_ns = clock_now_ns(CLOCK_MONOTONIC);
 	search_if_worth_it(sampler, baseline.now_ns);
 	search_lane_collect(&sampler->search, baseline.now_ns + FIRST_SEARCH_WAIT_MS * NS_PER_MS);
@@ -251,8 +316,16 @@ static int drm_sample(void *state, const struct tick *tick)
 		recount(sampler);
 	if (sampler->count == 0)
 		return -ESTALE;
-	for (size_t i = 0; i < sampler->count; i++)
-		gpu_reader_emit(&sampler->gpus[i]->reader, tick);
+	job_watch_begin_tick(&sampler->jobs, tick);
+	for (size_t i = 0; i < sampler->count; i++) {
+		struct drm_gpu *gpu = sampler->gpus[i];
+
+		if (gpu->reader.layout_changed)
+			publish_topology(sampler);
+		job_watch_emit(&sampler->jobs, &gpu->jobs, &gpu->reader, tick);
+		gpu_reader_emit(&gpu->reader, tick);
+	}
+	job_watch_end_tick(&sampler->jobs, tick);
 	if (tick->whole_second) {
 		search_if_worth_it(sampler, tick->now_ns);
 		report_state(sampler);
@@ -267,6 +340,7 @@ static int drm_rescan(void *state)
 	recount(sampler);
 	for (size_t i = 0; i < sampler->count; i++)
 		sampler->gpus[i]->explore = true;
+	follow_scheduler_module(sampler);
 	return sampler->count == 0 ? -ESTALE : 0;
 }
 
@@ -277,7 +351,21 @@ static void drm_steer(void *state)
 	sampler->watched = sampler->context->watched;
 }
 
-static const struct sampler drm_sampler = {
+static void drm_device_event(void *state, const char *event)
+{
+	const struct drm_sampler *sampler = state;
+
+	for (size_t i = 0; i < sampler->count; i++)
+		gpu_incidents_from_event(sampler->context->out, sampler->context->root_fd,
+		                         &sampler->gpus[i]->card->drm, event);
+}
+
+static void drm_events(void *state, int64_t since_ns, int64_t until_ns)
+{
+	job_watch_events(&((struct drm_sampler *)state)->jobs, since_ns, until_ns);
+}
+
+const struct sampler drm_sampler = {
 	.source = &source_gpu,
 	.open = drm_open,
 	.sample = drm_sample,
@@ -285,29 +373,7 @@ static const struct sampler drm_sampler = {
 	.spares_cpus = true,
 	.subsystems = (const char *const[]){ "drm", "hwmon", NULL },
 	.rescan = drm_rescan,
+	.device_event = drm_device_event,
 	.steer = drm_steer,
-};
-
-/* What it returns is only a flag: whether NVIDIA's cards have a worker of their own. */
-static void *drm_prepare(const struct role_context *context, struct privileges *privileges)
-{
-	const struct gpu_settings *settings = context->settings[0];
-
-	privileges->capabilities |= perf_capabilities();
-	if (settings && settings->processes)
-		privileges->capabilities |= CAPABILITY(CAP_SYS_PTRACE) | CAPABILITY(CAP_DAC_READ_SEARCH);
-	return nvml_wanted(context) ? (void *)&drm_sampler : NULL;
-}
-
-const struct role role_gpu = {
-	.name = "gpu",
-	.samplers = { &drm_sampler },
-	.privileges = {
-		.capabilities = CAPABILITY(CAP_PERFMON),
-		.groups = (const char *const[]){ "render", "video", NULL },
-		.syscalls = (const char *const[]){ "perf_event_open", NULL },
-		.ioctls = intel_memory_ioctls,
-		.starts_threads = true,
-	},
-	.prepare = drm_prepare,
+	.events = drm_events,
 };

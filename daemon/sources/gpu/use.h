@@ -1,10 +1,8 @@
-/* What the sources that follow processes have in common. Their rows are declared in common/tables/tasks.h. */
+/* What a process does on a GPU. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
-
-#define TASKS_MAX 131072 /* that the scheduler's tracker and the search for GPU clients follow */
 
 enum engine_class {
 	ENGINE_RENDER,
@@ -33,5 +31,7 @@ struct task_gpu {
 	double memory_bytes;
 	char gpu[GPU_ID_MAX];                 /* as in the `gpu` label */
 	char instance[GPU_INSTANCE_LIST_MAX]; /* "3" or "0,1"; empty unless the GPU is divided */
-	bool estimate;                        /* its compute load is a share of a larger one */
+	bool estimate; /* its compute load is a share of a larger one, or its jobs may be on another GPU */
+	bool has_jobs; /* the next two are known */
+	float jobs_per_second, wait_seconds_per_second;
 };

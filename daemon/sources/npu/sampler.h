@@ -1,0 +1,5 @@
+#pragma once
+
+#include "sources/sampler.h"
+
+extern const struct sampler npu_sampler;
