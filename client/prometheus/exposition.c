@@ -5,72 +5,10 @@
 
 #include "base/report.h"
 #include "common/tables/workloads.h"
+#include "prometheus/family.h"
 #include "prometheus/workloads.h"
 
 #define RATE_SUFFIX "_per_second"
-#define NAME_MAX_BYTES 128
-
-/* A metric's HELP and TYPE lines are written with its first sample, so one without values leaves no trace. */
-struct family {
-	FILE *out;
-	char name[NAME_MAX_BYTES + 16];
-	const char *type, *help, *estimate;
-	bool announced;
-};
-
-/* One bad name would make Prometheus refuse the whole scrape. */
-static bool is_name(const char *name)
-{
-	size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_");
-
-	return name[0] >= 'a' && length <= NAME_MAX_BYTES && name[length] == '\0';
-}
-
-static void write_escaped(FILE *out, const char *text, bool quoted)
-{
-	for (; *text; text++)
-		if (*text == '\n')
-			fputs("\\n", out);
-		else if (*text == '\\' || (quoted && *text == '"'))
-			fprintf(out, "\\%c", *text);
-		else /* The format has no escape for other control characters, and the text may reach a
-		        terminal. */
-			putc((unsigned char)*text < ' ' || *text == 0x7f ? '?' : *text, out);
-}
-
-static void announce(struct family *family)
-{
-	family->announced = true;
-	fprintf(family->out, "# HELP %s ", family->name);
-	write_escaped(family->out, family->help, false);
-	if (family->estimate) {
-		fputs(" Can be an estimate: ", family->out);
-		write_escaped(family->out, family->estimate, false);
-	}
-	fprintf(family->out, "\n# TYPE %s %s\n", family->name, family->type);
-}
-
-static void write_sample(struct family *family, struct json_object *labels, double value)
-{
-	char separator = '{';
-
-	if (isnan(value))
-		return;
-	if (!family->announced)
-		announce(family);
-	fputs(family->name, family->out);
-	for (struct member label = { 0 }; field_next(labels, &label);) {
-		if (!field_is_label(label.key, label.value) || !is_name(label.key))
-			continue;
-		fprintf(family->out, "%c%s=\"", separator, label.key);
-		write_escaped(family->out, json_object_get_string(label.value), true);
-		putc('"', family->out);
-		separator = ',';
-	}
-	/* Whole numbers are exact up to 2^53, which has 16 digits; a fraction's 16th digit is noise. */
-	fprintf(family->out, "%s %.*g\n", separator == ',' ? "}" : "", value == floor(value) ? 16 : 15,
-	        value);
-}
 
 static bool same_labels(struct json_object *entry, struct json_object *other)
 {
@@ -81,8 +19,7 @@ static bool same_labels(struct json_object *entry, struct json_object *other)
 	return true;
 }
 
-/* The last value in the history of this entry, else its own. Both lists are mostly in the same order. */
-static double gauge_value(struct json_object *entry, struct json_object *pasts, size_t *position)
+double exposition_gauge(struct json_object *entry, struct json_object *pasts, size_t *position)
 {
 	size_t count = field_count(pasts);
 
@@ -121,9 +58,10 @@ static void write_metric(FILE *out, const struct exposition_input *input, const 
 	for (size_t i = 0; i < field_count(entries); i++) {
 		struct json_object *entry = field_at(entries, i);
 
-		write_sample(&family, entry,
-		             counter ? field_number(entry, "total")
-		                     : gauge_value(entry, field_entries(input->history, name), &position));
+		write_sample(
+			&family, entry,
+			counter ? field_number(entry, "total")
+				: exposition_gauge(entry, field_entries(input->history, name), &position));
 	}
 }
 

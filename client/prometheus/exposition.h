@@ -14,5 +14,11 @@ struct exposition_input {
 	struct json_object *incidents; /* of the last RECENT_INCIDENTS_SECONDS */
 };
 
+/*
+ * The last value in the history of this entry, else its own. Both lists are mostly in the same order, so the
+ * search goes on from `position`.
+ */
+double exposition_gauge(struct json_object *entry, struct json_object *pasts, size_t *position);
+
 /* Without a snapshot, that is only `hwmond_up 0`. */
 void exposition_write(FILE *out, const struct exposition_input *input);

@@ -42,7 +42,7 @@ static int check_patterns(struct session *session, const struct scrape *scrape,
 {
 	AUTO_JSON struct json_object *params = output_add_patterns(NULL, invocation);
 
-	if (scrape->tasks + scrape->workloads > 0 && scrape->pattern_count == 1 &&
+	if (scrape->tasks + scrape->workloads + scrape->dcgm > 0 && scrape->pattern_count == 1 &&
 	    strcmp(*scrape->patterns, "none") == 0)
 		return 0;
 	if (!params || session_call(session, "hello", NULL, NULL) < 0)

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "prometheus/exposition.h"
+#include "prometheus/dcgm.h"
 #include "prometheus/workloads.h"
 #include "verbs/output.h"
 
@@ -15,15 +15,20 @@ static const char usage[] =
 	"  --window DURATION     give gauges as means over this time; use the scrape interval\n"
 	"  --workloads COUNT     export this many of the busiest workloads (default: 40, or 0 with a\n"
 	"                        pattern), and one series for all others\n"
+	"  --dcgm                add NVIDIA GPUs under the names of dcgm-exporter\n"
 	"  --tasks COUNT         add this many of the busiest processes, with pid and name as labels;\n"
 	"                        the pattern 'none' then leaves all metrics out\n";
 
 void scrape_parse_options(struct invocation *invocation, struct scrape *ret)
 {
 	static const struct option options[] = {
-		{ "textfile", required_argument, NULL, 'f' }, { "listen", required_argument, NULL, 'l' },
-		{ "window", required_argument, NULL, 'w' },   { "workloads", required_argument, NULL, 'W' },
-		{ "tasks", required_argument, NULL, 't' },    { 0 },
+		{ "textfile", required_argument, NULL, 'f' },
+		{ "listen", required_argument, NULL, 'l' },
+		{ "window", required_argument, NULL, 'w' },
+		{ "workloads", required_argument, NULL, 'W' },
+		{ "tasks", required_argument, NULL, 't' },
+		{ "dcgm", no_argument, NULL, 'd' },
+		{ 0 },
 	};
 
 	*ret = (struct scrape){ .workloads = -1 };
@@ -32,6 +37,8 @@ void scrape_parse_options(struct invocation *invocation, struct scrape *ret)
 			ret->textfile = optarg;
 		else if (option == 'l')
 			ret->listen = optarg;
+		else if (option == 'd')
+			ret->dcgm = true;
 		else if (option == 'w')
 			ret->window = verb_duration("--window", optarg);
 		else if (option == 'W')
@@ -106,6 +113,22 @@ static void input_clear(struct exposition_input *input)
 	*input = (struct exposition_input){ 0 };
 }
 
+/* Patterns do not narrow these. A daemon that has just gone is for the next scrape to report. */
+static void add_dcgm(FILE *out, const struct scrape *scrape, struct session *session,
+                     const struct exposition_input *input)
+{
+	AUTO_JSON struct json_object *topology = NULL;
+	struct exposition_input whole = { 0 };
+
+	if (session_call(session, "topology", NULL, &topology) < 0)
+		return;
+	if (scrape->pattern_count == 0)
+		dcgm_write(out, input, topology);
+	else if (fetch(&(struct scrape){ .window = scrape->window }, session, &whole) == 0)
+		dcgm_write(out, &whole, topology);
+	input_clear(&whole);
+}
+
 int scrape_run(const struct scrape *scrape, struct session *session, char **ret_text)
 {
 	struct exposition_input input = { 0 };
@@ -116,6 +139,8 @@ int scrape_run(const struct scrape *scrape, struct session *session, char **ret_
 	if (r < 0)
 		input_clear(&input);
 	exposition_write(out, &input);
+	if (r == 0 && scrape->dcgm)
+		add_dcgm(out, scrape, session, &input);
 	input_clear(&input);
 	if (fclose(out) != 0)
 		report_out_of_memory();

@@ -7,6 +7,7 @@ struct scrape {
 	const char *textfile, *listen;
 	double window; /* seconds; 0 for the latest values */
 	long tasks, workloads;
+	bool dcgm;
 	char **patterns;
 	int pattern_count;
 };

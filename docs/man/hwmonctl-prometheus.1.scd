@@ -45,6 +45,11 @@ Without a _PATTERN_, *hwmond_recent_incidents* counts the incidents of the last
 	with the labels _kind_, _name_, _cgroup_ and _uid_. The sum of the rest has
 	the kind *others*. Give *--window*, or a scrape sees only the latest second.
 
+*--dcgm*
+	Add the NVIDIA GPUs under the default names, labels and units of NVIDIA's
+	dcgm-exporter, whatever the patterns are. For those alone, give the word
+	*none* as the only _PATTERN_. _gpu.md_ lists the differences.
+
 *--tasks* _COUNT_
 	Add the busiest _COUNT_ processes as *hwmond_process_\**, with the labels
 	_name_, _pid_ and _uid_. Every new process is a new series to Prometheus.
