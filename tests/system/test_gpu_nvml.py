@@ -3,7 +3,7 @@ import os
 import subprocess
 
 import pytest
-from gpu_machine import FIRST, SECOND, Nvidia, left_out, next_samples, put, values, wait_value
+from gpu_machine import FIRST, SECOND, Nvidia, left_out, next_samples, values, wait_value
 from harness import find, needs_root, wait_for
 
 AMD = "0000:03:00.0"
