@@ -45,6 +45,15 @@ void perfetto_name(struct perfetto *trace, int group, int track, const char *nam
 	perfetto_close(trace);
 }
 
+void perfetto_write_flow(struct json_out *out, const char *end, size_t flow)
+{
+	char id[24];
+
+	snprintf(id, sizeof(id), "0x%zx", flow);
+	json_string(out, "bind_id", id);
+	json_boolean(out, end, true);
+}
+
 void perfetto_begin(struct perfetto *trace)
 {
 	fputs("{\"traceEvents\":[\n", trace->out);

@@ -31,6 +31,8 @@ void perfetto_close(struct perfetto *trace);
 /* `track` 0 names the group itself. */
 void perfetto_name(struct perfetto *trace, int group, int track, const char *name);
 void perfetto_write_microseconds(struct json_out *event, const char *key, int64_t ns);
+/* An arrow joins the two events that have the same number. `end` is flow_out or flow_in. */
+void perfetto_write_flow(struct json_out *out, const char *end, size_t flow);
 
 struct perfetto_counters;
 
@@ -46,7 +48,7 @@ size_t perfetto_counters_finish(struct perfetto_counters *counters);
 struct perfetto_slices;
 
 struct perfetto_tally {
-	size_t switches, wakeups, gpu_switches, losses, throttlings;
+	size_t switches, wakeups, gpu_switches, gpu_jobs, losses, throttlings;
 	double first_time; /* Of the first event, in Unix seconds. */
 };
 

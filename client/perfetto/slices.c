@@ -4,10 +4,9 @@
 #include <string.h>
 
 #include "base/report.h"
-#include "perfetto/perfetto.h"
+#include "perfetto/gpus.h"
 
 #define CPUS_MAX 8192
-#define GPUS_MAX 64
 /* Wake-ups wait here by thread id. Two that share a slot cost one arrow, never a wrong one. */
 #define WAKEUP_SLOTS 65536
 #define SPAN_SECONDS_MAX INT64_C(1000000000)
@@ -26,19 +25,13 @@ struct cpu {
 	struct wakeup woken;
 };
 
-struct gpu {
-	char id[64];
-	int64_t context, since_ns; /* UNKNOWN while idle too. */
-};
-
 struct perfetto_slices {
 	struct perfetto *trace;
 	struct perfetto_tally tally;
 	int64_t now_ns, last_break_ns;
 	struct cpu cpus[CPUS_MAX];
 	size_t cpu_count;
-	struct gpu gpus[GPUS_MAX];
-	size_t gpu_count;
+	struct perfetto_gpus *gpus;
 	struct wakeup wakeups[WAKEUP_SLOTS];
 };
 
@@ -47,12 +40,15 @@ struct perfetto_slices *perfetto_slices_new(struct perfetto *trace)
 	struct perfetto_slices *slices = must(calloc(1, sizeof(*slices)));
 
 	slices->trace = trace;
+	slices->gpus = perfetto_gpus_new(trace, &slices->tally);
 	slices->tally.first_time = NAN;
 	return slices;
 }
 
 void perfetto_slices_free(struct perfetto_slices *slices)
 {
+	if (slices)
+		perfetto_gpus_free(slices->gpus);
 	free(slices);
 }
 
@@ -86,16 +82,6 @@ static void see(struct cpu *cpu, int64_t ns)
 	cpu->last_ns = ns;
 }
 
-/* An arrow joins the two events that have the same number. */
-static void write_flow(struct json_out *out, const char *end, size_t flow)
-{
-	char id[24];
-
-	snprintf(id, sizeof(id), "0x%zx", flow);
-	json_string(out, "bind_id", id);
-	json_boolean(out, end, true);
-}
-
 /* Starts an instant event, on one track or, if that is 0, across its group. */
 static struct json_out *open_mark(struct perfetto_slices *slices, const char *name, const char *category,
                                   int group, int track)
@@ -118,7 +104,7 @@ static void write_slice(struct perfetto_slices *slices, const struct cpu *cpu, i
 
 	perfetto_write_microseconds(out, "dur", cpu->last_ns - cpu->since_ns);
 	if (started && cpu->woken.flow)
-		write_flow(out, "flow_in", cpu->woken.flow);
+		perfetto_write_flow(out, "flow_in", cpu->woken.flow);
 	json_string(out, "cat", state ? "switch" : "unfinished");
 	json_open(out, "args", '{');
 	json_integer(out, "tid", (double)tid);
@@ -215,7 +201,7 @@ static void add_wakeup(struct perfetto_slices *slices, struct json_object *event
 	/* A task that is woken before it has left its CPU may never leave it. */
 	if (!is_running(slices, tid)) {
 		*wakeup_slot(slices, tid) = (struct wakeup){ tid, slices->now_ns, slices->tally.wakeups };
-		write_flow(out, "flow_out", slices->tally.wakeups);
+		perfetto_write_flow(out, "flow_out", slices->tally.wakeups);
 	}
 	json_integer(out, "dur", 0);
 	json_string(out, "cat", "wakeup");
@@ -253,62 +239,12 @@ static void add_resumed(struct perfetto_slices *slices, struct json_object *even
 	mark_all_cpus(slices, "tracing resumed");
 }
 
-static struct gpu *gpu_of(struct perfetto_slices *slices, struct json_object *event)
+static void add_job_submission(struct perfetto_slices *slices, struct json_object *event)
 {
-	struct gpu added = { .context = UNKNOWN };
+	struct cpu *cpu = cpu_of(slices, event);
 
-	snprintf(added.id, sizeof(added.id), "%s", field_string(event, "gpu", "?"));
-	for (size_t i = 0; i < slices->gpu_count; i++)
-		if (strcmp(slices->gpus[i].id, added.id) == 0)
-			return &slices->gpus[i];
-	if (slices->gpu_count == GPUS_MAX)
-		return NULL;
-	if (slices->gpu_count == 0)
-		perfetto_name(slices->trace, PERFETTO_GPUS, 0, "GPUs");
-	slices->gpus[slices->gpu_count++] = added;
-	perfetto_name(slices->trace, PERFETTO_GPUS, (int)slices->gpu_count, added.id);
-	return &slices->gpus[slices->gpu_count - 1];
-}
-
-/* Without the switch that ends it, a context is only known to have started. */
-static void end_context(struct perfetto_slices *slices, struct gpu *gpu, bool seen)
-{
-	char name[32];
-	struct json_out *out;
-
-	if (gpu->context == UNKNOWN)
-		return;
-	snprintf(name, sizeof(name), "context %#" PRIx64, (uint64_t)gpu->context);
-	out = perfetto_open(slices->trace, 'X', name, PERFETTO_GPUS, (int)(gpu - slices->gpus) + 1,
-	                    gpu->since_ns);
-	perfetto_write_microseconds(out, "dur", seen ? slices->now_ns - gpu->since_ns : 0);
-	json_string(out, "cat", seen ? "gpu_switch" : "unfinished");
-	perfetto_close(slices->trace);
-	gpu->context = UNKNOWN;
-}
-
-static void add_gpu_switch(struct perfetto_slices *slices, struct json_object *event)
-{
-	struct gpu *gpu = gpu_of(slices, event);
-
-	if (!gpu)
-		return;
-	end_context(slices, gpu, true);
-	gpu->context = field_integer(event, "context", UNKNOWN);
-	gpu->since_ns = slices->now_ns;
-	slices->tally.gpu_switches++;
-}
-
-static void add_gpu_loss(struct perfetto_slices *slices, struct json_object *event)
-{
-	struct gpu *gpu = gpu_of(slices, event);
-
-	if (!gpu)
-		return;
-	end_context(slices, gpu, false);
-	open_mark(slices, "reports lost", "lost", PERFETTO_GPUS, (int)(gpu - slices->gpus) + 1);
-	perfetto_close(slices->trace);
-	slices->tally.losses++;
+	if (cpu)
+		perfetto_gpus_submit(slices->gpus, event, slices->now_ns, track_of(slices, cpu));
 }
 
 static const struct {
@@ -316,8 +252,7 @@ static const struct {
 	void (*add)(struct perfetto_slices *slices, struct json_object *event);
 } handlers[] = {
 	{ "switch", add_switch },       { "wakeup", add_wakeup },   { "lost", add_loss },
-	{ "throttled", add_throttled }, { "resumed", add_resumed }, { "gpu_switch", add_gpu_switch },
-	{ "gpu_lost", add_gpu_loss },
+	{ "throttled", add_throttled }, { "resumed", add_resumed }, { "gpu_job_submit", add_job_submission },
 };
 
 void perfetto_slices_add(struct perfetto_slices *slices, struct json_object *page)
@@ -340,6 +275,7 @@ void perfetto_slices_add(struct perfetto_slices *slices, struct json_object *pag
 		for (size_t j = 0; j < ARRAY_SIZE(handlers); j++)
 			if (strcmp(type, handlers[j].type) == 0)
 				handlers[j].add(slices, event);
+		perfetto_gpus_add(slices->gpus, type, event, slices->now_ns);
 	}
 }
 
@@ -350,7 +286,6 @@ struct perfetto_tally perfetto_slices_finish(struct perfetto_slices *slices)
 		slices->cpus[i].last_ns = slices->now_ns;
 		lose_track(slices, &slices->cpus[i]);
 	}
-	for (size_t i = 0; i < slices->gpu_count; i++)
-		end_context(slices, &slices->gpus[i], false);
+	perfetto_gpus_finish(slices->gpus, slices->now_ns);
 	return slices->tally;
 }

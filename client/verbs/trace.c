@@ -14,7 +14,7 @@
 static const char usage[] =
 	"Usage: hwmonctl trace [OPTION...] [FILE] [-- COMMAND [ARGUMENT...]]\n"
 	"Writes the last seconds, or a command's run, as a trace for ui.perfetto.dev: a counter track for\n"
-	"each series and, for root, each context switch. Without FILE it goes to standard output.\n\n"
+	"each series and, for root, each context switch and GPU job. The default FILE is standard output.\n\n"
 	"  --since TIME             default: 10 s before --until, or the start of a recording\n"
 	"  --until TIME             default: now\n"
 	"  --step DURATION          of the counters (default: the finest that is kept)\n"
@@ -80,6 +80,8 @@ static void sum_up(const struct trace *trace, struct window window, size_t track
 	report(0, "wrote %s: %zu counters, %zu switches, %zu wake-ups, %zu GPU switches; time 0 is %s",
 	       trace->path, tracks, tally->switches, tally->wakeups, tally->gpu_switches,
 	       when_format((double)trace->timeline.origin, false).text);
+	if (tally->gpu_jobs > 0)
+		report(0, "it also has %zu GPU jobs", tally->gpu_jobs);
 	if (tally->first_time > window.since + 1)
 		report(0, "the single switches reach back only to %s",
 		       when_format_clock(tally->first_time, true).text);
