@@ -62,9 +62,10 @@ class Bed(contextlib.ExitStack):
         self.callback(done.set)
 
     def hwmond(self, sources: Iterable[str] = SOURCES, settings: Mapping[str, object] | None = None,
-               sysroot: Path | None = None, prefix: Iterable[Word] = ()) -> Daemon:
+               sysroot: Path | None = None, prefix: Iterable[Word] = (),
+               env: Mapping[str, str] | None = None) -> Daemon:
         """The daemon after its first tick. Like the peers, it has a network namespace with only loopback."""
-        daemon = Daemon(sources, settings, sysroot, prefix=[*map(str, prefix), *OWN_NETWORK])
+        daemon = Daemon(sources, settings, sysroot, env=env, prefix=[*map(str, prefix), *OWN_NETWORK])
         self.callback(shutil.rmtree, daemon.directory)
         self.callback(daemon.stop)
         daemon.start().call("snapshot")

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import rows_fabric
+import rows_gpu
 import rows_growth
 import rows_query
 import rows_steady
@@ -22,6 +23,7 @@ ROWS: list[Callable[[Bed], Iterable[Line]]] = [
     rows_steady.basic, rows_steady.crowd, rows_query.snapshot, rows_trace.reader, rows_trace.slowdown,
     rows_steady.memory, rows_query.command, rows_steady.recovery,
     rows_fabric.fabric,
+    rows_gpu.accelerators,
     rows_growth.series, rows_growth.subscribers, rows_growth.history,
     rows_workloads.churn, rows_workloads.workloads,
     rows_growth.tasks,  # last, since the kernel is busy for a while when its processes end
