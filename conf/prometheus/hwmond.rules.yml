@@ -29,6 +29,57 @@ groups:
           summary: GPU {{ $labels.gpu }} on {{ $labels.instance }} is slowed by heat
           description: It is throttled {{ $value | humanizePercentage }} of the time. Check its cooling.
 
+      - alert: GpuXid
+        expr: delta(hwmond_gpu_xid_errors[15m]) > 0 or (hwmond_gpu_xid_errors unless hwmond_gpu_xid_errors offset 15m)
+        labels:
+          severity: warning
+        annotations:
+          summary: GPU {{ $labels.gpu }} on {{ $labels.instance }} reported XID {{ $labels.xid }}
+          description: Run `hwmonctl incidents` there for its meaning.
+
+      - alert: GpuUncorrectableErrors
+        expr: delta(hwmond_gpu_errors{severity="uncorrectable"}[15m]) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: GPU {{ $labels.gpu }} on {{ $labels.instance }} had uncorrectable {{ $labels.block }} errors
+          description: Results may be wrong. End its jobs and reset it.
+
+      - alert: GpuMemoryNeedsRepair
+        expr: hwmond_gpu_memory_repair_ratio > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "Repair of the memory of GPU {{ $labels.gpu }} on {{ $labels.instance }}: {{ $labels.state }}"
+          description: A pending repair takes a reset of the GPU, and a failed one a new card.
+
+      - alert: GpuBusyButMostlyEmpty
+        expr: hwmond_gpu_eu_active_ratio < 0.2 and hwmond_gpu_busy_ratio > 0.9
+        for: 1h
+        labels:
+          severity: info
+        annotations:
+          summary: GPU {{ $labels.gpu }} on {{ $labels.instance }} is busy, but most of its cores are not
+          description: Only {{ $value | humanizePercentage }} of them have work. Try larger batches, or share the GPU.
+
+      - alert: GpuJobsQueue
+        expr: rate(hwmond_gpu_job_wait_seconds_total[5m]) / rate(hwmond_gpu_jobs_total[5m]) > 0.1
+        for: 15m
+        labels:
+          severity: info
+        annotations:
+          summary: Jobs wait for GPU {{ $labels.gpu }} on {{ $labels.instance }}
+          description: A job waits {{ $value | humanizeDuration }} on average.
+
+      - alert: NpuSaturated
+        expr: hwmond_npu_busy_ratio > 0.95
+        for: 30m
+        labels:
+          severity: info
+        annotations:
+          summary: NPU {{ $labels.npu }} on {{ $labels.instance }} is never idle
+          description: Further work will queue.
+
       - alert: SocketLinkSaturated
         expr: hwmond_upi_utilization_ratio > 0.8
         for: 10m

@@ -187,7 +187,13 @@ _pcie_
 _gpus_
 	_id_ (the label _gpu_), _driver_, _name_, _vendor_id_ and _device_id_
 	(four hex digits), _card_ and _render_ (device names), _integrated_,
-	and _oa_ with the running _set_ and the available _sets_.
+	and _oa_ with the running _set_ and the available _sets_. NVIDIA's have
+	_index_, _uuid_ and _driver_version_. One that can be divided has
+	_partitioning_ and _instances_: a list of _id_, _profile_ and
+	_compute_units_.
+
+_npus_
+	_id_ (the label _npu_), _driver_, _name_, _vendor_id_, _device_id_, _card_.
 
 _fabric_
 	RDMA ports: _id_, _device_ and _port_ as in the labels, _kind_
@@ -387,6 +393,14 @@ _base_) and _type_:
 	*gpu_lost* means that switches are missing: the hardware lost reports, the
 	GPU's log of 65,536 switches overflowed, or its driver did not answer in
 	time for this page.
+
+*gpu_job_submit*, *gpu_job_start*, *gpu_job_end*
+	_job_ (a number that joins the three), _pid_ and _name_ of its process,
+	_gpu_ and _queue_; for a submission also _cpu_. _pid_ and _gpu_ are null
+	where they are unknown.
+
+*gpu_jobs_lost*
+	The trace of jobs overflowed. Unfinished jobs get no further event.
 
 ## oa_select
 
