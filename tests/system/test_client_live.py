@@ -117,7 +117,7 @@ def test_a_live_run_replays_as_the_live_history(daemon, tmp_path):
     assert done.returncode == 0 and "recording:" in done.stderr and "saved" in done.stderr
     lines = read_recording(tmp_path / "f")
     assert {line["type"] for line in lines} == {
-        "header", "hello", "describe", "topology", "status", "sample", "tasks", "end"}
+        "header", "hello", "describe", "topology", "status", "sample", "tasks", "incidents", "end"}
     assert "tid" in result(ctl("--replay", tmp_path / "f", "tasks", "--threads", "--json"))["tasks"][0]
     assert_replay_equals_live(daemon, tmp_path / "f")
 

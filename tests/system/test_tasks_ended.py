@@ -108,3 +108,17 @@ def test_a_process_keeps_its_last_part_of_a_second(daemon):
     rows = rows_since(daemon, since, pid=workload.pid)
     assert {row["name"] for row in rows} == {"sched_workload"}
     assert total(rows, "cpu_seconds_per_second") == pytest.approx(0.08, rel=0.2)
+
+
+def test_a_kernel_thread_that_is_seldom_read_keeps_its_totals(daemon):
+    def agrees(row):
+        run_ns = int(open(f"/proc/{row['pid']}/schedstat").read().split()[0])
+        return 0 <= run_ns / 1e9 - row["cpu_seconds"] + 1e-6 < 0.005
+
+    for _ in range(3):
+        second = daemon.call("tasks", limit=0)["time"]
+        wait_for(lambda: daemon.call("tasks", limit=0)["time"] > second, "the next second")
+        rows = wait_for(lambda: [row for row in daemon.call("tasks")["tasks"] if row["parent_pid"] == 2
+                                 and row["name"].startswith("rcu_") and row["switches_per_second"]])
+        assert all(row["cpu_seconds_per_second"] > 0 and row["affinity"] and row["state"] for row in rows)
+        wait_row(daemon, rows[0]["pid"], agrees)

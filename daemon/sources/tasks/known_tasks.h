@@ -33,6 +33,7 @@ struct thread {
 	bool kept;    /* its files are open */
 	bool zombie;  /* it has ended, and waits for its parent */
 	bool recheck; /* it is on that list */
+	bool newborn; /* it started while hwmond watched, so the trace has its whole life */
 	bool unread;  /* its counters are BPF's, and its row is out of date */
 	int8_t nice;
 	int64_t read_second, active_second, detailed_second;
@@ -66,6 +67,8 @@ struct process {
 	int32_t parent_pid;
 	double rss_bytes;
 	char name[PROC_NAME_MAX];
+	char state;
+	char short_affinity[15]; /* empty if it does not fit */
 	struct disk_counters disk;
 	uint64_t cgroup_id;            /* as BPF last saw it */
 	struct membership *membership; /* these three may be NULL */

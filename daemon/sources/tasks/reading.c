@@ -96,6 +96,9 @@ static void note_status(struct known_tasks *known, struct process *process, cons
 		process->place = place;
 	}
 	process->parent_pid = status->parent_pid;
+	process->state = status->state;
+	if (!memccpy(process->short_affinity, status->affinity, '\0', sizeof(process->short_affinity)))
+		process->short_affinity[0] = '\0';
 	memcpy(process->name, status->name, sizeof(process->name));
 }
 
@@ -149,6 +152,7 @@ static void measure(const struct round *round, struct thread *thread, const stru
 		                (double)thread->start_ticks * (double)round->known->procfs.tick_ns;
 
 		reading->measured = age_ns >= 0 && age_ns < (double)(round->elapsed_ns + FOUND_LATE_NS);
+		thread->newborn = reading->measured && round->out;
 		elapsed_ns = (int64_t)fmin(age_ns, (double)(round->elapsed_ns + FOUND_LATE_NS));
 	}
 	if (elapsed_ns > round->elapsed_ns)

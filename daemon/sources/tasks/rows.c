@@ -7,7 +7,12 @@
 #include "sources/tasks/reading.h"
 #include "sources/tasks/turns.h"
 
+#include <string.h>
 #include <sys/param.h>
+
+/* A kernel thread that runs for less than this in a second is read only every few seconds. */
+#define SLIGHT_RUN_NS NS_PER_MS
+#define SLIGHT_SECONDS 8
 
 /* One update of one process. */
 struct update {
@@ -370,7 +375,34 @@ static void send_process(const struct update *update)
 	work_send_row(&update->sum, update->round, update->interval_ns, &table_tasks, row);
 }
 
-void rows_update(const struct round *round, struct process *process)
+/* On a quiet machine these are most of what runs, and they have no memory or owner that could change. */
+static bool is_slight(const struct round *round, const struct process *process)
+{
+	const struct thread_activity *activity = process->leader.activity;
+
+	return round->counted && activity && activity->facts->kernel_thread && !activity->facts->ended &&
+	       activity->run_ns < SLIGHT_RUN_NS && process->listed && process->thread_count == 1 &&
+	       !process->strays && process->state != 'R' && *process->short_affinity &&
+	       round->known->second - process->leader.read_second < SLIGHT_SECONDS;
+}
+
+/* Renews the row from BPF's totals and the last reading. */
+static void update_slight(const struct round *round, struct process *process)
+{
+	struct update update = { round, process, .interval_ns = (double)round->elapsed_ns,
+		                 .guarded = process->guarded };
+	struct amounts amounts = amounts_take_unread(round, &process->leader);
+
+	update.leader.status.state = process->state;
+	memcpy(update.leader.status.affinity, process->short_affinity, sizeof(process->short_affinity));
+	update.sum.traffic = process->disk.lost ? TRAFFIC_UNKNOWN : (struct traffic){ 0 };
+	process->run_ns += (uint64_t)amounts.run_ns;
+	add_to_process(&update, &process->leader, within_interval(&update, amounts));
+	send_process(&update);
+	process->due = process->polled = false;
+}
+
+static void update_whole(const struct round *round, struct process *process)
 {
 	struct update update = { .round = round, .process = process };
 	struct thread *leader = &process->leader;
@@ -404,4 +436,12 @@ void rows_update(const struct round *round, struct process *process)
 		known_tasks_recheck(round->known, leader->tid);
 	process->listed = round->out;
 	process->due = process->polled = false;
+}
+
+void rows_update(const struct round *round, struct process *process)
+{
+	if (is_slight(round, process))
+		update_slight(round, process);
+	else
+		update_whole(round, process);
 }

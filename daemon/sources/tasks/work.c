@@ -29,6 +29,12 @@ static double catch_up(uint64_t *counter, uint64_t total)
 	return (double)(total - before);
 }
 
+/* Of what was traced in this round, the part that the last reading did not have yet. */
+static double beyond(double traced, uint64_t counter, uint64_t total)
+{
+	return fmin(traced, catch_up(&counter, total));
+}
+
 struct amounts amounts_take_unread(const struct round *round, struct thread *thread)
 {
 	const struct thread_totals *totals = &thread->activity->totals;
@@ -45,6 +51,13 @@ struct amounts amounts_take_unread(const struct round *round, struct thread *thr
 			                           totals->preempted_switches) };
 		thread->seen = true;
 		thread->behind_since_ns = 0;
+	} else if (continues && thread->newborn) {
+		growth = (struct amounts){ beyond(growth.run_ns, counters->run_ns, totals->run_ns),
+			                   beyond(growth.wait_ns, counters->wait_ns, totals->wait_ns),
+			                   beyond(growth.voluntary_switches, counters->voluntary_switches,
+			                          totals->voluntary_switches),
+			                   beyond(growth.preempted_switches, counters->preempted_switches,
+			                          totals->preempted_switches) };
 	}
 	thread->process->voluntary_switches += growth.voluntary_switches;
 	thread->process->preempted_switches += growth.preempted_switches;
