@@ -84,6 +84,16 @@ static bool parts_reveal_more(const struct past *past, enum level level, int64_t
 	       table_sensitive_columns(past->history->table);
 }
 
+/* Step by step, a bucket must not stand in for a gap, or it would take the place of its other parts too. */
+static bool has_parts(const struct past *past, enum level level, int64_t start_ms)
+{
+	for (int64_t at_ms = start_ms; level > past->floor && at_ms < start_ms + level_step_ms(level);
+	     at_ms += level_step_ms(level - 1))
+		if (table_history_get(past->history, level - 1, at_ms / level_step_ms(level - 1)))
+			return true;
+	return false;
+}
+
 /*
  * Lists what the window has of this bucket. A bucket that it has whole is read as one, since that knows rows
  * that its parts dropped. Else its parts are, unless all of them have expired or were lost in a crash.
@@ -101,7 +111,9 @@ static bool list_part(struct past *past, enum level level, int64_t start_ms)
 	for (int64_t at_ms = start_ms; level > past->floor && at_ms < end_ms;
 	     at_ms += level_step_ms(level - 1))
 		found |= list_part(past, level - 1, at_ms);
-	return found || list_bucket(past, level, number);
+	if (found || (past->listing->question.step_ms && has_parts(past, level, start_ms)))
+		return found;
+	return list_bucket(past, level, number);
 }
 
 static bool list_window(struct past *past)
