@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "analysis/analysis.h"
 #include "analysis/resources.h"
 #include "common/tables/list.h"
 
@@ -26,7 +25,8 @@ static enum MHD_Result send_json(struct MHD_Connection *connection, struct json_
 	return http_send_text(connection, MHD_HTTP_OK, JSON_TYPE, field_encode(value));
 }
 
-static enum MHD_Result send_failure(const struct http_api *api, struct MHD_Connection *connection, int error)
+/* `text` is the result, or the message for a negative `error`. */
+static enum MHD_Result send_outcome(struct MHD_Connection *connection, int error, const char *text)
 {
 	unsigned status = error == -EINVAL   ? MHD_HTTP_BAD_REQUEST
 	                  : error == -EACCES ? MHD_HTTP_FORBIDDEN
@@ -35,33 +35,29 @@ static enum MHD_Result send_failure(const struct http_api *api, struct MHD_Conne
 
 	/* Nothing is kept of that time, or the daemon is too old to have the table. */
 	if (error == -EBUSY || error == -EOPNOTSUPP)
-		return send_json(connection,
-		                 field_set_string(NULL, "unavailable", session_error(api->session)));
-	return http_refuse(connection, status, session_error(api->session));
+		return send_json(connection, field_set_string(NULL, "unavailable", text));
+	return error < 0 ? http_refuse(connection, status, text)
+	                 : http_send_text(connection, MHD_HTTP_OK, JSON_TYPE, text);
 }
 
 static enum MHD_Result send_result(struct http_api *api, struct MHD_Connection *connection,
                                    const char *method, struct json_object *params)
 {
-	const char *result;
+	const char *result = NULL;
 	int r = session_call_text(api->session, method, field_encode(params), &result);
 
-	return r < 0 ? send_failure(api, connection, r)
-	             : http_send_text(connection, MHD_HTTP_OK, JSON_TYPE, result);
+	return send_outcome(connection, r, r < 0 ? session_error(api->session) : result);
 }
 
 static enum MHD_Result send_findings(struct http_api *api, struct MHD_Connection *connection,
                                      struct json_object *params)
 {
-	struct question question = { { field_number(params, "since"), field_number(params, "until") } };
-	struct json_object *report;
-	int r;
+	struct window window = { field_number(params, "since"), field_number(params, "until") };
 
-	if (!(question.window.since > 0 && question.window.since < question.window.until))
-		return http_refuse(connection, MHD_HTTP_BAD_REQUEST,
-		                   "why takes \"since\" and a later \"until\", in Unix seconds.");
-	r = analysis_explain(api->session, &question, &report);
-	return r < 0 ? send_failure(api, connection, r) : send_json(connection, report);
+	if (!(window.since > 0 && window.since < window.until))
+		return send_outcome(connection, -EINVAL,
+		                    "why takes \"since\" and a later \"until\", in Unix seconds");
+	return http_searches_add(&api->searches, connection, api->session, window);
 }
 
 static struct json_object *describe_playback(const struct http_api *api)
@@ -101,4 +97,23 @@ enum MHD_Result http_api_answer(struct http_api *api, struct MHD_Connection *con
 	if (strcmp(name, "stream") == 0 && !session_playback(api->session))
 		return http_streams_add(&api->streams, connection, params);
 	return http_refuse(connection, MHD_HTTP_NOT_FOUND, "The dashboard does not offer that method.");
+}
+
+struct http_api http_api_of(struct session *session, const struct origin *origin)
+{
+	return (struct http_api){ session, { origin }, { origin, send_outcome } };
+}
+
+size_t http_api_watch(struct http_api *api, struct pollfd *ret)
+{
+	size_t count = http_streams_watch(&api->streams, ret);
+
+	_Static_assert(HTTP_STREAMS_MAX + HTTP_SEARCHES_MAX <= HTTP_WATCHED_MAX, "each has a descriptor");
+	return count + http_searches_watch(&api->searches, ret + count);
+}
+
+void http_api_wake(struct http_api *api, bool stopping)
+{
+	http_streams_wake(&api->streams, stopping);
+	http_searches_wake(&api->searches, stopping);
 }

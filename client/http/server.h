@@ -8,7 +8,7 @@
 
 #define HTTP_CONNECTIONS_MAX 128
 #define HTTP_IDLE_SECONDS 30
-#define HTTP_WATCHED_MAX 32
+#define HTTP_WATCHED_MAX 64
 
 struct http_service {
 	void *state;

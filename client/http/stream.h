@@ -14,9 +14,11 @@
 #include "http/server.h"
 #include "session/session.h"
 
+#define HTTP_STREAMS_MAX 32
+
 struct http_streams {
 	const struct origin *origin;
-	struct http_stream *items[HTTP_WATCHED_MAX];
+	struct http_stream *items[HTTP_STREAMS_MAX];
 	unsigned last_id;
 	bool stopping;
 };

@@ -61,12 +61,12 @@ static enum MHD_Result answer(void *state, struct MHD_Connection *connection, co
 
 static size_t watch(void *state, struct pollfd *ret)
 {
-	return http_streams_watch(&((struct web *)state)->api.streams, ret);
+	return http_api_watch(&((struct web *)state)->api, ret);
 }
 
 static void wake(void *state, bool stopping)
 {
-	http_streams_wake(&((struct web *)state)->api.streams, stopping);
+	http_api_wake(&((struct web *)state)->api, stopping);
 }
 
 static int parse_options(struct invocation *invocation, union http_address *ret)
@@ -127,5 +127,5 @@ int http_verb_web(struct invocation *invocation)
 		return session_fail(session, r);
 	/* The page says what is left out. */
 	session_keep_quiet(session);
-	return serve(&(struct web){ .api = { session, { &invocation->origin } } }, &address);
+	return serve(&(struct web){ .api = http_api_of(session, &invocation->origin) }, &address);
 }

@@ -1,8 +1,11 @@
 """What `hwmonctl web` serves, and to whom."""
 import json
+import os
 import re
+import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
 from harness import BUILD, NOBODY, ROOT, needs_root, parse_strictly, wait_for
@@ -80,10 +83,15 @@ def test_many_streams_take_turns_and_miss_nothing(start_daemon):
     daemon = start_daemon(["system"])
     fast = api("stream", metrics="memory_total_bytes", interval=0.5)
     with serving(daemon.ctl_argv("web")) as web:
-        first = [web.request(fast) for _ in range(4)].pop().read()
-        again = {"Last-Event-ID": re.search(rb"id: (\d+)", first)[1]}
+        def turn(**headers):
+            with web.request(fast), web.request(fast), web.request(fast), web.request(fast, **headers) as own:
+                text = own.read(8192)
+                assert len(text) < 8192, "the response goes on"
+                return text
+
+        first = turn()
         time.sleep(1)
-        second = web.request(fast, **again).read()
+        second = turn(**{"Last-Event-ID": re.search(rb"id: (\d+)", first)[1]})
         seen = times(first) + times(second)
         assert b"connected" in first and b"connected" not in second
         assert len(seen) > 1 and all(earlier < later for earlier, later in zip(seen, seen[1:]))
@@ -101,6 +109,24 @@ def test_findings_are_those_of_why():
         for wrong in ({}, {"since": until, "until": since}, {"since": "x", "until": until}):
             assert web.request(api("why", **wrong)).status == 400
         assert "no tasks" in parse_strictly(web.request(api("tasks", since=1, until=2)).read())["unavailable"]
+
+
+def test_a_search_for_findings_holds_up_nothing_else(start_daemon):
+    daemon = start_daemon(["system"])
+    server = daemon.children()["server"]
+    with serving(daemon.ctl_argv("web")) as web, ThreadPoolExecutor() as pool:
+        def search():
+            with web.request(api("why", since=time.time() - 60, until=time.time())) as response:
+                return parse_strictly(response.read())
+
+        os.kill(server, signal.SIGSTOP)
+        try:
+            waiting = pool.submit(search)
+            time.sleep(0.5)
+            assert web.request("api/resources").status == 200 and not waiting.done()
+        finally:
+            os.kill(server, signal.SIGCONT)
+        assert "gpu" in waiting.result()["not_measured"]
 
 
 def test_the_built_in_charts_name_real_metrics(start_daemon):

@@ -82,8 +82,7 @@ export class Findings {
   }
 
   /**
-   * About the time on screen, or all of a recording while it plays. The charts come first, since the server
-   * answers one call at a time.
+   * About the time on screen, or all of a recording while it plays.
    * @param {import('./page.js').Scene} scene
    */
   ask({ feed, range, view }) {
@@ -92,7 +91,6 @@ export class Findings {
     const period = Math.max(REFRESH_MS, view.span / REFRESHES_PER_SPAN);
     const moving = !whole && view.end === null && [view.span, Math.floor(feed.now / period)];
     const key = [feed.epoch, moving || params];
-    if (!feed.charts.isFilled()) return;
     this.incidents.ask({ ...params, limit: INCIDENTS_MAX }, key);
     this.why.ask(params, key);
   }
@@ -160,7 +158,8 @@ export class Findings {
     ];
     const advice = remedy ? [element('p', '', element('span', 'muted', 'Try: '), remedy)] : [];
     return element('div', 'finding-detail', ...advice, element('div', 'facts',
-      ...facts.flatMap(([title, parts]) => parts.length ? [element('span', 'muted', title), ...parts] : [])));
+      ...facts.filter(([, parts]) => parts.length)
+        .map(([title, parts]) => element('div', '', element('span', 'muted', title), ...parts))));
   }
 
   /**

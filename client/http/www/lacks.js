@@ -27,13 +27,12 @@ export const withRemedy = (reason, remedy) => remedy ? `${reason} ${sentence(`Re
  * @param {string} name
  * @param {Feed} feed
  */
-export function sourceLack(name, { status }) {
+export function sourceLack(name, { status, playback }) {
   const source = status.answer && status.answer.sources[name];
   if (!source || source.state === 'running' && !source.remedy) return { reason: '', remedy: '' };
   const reason = sentence(
     [`The source ${name} is ${source.state}`, source.detail].filter(Boolean).join(': '));
-  const enable = source.state === 'disabled' ? `set ${name}.enabled = yes in hwmond.conf` : '';
-  return { reason, remedy: source.remedy || enable };
+  return { reason, remedy: source.remedy || (playback ? '' : 'see what hwmonctl doctor advises') };
 }
 
 /**

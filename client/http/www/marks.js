@@ -37,7 +37,8 @@ export class Marks {
       const free = rows.findIndex(row => row.every(other => other.right <= left || other.left >= right));
       const row = free >= 0 ? free : Math.min(rows.length, ROWS_MAX - 1), made = buttons[i];
       rows[row] = [...rows[row] || [], { left, right }];
-      Object.assign(made.style, { left: `${left}px`, width: `${right - left}px` });
+      const zIndex = Math.round(width - (right - left)); // on a crowded row, none hides a smaller one
+      Object.assign(made.style, { left: `${left}px`, width: `${right - left}px`, zIndex });
       made.style.setProperty('--row', String(row));
       made.title = `${formatStep(mark)} ${mark.text}`;
       made.onclick = () => this.onChoose(mark);

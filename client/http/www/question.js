@@ -49,7 +49,7 @@ export class Question {
     }
     this.answered = key;
     this.onChange();
-    // A costly question leaves the server to others for as long as it took.
+    // A machine that is slow to answer gets as long a rest.
     await sleep(Math.min(performance.now() - began, RETRY_MS));
   }
 }

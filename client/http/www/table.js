@@ -58,7 +58,9 @@ export class Table {
     this.filter = filter;
     /** @type {Question<Rows>} */
     this.question = new Question(params => call(spec.method, params), () => page.schedule());
-    this.columns = [{ title: 'Name', sort: 'name', text: () => '' }, ...spec.columns];
+    /** @type {Column[]} The rows of one process need no name. */
+    this.columns = [{ title: 'Name', sort: 'name', text: () => '', needs: () => !('pid' in filter) },
+      ...spec.columns];
     this.heads = this.columns.map(column => this.head(column));
     this.body = element('tbody', '');
     this.table = element('table', '', element('thead', '', element('tr', '', ...this.heads)), this.body);
@@ -167,6 +169,7 @@ export class Table {
    */
   fill({ cells }, row, shown, open) {
     const opener = cells[0].querySelector('button');
+    cells[0].hidden = !shown[0];
     if (opener) opener.setAttribute('aria-expanded', String(open));
     this.spec.columns.forEach((column, i) => {
       const cell = cells[i + 1], text = column.text(row);

@@ -40,7 +40,8 @@ function waitedFor(row) {
   if (row.remainder) return 'no one process';
   if (row.pid && row.by_pid === row.pid) return 'its own threads';
   const who = row.by_name ? processName(row.by_name, row.by_pid) : 'another user';
-  return row.by_workload && row.by_workload !== row.workload ? `${who} in ${row.by_workload}` : who;
+  const elsewhere = row.by_workload && row.by_workload !== row.workload && row.by_workload !== '/';
+  return elsewhere ? `${who} in ${row.by_workload}` : who;
 }
 
 /** @type {TableSpec} */
@@ -68,7 +69,7 @@ export const PROCESSES = {
   columns: [
     figure('CPU', 'cpu_seconds_per_second', 'ratio', { sort: 'cpu' }),
     figure('Wait', 'wait_seconds_per_second', 'ratio', { sort: 'wait', roughIf: 'estimate' }),
-    figure('GPU', 'gpu_busy_ratio', 'ratio', { sort: 'gpu' }),
+    { ...figure('GPU', 'gpu_busy_ratio', 'ratio', { sort: 'gpu' }), needs: row => 'gpu_busy_ratio' in row },
     figure('Memory', 'rss_bytes', 'bytes', { sort: 'rss' }),
   ],
   none: 'No process is recorded for this step.',
