@@ -165,13 +165,16 @@ export class Lane {
     const values = lines.map(valueOf);
     const highest = lines[values.indexOf(Math.max(...values.filter(Number.isFinite)))] || lines[0];
     const pointed = pointerY !== null && lines[Math.floor((pointerY - box.top) / box.height * lines.length)];
-    const name = whole && whole.fold === 'sum' && this.unit === 'ratio' ? 'sum'
-      : whole && `${whole.fold} of ${lines.length}`;
+    /** @param {Line} line */
+    const row = line => ({ ...line, color: isNaN(valueOf(line)) ? '' : loadColor(valueOf(line) / plot.top) });
+    // Shares add up within each CPU or socket, not over all rows.
+    const name = !whole ? '' : whole.fold === 'sum' && this.unit === 'ratio' ? 'sum'
+      : `${whole.fold} of ${lines.length}`;
     return [
-      ...whole && name ? [{ name, chart: '', points: whole.points }] : [],
-      ...highest ? [{ ...highest, name: `highest: ${highest.name}` }] : [],
-      ...pointed ? [pointed] : [],
-    ].map(line => ({ ...line, color: isNaN(valueOf(line)) ? '' : loadColor(valueOf(line) / plot.top) }));
+      ...whole ? [{ name, chart: '', color: '', points: whole.points }] : [],
+      ...highest ? [row({ ...highest, name: `highest: ${highest.name}` })] : [],
+      ...pointed ? [row(pointed)] : [],
+    ];
   }
 
   destroy() {

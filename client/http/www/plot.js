@@ -38,7 +38,7 @@ export function highest(lines, range, field) {
  */
 export function roundUp(value, unit) {
   if (value <= 0) return 1;
-  if (unit === 'bytes') return 2 ** Math.ceil(Math.log2(value));
+  if (unit === 'bytes') return 2 ** Math.ceil(Math.log2(value * 0.9999));
   const decade = 10 ** Math.floor(Math.log10(value));
   return decade * ([1, 1.2, 1.6, 2, 3, 4, 5, 6, 8].find(factor => factor * decade >= value * 0.9999) || 10);
 }
