@@ -6,7 +6,7 @@ LIBHWMOND_SONAME := libhwmond.so.1
 
 CLIENT_SOURCES := $(sort $(shell find client -name '*.c'))
 COMMON_SOURCES := $(sort $(shell find daemon/common -name '*.c'))
-CLIENT_OBJECTS := $(patsubst %.c,$(B)/%.o,$(filter-out %/main.c,$(CLIENT_SOURCES)) $(COMMON_SOURCES))
+CLIENT_OBJECTS := $(patsubst %.c,$(B)/%.o,$(filter-out %/main.c client/mpi/%,$(CLIENT_SOURCES)) $(COMMON_SOURCES))
 CLIENT_ARCHIVE := $(B)/client.a
 HELPER_FOLDERS := $(patsubst client/%/main.c,%,$(wildcard client/*/main.c))
 helper_program = $(B)/hwmonctl-$(lastword $(subst _, ,$1))

@@ -21,6 +21,7 @@ INSTALLED = \
 	$(call into,755,$(PREFIX)/sbin,$(B)/hwmond daemon/sources/oa/hwmond-install-oa) \
 	$(call into,755,$(PREFIX)/bin,$(B)/hwmonctl) \
 	$(call into,755,$(libexecdir),$(CLIENT_HELPERS)) \
+	$(call into,644,$(libexecdir),$(MPI_LIBRARY)) \
 	$(call into,644,$(PREFIX)/include/hwmond,include/hwmond/hwmond.h) \
 	$(call into,644,$(LIBDIR),$(B)/$(LIBHWMOND_SONAME)) \
 	$(call into,644,$(LIBDIR)/pkgconfig,client/lib/hwmond.pc.in) \
