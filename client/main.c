@@ -14,6 +14,7 @@ static const struct verb verbs[] = {
 	{ "status", "show the sources, the caps that bite and the reach of history", verb_status },
 	{ "doctor", "say what works, what does not and what to do", verb_doctor },
 	{ "stat", "sum up a command's run or a past window", verb_stat },
+	{ "report", "make one report from the recordings of a job's hosts", verb_report },
 	{ "pause", "lend the counters to a profiler", verb_pause },
 	{ "record", "save a run, a past window or the time around an event", verb_record },
 	{ "trace", "write a timeline for Perfetto", verb_trace },

@@ -59,6 +59,7 @@ int verb_intel_gpu_top(struct invocation *invocation);
 int verb_pause(struct invocation *invocation);
 int verb_prometheus(struct invocation *invocation);
 int verb_record(struct invocation *invocation);
+int verb_report(struct invocation *invocation);
 int verb_snapshot(struct invocation *invocation);
 int verb_stat(struct invocation *invocation);
 int verb_status(struct invocation *invocation);

@@ -57,8 +57,8 @@ fuzz:
 
 sources = $(shell git ls-files --cached --others --exclude-standard $1)
 C_FILES = $(call sources,'*.c' '*.h')
-# Kernel modules and BPF programs are built by the kernel's rules.
-TIDY_FILES = $(filter-out tests/guest/kmod/% %.bpf.c,$(filter %.c,$(C_FILES)))
+# Kernel modules and BPF programs are built by the kernel's rules, and MPI programs by their library's.
+TIDY_FILES = $(filter-out tests/guest/kmod/% %.bpf.c tests/system/mpi/%,$(filter %.c,$(C_FILES)))
 SHELL_FILES = $(shell awk '/^.!.*\/(ba|busybox )?sh/ { print FILENAME } { nextfile }' $(call sources))
 
 $(B)/tidy/%.ok: %.c $(B)/%.o .clang-tidy

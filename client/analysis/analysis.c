@@ -15,7 +15,8 @@
 #define RULES(X) \
 	X(run_queue) X(near_limit) X(single_cpus) X(low_ipc) X(job) \
 	X(cpu) X(quota) X(steal) X(interrupts) X(memory) X(oom) X(disk) X(network) X(dram) X(upi) X(pcie) \
-	X(fabric) X(gpu) X(gpu_heat) X(cpu_heat) X(gpu_power) X(hardware)
+	X(fabric) X(gpu) X(gpu_heat) X(cpu_heat) X(gpu_power) X(hardware) \
+	X(job_threads) X(job_serial) X(job_ranks) X(job_numa) X(job_gpu)
 // clang-format on
 
 #define DECLARE(name) extern const struct rule rule_##name;
@@ -74,6 +75,19 @@ static void report_findings(struct inquiry *inquiry, struct findings *findings)
 		             findings->count - FINDINGS_MAX);
 }
 
+static void run_job_rules(const struct question *question, struct findings *all)
+{
+	for (size_t i = 0; question->job && i < ARRAY_SIZE(rules); i++) {
+		size_t first = all->count;
+
+		if (rules[i]->of_job)
+			rules[i]->run(&(struct evidence){ .job = question->job, .window = question->window },
+			              all);
+		for (; first < all->count; first++)
+			field_set_string(all->list[first].account, "cause", rules[i]->cause);
+	}
+}
+
 /* A cause is measured if any of its rules had data. */
 static int run_rules(struct inquiry *inquiry, struct slices parts, struct findings *all)
 {
@@ -84,7 +98,7 @@ static int run_rules(struct inquiry *inquiry, struct slices parts, struct findin
 		const char *cause = rules[i]->cause;
 		AUTO_FINDINGS struct findings found = { 0 };
 
-		if (!cause)
+		if (!cause || rules[i]->of_job)
 			continue;
 		r = search_run(inquiry, rules[i], parts, &found);
 		measured = field_set_bool(measured, cause,
@@ -130,12 +144,23 @@ static int inquire(struct inquiry *inquiry)
 	field_set_number(inquiry->report, "step", step);
 	subject_resolve(inquiry);
 	r = run_rules(inquiry, parts, &findings);
+	run_job_rules(&inquiry->question, &findings);
 	report_findings(inquiry, &findings);
 	field_set_bool(inquiry->report, "measured", findings.measured);
 	if (step > 1 && findings.measured)
 		inquiry_note(inquiry, "%s that time is kept in steps of %s, which blur shorter trouble.",
 		             parts.count > 1 ? "Part of" : "All of", SECONDS(step));
 	return r;
+}
+
+struct json_object *analysis_explain_job(const struct question *question)
+{
+	struct inquiry inquiry = { .report = window_add_to(NULL, question->window) };
+	AUTO_FINDINGS struct findings findings = { 0 };
+
+	run_job_rules(question, &findings);
+	report_findings(&inquiry, &findings);
+	return inquiry.report;
 }
 
 int analysis_explain(struct session *session, const struct question *question, struct json_object **ret)

@@ -9,6 +9,9 @@
  */
 int analysis_explain(struct session *session, const struct question *question, struct json_object **ret);
 
+/* The same from the question's job alone, where there is no history to ask. */
+struct json_object *analysis_explain_job(const struct question *question);
+
 /* Remarks on the load, from series alone. Shortages come first. */
 struct findings analysis_find(const struct evidence *evidence);
 

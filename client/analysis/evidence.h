@@ -3,15 +3,10 @@
 
 #include <sys/types.h>
 
+#include "analysis/job.h"
 #include "analysis/span.h"
 #include "base/units.h"
 #include "session/window.h"
-
-/* A command's own figures, with its children's. */
-struct job_figures {
-	double seconds, cpu_seconds, system_seconds;
-	double wait_seconds, wait_coverage; /* NAN and 0 if its processes were not sampled */
-};
 
 /* Without a workload and without pids, it is about the whole machine. */
 struct question {

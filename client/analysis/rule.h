@@ -30,6 +30,7 @@ struct rule {
 	 */
 	const char *cause;
 	struct signal signals[SIGNALS_MAX];
+	bool of_job; /* it is run once, if there is a job, and gets only that and the window */
 };
 
 #define READS(...) ((const char *const[]){ __VA_ARGS__, NULL })

@@ -220,3 +220,8 @@ double when_monotonic(void)
 {
 	return read_clock(CLOCK_MONOTONIC);
 }
+
+double when_own_cpu(void)
+{
+	return read_clock(CLOCK_PROCESS_CPUTIME_ID);
+}

@@ -26,3 +26,5 @@ struct short_text when_format_clock(double time, bool fraction);
 
 double when_now(void);
 double when_monotonic(void);
+/* The CPU time that this process has used. */
+double when_own_cpu(void);

@@ -245,6 +245,11 @@ int recorder_add_sample(struct recorder *recorder, struct json_object *sample)
 	return r != 0 ? r : save_sample(recorder, sample, true);
 }
 
+int recorder_add_job(struct recorder *recorder, struct json_object *job)
+{
+	return job ? write_line(recorder, line_of("job", job)) : 0;
+}
+
 /* No exit status: it only ends the walk. */
 #define INTERRUPTED 256
 
@@ -288,7 +293,7 @@ static int save_page(void *context, struct json_object *page)
 	return write_line(context, field_set(line, "result", result));
 }
 
-int recorder_finish(struct recorder *recorder)
+int recorder_finish(struct recorder *recorder, struct json_object *job)
 {
 	int r = 0;
 
@@ -303,7 +308,8 @@ int recorder_finish(struct recorder *recorder)
 		r = window_walk_events(recorder->session, recorder->saved, save_page, recorder);
 	if (r < 0)
 		report(0, "the events are left out: %s", session_error(recorder->session));
-	if (r > 0 || (r = write_line(recorder, field_set_string(NULL, "type", "end"))) != 0)
+	if (r > 0 || (r = recorder_add_job(recorder, job)) != 0 ||
+	    (r = write_line(recorder, field_set_string(NULL, "type", "end"))) != 0)
 		return r;
 	r = outfile_sync(recorder->fd);
 	if (r < 0)

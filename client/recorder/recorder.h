@@ -27,5 +27,9 @@ int recorder_add_past(struct recorder *recorder, struct window window, double st
 /* Saves a sample that a subscription delivered, with the tasks and the status of the moment. */
 int recorder_add_sample(struct recorder *recorder, struct json_object *sample);
 
-/* Adds the events, if they are wanted, marks the end and says what was saved. */
-int recorder_finish(struct recorder *recorder);
+/* Saves what job/job.h reports. It replaces any earlier one. Takes NULL. */
+int recorder_add_job(struct recorder *recorder, struct json_object *job);
+
+/* Adds the events, if they are wanted, and the job, if there is one. Then it marks the end and says what was
+ * saved. */
+int recorder_finish(struct recorder *recorder, struct json_object *job);

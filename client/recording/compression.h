@@ -7,7 +7,8 @@
 /* clang-format off */
 #define COMPRESSION_FUNCTIONS(X) \
 	X(createCCtx) X(freeCCtx) X(CCtx_setParameter) X(compress) X(compress2) X(compressBound) \
-	X(createDCtx) X(freeDCtx) X(decompress) X(decompressStream) X(isError) X(getErrorCode)
+	X(createDCtx) X(freeDCtx) X(decompress) X(decompressStream) X(isError) X(getErrorCode) \
+	X(findFrameCompressedSize)
 /* clang-format on */
 
 struct compression {

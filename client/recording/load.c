@@ -7,6 +7,7 @@
 #include "recording/descriptions.h"
 #include "recording/pcie_load.h"
 #include "recording/samples.h"
+#include "recording/thinning.h"
 #include "recording/timed.h"
 #include "recording/zstd_lines.h"
 
@@ -32,6 +33,7 @@ static const struct note_type {
 	[NOTE_TOPOLOGY] = { "topology", &machine_limits, LINE_BYTES_MAX },
 	[NOTE_STATUS] = { "status", &small_limits, 1 << 20 },
 	[NOTE_EVENTS] = { "events", &machine_limits, LINE_BYTES_MAX },
+	[NOTE_JOB] = { "job", &machine_limits, LINE_BYTES_MAX },
 };
 
 /* What a file does, by the error that it causes. */
@@ -130,14 +132,16 @@ static int add_line(struct recording *recording, struct span line)
 }
 
 /* Returns 0 also if the storage has failed. */
-static int read_body(struct recording *recording, struct lines_reader *reader, size_t *line_number)
+static int read_body(struct recording *recording, struct lines_reader *reader, struct thinning *thinning,
+                     size_t *line_number)
 {
 	const struct storage *storage = &recording->storage;
 	bool ended = false;
 	struct span line;
 	int r;
 
-	for (*line_number = 2; (r = lines_read(reader, &line)) > 0; ++*line_number) {
+	for (*line_number = 2; (r = thinning_read(thinning, reader, &line, line_number)) > 0;
+	     ++*line_number) {
 		if (storage->error < 0)
 			return 0;
 		if (storage->index_bytes > INDEX_BYTES_MAX)
@@ -184,18 +188,24 @@ static int read_header(struct recording *recording, struct lines_reader *reader,
 		return -EPROTONOSUPPORT;
 	}
 	recording->simulated = span_is(scan_find(line, "simulated"), "true");
+	add_note(recording, NOTE_JOB, line);
 	return 0;
 }
 
-static int read_file(struct recording *recording, int fd, struct parse_error *error)
+static int read_file(struct recording *recording, int fd, uint64_t text_bytes, struct parse_error *error)
 {
 	AUTO(lines_reader_free) struct lines_reader *reader = lines_reader_new(fd);
+	struct thinning thinning = thinning_start(fd, text_bytes);
 	size_t line_number;
 	int r = read_header(recording, reader, error);
 
 	if (r < 0)
 		return r;
-	r = read_body(recording, reader, &line_number);
+	r = read_body(recording, reader, &thinning, &line_number);
+	if (thinning.last_sample && recording->storage.error == 0)
+		add_line(recording, span_of(thinning.last_sample));
+	free(thinning.last_sample);
+	recording->read_ratio = thinning_read_ratio(&thinning);
 	if (r == -EILSEQ || r == -ENOBUFS || r == -ENOMEM || recording->storage.error < 0)
 		r = check_rest(reader, r);
 	if (r < 0 && (!fault_of(r) || !fault_of(r)->keeps_start || recording->tick_count == 0))
@@ -227,14 +237,19 @@ static void finish(struct recording *recording)
 	pcie_load_derive(recording);
 }
 
-int recording_load(int fd, struct recording **ret, struct parse_error *error)
+int recording_load_thinned(int fd, uint64_t text_bytes, struct recording **ret, struct parse_error *error)
 {
 	AUTO(recording_free) struct recording *recording = recording_new();
-	int r = read_file(recording, fd, error);
+	int r = read_file(recording, fd, text_bytes, error);
 
 	if (r < 0)
 		return r;
 	finish(recording);
 	*ret = TAKE(recording);
 	return 0;
+}
+
+int recording_load(int fd, struct recording **ret, struct parse_error *error)
+{
+	return recording_load_thinned(fd, 0, ret, error);
 }

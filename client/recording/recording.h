@@ -57,6 +57,7 @@ enum note_kind {
 	NOTE_TOPOLOGY,
 	NOTE_STATUS,
 	NOTE_EVENTS,
+	NOTE_JOB, /* The header, for its `command`, and then each line of that type. */
 	NOTE_KIND_COUNT,
 };
 
@@ -80,6 +81,7 @@ struct recording {
 	struct recorded_table *tables; /* One for each declared table, and then a zeroed one. */
 
 	size_t skipped_samples;     /* Those that were not later than the one before. */
+	double read_ratio;          /* The share of the samples that was read. */
 	struct parse_error warning; /* Why only a part was read; empty for a whole file. */
 
 	struct storage storage;

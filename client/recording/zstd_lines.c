@@ -20,6 +20,7 @@ struct lines_reader {
 	ZSTD_DCtx *context; /* NULL for plain text. */
 	uint64_t read_bytes, expanded_bytes;
 	bool in_frame, frame_gave_lines, output_pending;
+	bool frames_span_lines;
 
 	char chunk[CHUNK_BYTES];
 	ZSTD_inBuffer input;
@@ -194,6 +195,7 @@ int lines_read(struct lines_reader *reader, struct span *ret)
 				              reader->searched - reader->start };
 			reader->start = reader->searched;
 			reader->frame_gave_lines = reader->in_frame;
+			reader->frames_span_lines |= reader->in_frame || reader->start < reader->end;
 			return 1;
 		}
 		r = refill(reader);
@@ -202,4 +204,43 @@ int lines_read(struct lines_reader *reader, struct span *ret)
 		if (r <= 0)
 			return r;
 	}
+}
+
+uint64_t lines_offset(const struct lines_reader *reader)
+{
+	return reader->read_bytes -
+	       (reader->context ? reader->input.size - reader->input.pos : reader->end - reader->start);
+}
+
+/* Moves what is left of the chunk to its start, and reads more behind it. */
+static bool top_up(struct lines_reader *reader)
+{
+	size_t left = reader->input.size - reader->input.pos;
+	ssize_t count;
+
+	memmove(reader->chunk, reader->chunk + reader->input.pos, left);
+	count = read(reader->fd, reader->chunk + left, sizeof(reader->chunk) - left);
+	count = count > 0 ? count : 0;
+	reader->read_bytes += (size_t)count;
+	reader->input = (ZSTD_inBuffer){ reader->chunk, left + (size_t)count, 0 };
+	return count > 0;
+}
+
+/* A frame that is damaged, or larger than the chunk, is left for lines_read(). */
+size_t lines_skip(struct lines_reader *reader, uint64_t offset)
+{
+	size_t count = 0;
+
+	while (reader->context && !reader->frames_span_lines) {
+		size_t size = reader->zstd.findFrameCompressedSize(reader->chunk + reader->input.pos,
+		                                                   reader->input.size - reader->input.pos);
+
+		if (reader->zstd.isError(size) ? !top_up(reader) : lines_offset(reader) + size >= offset)
+			break;
+		if (!reader->zstd.isError(size)) {
+			reader->input.pos += size;
+			count++;
+		}
+	}
+	return count;
 }

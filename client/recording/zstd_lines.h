@@ -44,3 +44,11 @@ DEFINE_CLEANUP(struct lines_reader *, lines_reader_free)
 int lines_read(struct lines_reader *reader, struct span *ret);
 /* How much of the file has been read. */
 uint64_t lines_read_bytes(const struct lines_reader *reader);
+/* The same without what is only buffered. */
+uint64_t lines_offset(const struct lines_reader *reader);
+
+/*
+ * Passes over the lines that end before `offset` without unpacking them, if each has had a frame of its own
+ * so far. Returns how many.
+ */
+size_t lines_skip(struct lines_reader *reader, uint64_t offset);

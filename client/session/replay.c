@@ -59,11 +59,13 @@ struct replay *replay_new(struct recording *taken_recording)
 		.step = (double)last->interval_ms / 1000,
 		.simulated = taken_recording->simulated,
 		.speed = 1,
+		.left_ratio = 1 - taken_recording->read_ratio,
+		.flaw = *taken_recording->warning.text ? taken_recording->warning.text : NULL,
 	};
 	return replay;
 }
 
-int replay_open(const char *path, struct replay **ret)
+int replay_open(const char *path, uint64_t text_bytes, struct replay **ret)
 {
 	AUTO_CLOSE int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 	                                           : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -72,7 +74,7 @@ int replay_open(const char *path, struct replay **ret)
 
 	if (fd < 0)
 		return report(EXIT_FAILURE, "cannot open %s: %s", path, strerror(errno));
-	if (recording_load(fd, &recording, &error) < 0)
+	if (recording_load_thinned(fd, text_bytes, &recording, &error) < 0)
 		return report(EXIT_FAILURE, "%s %s", path, error.text);
 	*ret = replay_new(recording);
 	warn_about(path, recording, (*ret)->playback.end);
@@ -119,6 +121,11 @@ static int run_status(struct replay *replay, struct request *request)
 static int run_topology(struct replay *replay, struct request *request)
 {
 	return run_note(replay, request, NOTE_TOPOLOGY);
+}
+
+static int run_job(struct replay *replay, struct request *request)
+{
+	return run_note(replay, request, NOTE_JOB);
 }
 
 static int run_describe(struct replay *replay, struct request *request)
@@ -190,6 +197,7 @@ static const struct method {
 	{ "resume" },
 	{ "events", run_events, events_params },
 	{ "oa_select" },
+	{ "job", run_job },
 };
 
 static int dispatch(struct replay *replay, struct request *request)

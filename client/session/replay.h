@@ -1,6 +1,8 @@
 /* Answers the protocol's methods from a recording, and plays its samples. */
 #pragma once
 
+#include <stdint.h>
+
 #include "session/playback.h"
 
 struct recording;
@@ -13,8 +15,8 @@ struct replay_error {
 
 struct replay *replay_new(struct recording *taken_recording);
 
-/* Reports what it cannot read. Returns 0 or an exit status. */
-int replay_open(const char *path, struct replay **ret);
+/* Reports what it cannot read. Returns 0 or an exit status. `text_bytes` is as in recording/load.h. */
+int replay_open(const char *path, uint64_t text_bytes, struct replay **ret);
 void replay_free(struct replay *replay);
 
 /* `params` is checked JSON. Texts live until the next call. Errors are those of hwmond_call(). */

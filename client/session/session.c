@@ -273,7 +273,8 @@ int session_open(const struct origin *origin, struct session **ret)
 	int r;
 
 	session->epoll_fd = session->timer_fd = -1;
-	r = origin->replay ? replay_open(origin->replay, &session->replay) : prepare_daemon(session, origin);
+	r = origin->replay ? replay_open(origin->replay, origin->text_bytes, &session->replay)
+	                   : prepare_daemon(session, origin);
 	if (r == 0 && origin->at)
 		r = set_clock(session, origin->at);
 	if (r == 0)

@@ -13,9 +13,10 @@
 #include "session/playback.h"
 
 struct origin {
-	const char *socket; /* NULL for $HWMOND_SOCKET or the default. */
-	const char *replay; /* A recording, in place of the daemon. */
-	const char *at;     /* Where the clock starts, in the recording or in the daemon's history. */
+	const char *socket;  /* NULL for $HWMOND_SOCKET or the default. */
+	const char *replay;  /* A recording, in place of the daemon. */
+	const char *at;      /* Where the clock starts, in the recording or in the daemon's history. */
+	uint64_t text_bytes; /* Unless 0, a long recording is thinned to about this much. */
 };
 
 struct session;

@@ -1,8 +1,11 @@
-/* The analysis's findings, as sentences. */
+/* What the analysis finds: `causes`, and as sentences, `findings`. */
+#include <string.h>
+
 #include "analysis/analysis.h"
+#include "base/report.h"
 #include "stat/summary.h"
 
-static void say(struct json_object *summary, const struct finding *finding)
+static void remark(struct json_object *summary, const struct finding *finding)
 {
 	char duration[80] = "";
 
@@ -10,23 +13,90 @@ static void say(struct json_object *summary, const struct finding *finding)
 		snprintf(duration, sizeof(duration), " for %.0f%% of the %s%s", 100 * finding->time_share,
 		         finding->coverage < 0.95 ? "measured part of the " : "",
 		         field_get(summary, "job") ? "run" : "window");
-	summary_say(summary, "findings", "%s%s%s%s.", finding->statement, duration,
-	            finding->advice ? ": " : "", finding->advice ?: "");
+	figure_say(summary, "findings", "%s%s%s%s.", finding->statement, duration,
+	           finding->advice ? ": " : "", finding->advice ?: "");
 }
 
-void summary_add_findings(struct json_object *summary, struct span normal, struct span sensitive)
+/* A cause without a kind comes from a rule that serves `why` too. There, `cpu` always means a neighbour. */
+static void add_cause(struct json_object *summary, struct json_object *cause)
 {
-	struct json_object *job = field_object(summary, "job");
-	struct job_figures figures = { field_number(summary, "seconds"), field_number(job, "cpu_seconds"),
-		                       field_number(job, "system_seconds"), field_number(job, "wait_seconds"),
-		                       field_number(job, "wait_coverage") };
-	AUTO_FINDINGS struct findings findings =
-		analysis_find(&(struct evidence){ normal, sensitive, job ? &figures : NULL });
+	const char *name = field_string(cause, "cause", "");
 
-	if (findings.measured && !findings_have_shortage(&findings))
-		summary_say(summary, "findings",
-		            "Nothing that is measured was near its limit for %.0f%% of the time or more.",
-		            100 * NOTABLE_TIME);
-	for (size_t i = 0; i < findings.count; i++)
-		say(summary, &findings.list[i]);
+	if (!field_get(cause, "kind"))
+		field_set_string(cause, "kind", strcmp(name, "cpu") == 0 ? "neighbour" : name);
+	field_append(summary, "causes", json_object_get(cause));
+}
+
+static void add_causes(struct session *session, struct json_object *summary, const struct job_figures *job)
+{
+	struct json_object *processes = field_array(summary, "processes");
+	AUTO_FREE pid_t *pids = must(calloc(field_count(processes) + 1, sizeof(*pids)));
+	struct question question = { summary_window(summary), field_string(summary, "workload", NULL), pids,
+		                     .job = job };
+	AUTO_JSON struct json_object *explained = NULL;
+
+	if (job && !question.workload) {
+		/* Short processes go by their parent, which can be hwmonctl itself. */
+		pids[question.pid_count++] = (pid_t)field_integer(job->all, "parent_pid", -1);
+		for (size_t i = 0; i < field_count(processes); i++)
+			if (field_integer(field_at(processes, i), "pid", 0) > 0)
+				pids[question.pid_count++] =
+					(pid_t)field_integer(field_at(processes, i), "pid", 0);
+	}
+	if (session && analysis_explain(session, &question, &explained) < 0)
+		figure_say(summary, "notes", "The search for causes failed: %s", session_error(session));
+	if (!explained && job)
+		explained = analysis_explain_job(&question);
+	for (size_t i = 0; i < field_count(field_array(explained, "findings")); i++)
+		add_cause(summary, field_at(field_array(explained, "findings"), i));
+	for (size_t i = 0; i < field_count(field_array(explained, "notes")); i++)
+		field_append(summary, "notes", json_object_get(field_at(field_array(explained, "notes"), i)));
+	field_set(summary, "not_measured", json_object_get(field_get(explained, "not_measured")));
+}
+
+static struct job_figures figures_of(struct json_object *summary, struct span span)
+{
+	struct json_object *job = field_object(summary, "job"),
+			   *timelines = field_array(summary, "timelines");
+	int cpus = span.cache ? span_reading(span, PICK("cpu_busy_ratio")).parts : 0;
+
+	return (struct job_figures){
+		field_number(summary, "seconds"),
+		field_number(job, "cpu_seconds"),
+		field_number(job, "system_seconds"),
+		field_number(job, "wait_seconds"),
+		field_number(job, "wait_coverage"),
+		cpus * (1 - span_measure(span, PICK("cpu_busy_ratio", FOLD_MEAN), 1).mean),
+		span.cache ? span_reading(span, PICK("gpu_busy_ratio")).parts : 0,
+		job,
+		field_object(summary, "mpi"),
+		figures_find(timelines, job_timelines[TIMELINE_CPU].name),
+		figures_find(timelines, job_timelines[TIMELINE_WAIT].name),
+	};
+}
+
+void summary_add_findings(struct session *session, struct json_object *summary, struct spans spans)
+{
+	struct job_figures figures = figures_of(summary, spans.normal), *job = figures.all ? &figures : NULL;
+	AUTO_FINDINGS struct findings remarks = { 0 };
+
+	add_causes(session, summary, job);
+	figures.explained = field_count(field_array(summary, "causes")) > 0;
+	remarks = analysis_find(&(struct evidence){ spans.normal, spans.sensitive, job });
+	if (remarks.measured && !findings_have_shortage(&remarks) && !figures.explained)
+		figure_say(summary, "findings",
+		           "Nothing that is measured was near its limit for %.0f%% of the time or more.",
+		           100 * NOTABLE_TIME);
+	for (size_t i = 0; i < remarks.count; i++)
+		remark(summary, &remarks.list[i]);
+}
+
+void summary_add_imbalance(struct json_object *summary)
+{
+	struct job_figures ranks_only = { .mpi = field_object(summary, "mpi") };
+	AUTO_JSON struct json_object *explained =
+		analysis_explain_job(&(struct question){ summary_window(summary), .job = &ranks_only });
+
+	for (size_t i = 0; i < field_count(field_array(explained, "findings")); i++)
+		add_cause(summary, field_at(field_array(explained, "findings"), i));
 }

@@ -1,6 +1,8 @@
 #include <math.h>
 #include <poll.h>
 
+#include "job/job.h"
+#include "recorder/per_host.h"
 #include "recorder/recorder.h"
 #include "recorder/trigger.h"
 #include "session/explain.h"
@@ -26,6 +28,9 @@ static const char usage[] =
 	"  --tasks N                 keep the top N rows of each table each second (default 50)\n"
 	"  --threads                 and as many threads\n"
 	"  --events                  as root, add the single switches that the daemon still holds\n"
+	"  --mpi                     time the MPI calls of the command's ranks\n"
+	"  --mpi-dir FOLDER          the same, with the ranks' files in that folder\n"
+	"  --per-host                under srun or mpirun: FILE is a folder, with a recording for each host\n"
 	"  -f, --force               replace FILE\n"
 	"  -q, --quiet               show no progress\n";
 
@@ -33,28 +38,42 @@ struct request {
 	struct recorder_options file;
 	const char *since, *until, *when;
 	double interval, duration, before, after; /* NAN unless given. */
-	char **command;
+	struct job_options job;                   /* Without a command, unless one is given. */
+	bool per_host;
 };
 
 struct run {
 	const struct request *request;
 	struct session *session;
 	struct recorder *recorder;
-	struct child child;
+	struct child child; /* Without a command: for the signals that end the recording. */
+	struct job *job;
+	struct json_object *job_report;
+	int start_status; /* Of a command that could not be started. */
 	double interval;
-	bool disconnected;
+	bool disconnected, job_ended;
 };
 
 static void parse_options(struct invocation *invocation, struct request *request)
 {
 	static const struct option options[] = {
-		{ "duration", required_argument, NULL, 'd' }, { "since", required_argument, NULL, 's' },
-		{ "until", required_argument, NULL, 'u' },    { "when", required_argument, NULL, 'w' },
-		{ "before", required_argument, NULL, 'b' },   { "after", required_argument, NULL, 'a' },
-		{ "interval", required_argument, NULL, 'i' }, { "metrics", required_argument, NULL, 'm' },
-		{ "tasks", required_argument, NULL, 'n' },    { "threads", no_argument, NULL, 't' },
-		{ "events", no_argument, NULL, 'e' },         { "force", no_argument, NULL, 'f' },
-		{ "quiet", no_argument, NULL, 'q' },          { 0 },
+		{ "duration", required_argument, NULL, 'd' },
+		{ "since", required_argument, NULL, 's' },
+		{ "until", required_argument, NULL, 'u' },
+		{ "when", required_argument, NULL, 'w' },
+		{ "before", required_argument, NULL, 'b' },
+		{ "after", required_argument, NULL, 'a' },
+		{ "interval", required_argument, NULL, 'i' },
+		{ "metrics", required_argument, NULL, 'm' },
+		{ "tasks", required_argument, NULL, 'n' },
+		{ "threads", no_argument, NULL, 't' },
+		{ "events", no_argument, NULL, 'e' },
+		{ "force", no_argument, NULL, 'f' },
+		{ "quiet", no_argument, NULL, 'q' },
+		{ "mpi", no_argument, NULL, 'M' },
+		{ "mpi-dir", required_argument, NULL, 'D' },
+		{ "per-host", no_argument, NULL, 'P' },
+		{ 0 },
 	};
 	AUTO_JSON struct json_object *lists = NULL;
 	int option;
@@ -98,12 +117,20 @@ static void parse_options(struct invocation *invocation, struct request *request
 		case 'f':
 			request->file.force = true;
 			break;
+		case 'D':
+		case 'M':
+			request->job.mpi = true;
+			request->job.mpi_folder = option == 'D' ? optarg : request->job.mpi_folder;
+			break;
+		case 'P':
+			request->per_host = request->file.quiet = true;
+			break;
 		default:
 			request->file.quiet = true;
 		}
 	}
 	request->file.patterns = json_object_get(field_array(lists, "metrics"));
-	request->command = optind < invocation->argc ? invocation->argv + optind : NULL;
+	request->job.command = optind < invocation->argc ? invocation->argv + optind : NULL;
 }
 
 static const char *find_conflict(const struct request *request, const struct origin *origin)
@@ -112,16 +139,18 @@ static const char *find_conflict(const struct request *request, const struct ori
 
 	if (!request->file.path)
 		return "name the file to write, before any '--'";
-	if (request->when && (request->since || request->until || request->command || timed))
+	if ((request->job.mpi || request->per_host) && !request->job.command)
+		return "--mpi and --per-host need a command";
+	if (request->when && (request->since || request->until || request->job.command || timed))
 		return "--when takes --before and --after, not --since, --until, --duration or a command";
 	if (!request->when && (!isnan(request->before) || !isnan(request->after)))
 		return "--before and --after need --when";
-	if (timed + !!request->until + !!request->command > 1)
+	if (timed + !!request->until + !!request->job.command > 1)
 		return "give only one of --until, --duration and a command";
-	if (origin->replay && (request->command || timed))
+	if (origin->replay && (request->job.command || timed))
 		return "to cut a part out of a recording, use --since and --until, or --when";
 	if (origin->at && !origin->replay &&
-	    (request->command || timed || (!request->since && !request->when)))
+	    (request->job.command || timed || (!request->since && !request->when)))
 		return "to save a part of the daemon's past, use --since and --until, or --at with --when";
 	if (request->until && !request->since && !origin->replay)
 		return "--until needs --since; to stop a live recording, use --duration";
@@ -151,13 +180,23 @@ static int next_sample(struct run *run, struct json_object **ret)
 	struct pollfd polled[] = { { run->child.fd, POLLIN }, { session_fd(run->session), POLLIN } };
 	int r;
 
-	poll(polled, ARRAY_SIZE(polled), 1000);
+	if (run->job)
+		run->job_ended = job_follow(run->job, session_fd(run->session));
+	else
+		poll(polled, ARRAY_SIZE(polled), 1000);
 	r = session_next(run->session, 0, ret);
 	if (r == -ENOTCONN && !run->disconnected)
 		report(0, "%s; waiting for it to return", session_error(run->session));
 	if (r != 0)
 		run->disconnected = r == -ENOTCONN;
 	return r > 0 || r == -ENOTCONN ? 0 : r;
+}
+
+static int save_interim(struct run *run)
+{
+	AUTO_JSON struct json_object *interim = job_interim(run->job);
+
+	return recorder_add_job(run->recorder, interim);
 }
 
 /* Saves samples until one reaches `end`, the command ends or a signal comes; first the past, from `since`. */
@@ -172,12 +211,14 @@ static int follow(struct run *run, double since, double end)
 
 		if (r < 0)
 			return session_fail(run->session, r);
-		if (running && child_ended(&run->child, 0)) {
+		if (running && run->job && (r = save_interim(run)) != 0)
+			return r;
+		if (running && (run->job ? run->job_ended : child_ended(&run->child, 0))) {
 			running = false;
 			/* A command's last moments are in a sample that is still to come. */
 			end = when_now();
-			give_up =
-				run->request->command ? when_monotonic() + run->interval + GRACE_SECONDS : 0;
+			give_up = run->request->job.command ? when_monotonic() + run->interval + GRACE_SECONDS
+			                                    : 0;
 		}
 		if (!sample)
 			continue;
@@ -202,17 +243,18 @@ static int record_live(struct run *run)
 	struct json_object *header = NULL;
 	int r;
 
-	for (char **word = request->command; word && *word; word++)
+	for (char **word = request->job.command; word && *word; word++)
 		header = field_append_string(header, "command", *word);
 	r = recorder_begin(run->recorder, header);
 	if (r != 0 || (r = subscribe(run, wanted_metrics(request))) != 0)
 		return r;
-	if (request->command && (r = child_start(&run->child, request->command)) != 0)
-		return r;
+	if (request->job.command &&
+	    (run->start_status = job_start(run->session, &request->job, &run->job)) != 0)
+		return run->start_status;
 	r = follow(run, since, isnan(request->duration) ? INFINITY : when_now() + request->duration);
 	/* A recording that failed is no reason to abandon the command. */
-	while (request->command && !child_ended(&run->child, -1))
-		;
+	if (run->job)
+		run->job_report = job_finish(run->job);
 	return r;
 }
 
@@ -221,6 +263,11 @@ static int record_past(struct run *run)
 	struct window window = window_parse(run->session, run->request->since, run->request->until, 0);
 	int r = recorder_begin(run->recorder, NULL);
 
+	/* A copy of a whole recording keeps its job. */
+	if (!run->request->since && !run->request->until &&
+	    session_call(run->session, "job", NULL, &run->job_report) == 0 &&
+	    !field_get(run->job_report, "job"))
+		json_object_put(TAKE(run->job_report));
 	return r != 0 ? r : recorder_add_past(run->recorder, window, run->request->interval, &run->child);
 }
 
@@ -303,16 +350,54 @@ static int check(const struct run *run, const struct trigger *trigger)
 static int record(struct run *run, struct trigger *trigger)
 {
 	const struct request *request = run->request;
-	bool live = request->command || !isnan(request->duration) ||
+	bool live = request->job.command || !isnan(request->duration) ||
 	            (!request->since && !session_playback(run->session));
-	int r = request->command ? 0 : child_await_signal(&run->child);
+	int r = request->job.command ? 0 : child_await_signal(&run->child);
 
 	session_set_speed(run->session, INFINITY);
 	if (r == 0)
 		r = trigger ? record_around(run, trigger) : live ? record_live(run) : record_past(run);
 	if (r == 0)
-		r = recorder_finish(run->recorder);
-	return run->child.status ? run->child.status : r;
+		r = recorder_finish(run->recorder, run->job_report);
+	return run->job ? job_status(run->job) ?: r : r;
+}
+
+static int open_and_record(struct run *run, const struct origin *origin, struct trigger *trigger)
+{
+	int r = session_open(origin, &run->session);
+
+	if (r == 0 && (r = check(run, trigger)) == 0 &&
+	    (r = recorder_new(run->session, &run->request->file, &run->recorder)) == 0)
+		r = record(run, trigger);
+	return r;
+}
+
+static void run_release(struct run *run)
+{
+	json_object_put(run->job_report);
+	job_free(run->job);
+	recorder_free(run->recorder);
+	session_free(run->session);
+}
+
+/* One host's monitor must not bring down a job on all hosts, so here the command runs whatever happens. */
+static int record_per_host(struct request *request, const struct origin *origin)
+{
+	__attribute__((cleanup(run_release))) struct run run = { .request = request, .child.fd = -1 };
+	AUTO_CLOSE int leader_fd = -1;
+	char path[PATH_MAX];
+	AUTO(peers_free) struct peers *peers = per_host_meet(request->file.path, path, &leader_fd);
+
+	request->file.path = path;
+	request->job.peers = peers;
+	if (peers)
+		open_and_record(&run, origin, NULL);
+	if (run.job || run.start_status != 0)
+		return run.start_status ?: job_status(run.job);
+	if (peers)
+		report(0, "this host is not recorded; the command runs without");
+	peers_free(TAKE(peers));
+	return job_run_as_peer(request->job.command, leader_fd);
 }
 
 int verb_record(struct invocation *invocation)
@@ -320,13 +405,10 @@ int verb_record(struct invocation *invocation)
 	struct request request = {
 		.file.tasks = DEFAULT_TASKS, .interval = NAN, .duration = NAN, .before = NAN, .after = NAN
 	};
-	struct run run = { .request = &request, .child.fd = -1 };
+	__attribute__((cleanup(run_release))) struct run run = { .request = &request, .child.fd = -1 };
 	AUTO_JSON struct json_object *patterns = NULL;
 	AUTO(trigger_free) struct trigger *trigger = NULL;
-	AUTO(session_free) struct session *session = NULL;
-	AUTO(recorder_free) struct recorder *recorder = NULL;
 	struct parse_error error;
-	int r;
 
 	parse_options(invocation, &request);
 	patterns = request.file.patterns;
@@ -334,11 +416,6 @@ int verb_record(struct invocation *invocation)
 		return report(EXIT_USAGE, "%s", find_conflict(&request, &invocation->origin));
 	if (request.when && trigger_parse(request.when, &trigger, &error) < 0)
 		return report(EXIT_USAGE, "--when: %s", error.text);
-	r = session_open(&invocation->origin, &session);
-	run.session = session;
-	if (r != 0 || (r = check(&run, trigger)) != 0 ||
-	    (r = recorder_new(session, &request.file, &recorder)) != 0)
-		return r;
-	run.recorder = recorder;
-	return record(&run, trigger);
+	return request.per_host ? record_per_host(&request, &invocation->origin)
+	                        : open_and_record(&run, &invocation->origin, trigger);
 }

@@ -14,7 +14,8 @@ static void run(const struct evidence *evidence, struct findings *findings)
 	if (!job)
 		return;
 	if (job->wait_seconds >= SECONDS_MIN / 2 && job->wait_seconds >= NOTABLE_WAIT * job->cpu_seconds)
-		findings_add(findings, "it has more threads than CPUs, or shares them",
+		findings_add(findings,
+		             job->explained ? NULL : "it has more threads than CPUs, or shares them",
 		             "The job waited %s for a CPU while it used %s",
 		             units_format(job->wait_seconds, UNITS_SECONDS).text,
 		             units_format(job->cpu_seconds, UNITS_SECONDS).text);
