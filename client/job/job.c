@@ -24,7 +24,6 @@
 #define LAST_ROWS_SECONDS 3 /* how long they are waited for */
 #define LOOK_SECONDS_MIN 0.05
 #define LOOK_SECONDS_MAX 1
-#define LOOK_TIME_SHARE 0.01
 /* A launcher ends the other ranks only once it has seen ours fail. */
 #define FAILED_RANK_SECONDS 1
 #define INTERIM_SECONDS_MIN 5
@@ -184,7 +183,7 @@ static void look(struct job *job)
 	AUTO_TREE struct tree tree = read_tree(job);
 
 	job->look_due = now + fmax(fmin(fmax(now / 20, LOOK_SECONDS_MIN), LOOK_SECONDS_MAX),
-	                           (when_own_cpu() - began) / LOOK_TIME_SHARE);
+	                           tree_rest_seconds(when_own_cpu() - began, now));
 	crowding_add(&job->crowding, &tree, now - job->looked_at);
 	memory_add(&job->memory, &tree, now);
 	job->looked_at = now;

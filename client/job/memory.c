@@ -6,8 +6,6 @@
 #include "base/when.h"
 #include "job/figures.h"
 
-/* A walk takes about 10 ms for each GiB, and can hold up the job's own mmap(). */
-#define WALK_TIME_SHARE 0.01
 #define NODES_MAX 1024
 
 static FILE *open_of(const struct tree_process *process, const char *name)
@@ -94,6 +92,7 @@ static void add_placement(struct memory *memory, const struct tree_process *proc
 				bytes[node] * seconds;
 }
 
+/* A walk takes about 10 ms for each GiB, and can hold up the job's own mmap(). */
 static void walk(struct memory *memory, const struct tree *tree, double now)
 {
 	double began = when_own_cpu();
@@ -110,7 +109,7 @@ static void walk(struct memory *memory, const struct tree *tree, double now)
 	}
 	memory->placed_seconds += placed ? now - memory->placed_at : 0;
 	memory->placed_at = now;
-	memory->walk_due = now + (when_own_cpu() - began) / WALK_TIME_SHARE;
+	memory->walk_due = now + tree_rest_seconds(when_own_cpu() - began, now);
 }
 
 void memory_add(struct memory *memory, const struct tree *tree, double now)

@@ -29,6 +29,15 @@ struct tree {
 /* False where /proc belongs to another pid namespace, so that our pids mean strangers there. */
 bool tree_is_readable(void);
 
+/*
+ * How long to rest after a look that took this much CPU time, when the job has run for `age` seconds. Looks
+ * take a hundredth of a CPU, and up to a tenth at first, so that a short job gets several.
+ */
+static inline double tree_rest_seconds(double cost, double age)
+{
+	return cost * (age < 10 ? 10 : age < 100 ? age : 100);
+}
+
 /* Adds the descendants of `root`. */
 void tree_add(struct tree *tree, pid_t root);
 void tree_release(struct tree *tree);

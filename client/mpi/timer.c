@@ -70,10 +70,12 @@ static int64_t read_wait_ns(void)
 {
 	AUTO_CLOSE int fd = -1;
 	char text[96] = "", *wait;
+	ssize_t length;
 
 	snprintf(text, sizeof(text), "/proc/self/task/%d/schedstat", timer.tid);
 	fd = open(text, O_RDONLY | O_CLOEXEC);
-	text[MAX(fd < 0 ? 0 : read(fd, text, sizeof(text) - 1), 0)] = '\0';
+	length = fd < 0 ? 0 : read(fd, text, sizeof(text) - 1);
+	text[MAX(length, 0)] = '\0';
 	return strtoll(text, &wait, 10) > 0 ? strtoll(wait, NULL, 10) : -1;
 }
 
@@ -108,7 +110,7 @@ static __attribute__((noinline)) void save(void)
 	int64_t wait_ns = read_wait_ns();
 	double ticks_per_ns;
 
-	file->elapsed_ns = MAX(clock_ns(CLOCK_MONOTONIC) - timer.start_ns, 1);
+	file->elapsed_ns = (clock_ns(CLOCK_MONOTONIC) - timer.start_ns) ?: 1;
 	file->elapsed_ticks = ticks_now() - timer.start_ticks;
 	file->cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - timer.start_cpu_ns;
 	file->wait_ns = wait_ns < 0 ? -1 : wait_ns - timer.start_wait_ns;

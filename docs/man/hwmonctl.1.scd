@@ -50,7 +50,7 @@ These go before or after the verb.
 
 # VERBS
 
-*top*, *doctor*, *stat*, *web*, *prometheus* and *intel-gpu-top* have pages of
+*top*, *doctor*, *stat*, *report*, *web*, *prometheus* and *intel-gpu-top* have pages of
 their own; see the end of this one.
 
 ## status [--json | --csv]
@@ -251,6 +251,15 @@ _recordings.md_ in the documentation has the format and the trigger grammar.
 *--events*
 	For root: add the single switches that the daemon holds at the end.
 
+*--mpi*, *--mpi-dir* _FOLDER_
+	Time the command's MPI calls, as in *hwmonctl-stat*(1). A recording always
+	keeps its command's own figures, for *stat --replay* and *report*.
+
+*--per-host*
+	For use under a launcher such as *srun* or *mpirun*. _FILE_ is a folder,
+	and all tasks of one host share the recording _FILE_/_HOST_.zst. The
+	command runs even if nothing can be recorded.
+
 *-f*, *--force*
 	Replace _FILE_ if it has content.
 
@@ -367,6 +376,7 @@ hwmonctl top --replay stall.zst
 
 # SEE ALSO
 
-*hwmonctl-top*(1), *hwmonctl-doctor*(1), *hwmonctl-stat*(1), *hwmonctl-web*(1),
+*hwmonctl-top*(1), *hwmonctl-doctor*(1), *hwmonctl-stat*(1),
+*hwmonctl-report*(1), *hwmonctl-web*(1),
 *hwmonctl-prometheus*(1), *hwmonctl-intel-gpu-top*(1), *libhwmond*(3),
 *hwmond.conf*(5), *hwmond-protocol*(7), *hwmond*(8)

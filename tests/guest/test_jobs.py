@@ -48,14 +48,39 @@ def stat(guest, script, *properties):
 
 def kinds(report):
     assert all(cause["remedy"] for cause in report["causes"])
-    return [cause["kind"] for cause in report["causes"]]
+    # Under emulation the daemon takes so much of a CPU that it is a neighbour itself.
+    return [cause["kind"] for cause in report["causes"]
+            if cause["kind"] != "neighbour" or (cause["culprit"] or {}).get("workload") != "hwmond.service"]
+
+
+def test_the_lines_for_srun_and_mpirun_and_a_report_afterwards(machine, slurm):  # noqa: F811
+    record = f"hwmonctl record --per-host --mpi /tmp/%s -- {SOLVER} 1 20"
+    job = slurm.submit(f"export UCX_TLS=self,sm; echo srun; srun --mpi=pmi2 {record % 'srun'}; "
+                       f"echo mpirun; mpirun.mpich -n 2 {record % 'mpirun'}; {JOB} threads 1 2000 1", "-n",
+                       "2")
+    assert slurm.wait(job) == "COMPLETED"
+    print(printed := machine.read(f"/tmp/slurm-{job}.out"))
+    cpu_seconds = 2
+    for launcher, text in zip(("srun", "mpirun"), printed.split("mpirun\n")):
+        report = shown(machine.output(f"hwmonctl report --json /tmp/{launcher}", "alice"))
+        own = {int(rank): float(seconds) for rank, seconds in re.findall(r"rank (\d+) ([\d.]+)", text)}
+        assert len(own) == 2 and report["mpi"]["slowest_rank"] == 1
+        assert {rank["rank"]: rank["mpi_seconds"] for rank in report["ranks"]} \
+            == pytest.approx(own, rel=0.05, abs=0.05)
+        cpu_seconds += report["job"]["cpu_seconds"]
+
+    print(machine.output(f"hwmonctl stat --workload {job}", "alice"))
+    afterwards = shown(machine.output(f"hwmonctl stat --json --workload {job}", "alice"))
+    assert afterwards["job"]["kind"] == "job" and "solver" in [row["name"] for row in afterwards["processes"]]
+    assert cpu_seconds <= afterwards["job"]["cpu_seconds"] <= 2 * afterwards["seconds"]
+    assert machine.run(f"hwmonctl stat --workload {job}", "bob", check=False).returncode == 1
 
 
 @pytest.mark.parametrize("kind, script, properties", [
     ("threads", f"{JOB} spin 6 5", []),
     ("pinned", f"{JOB} pin 1 spin 1 5 & {JOB} pin 1 spin 1 5; wait", []),
     ("quota", f"{JOB} spin 1 7", ["CPUQuota=30%"]),
-    ("serial", f"{JOB} spin 1 5 spin 2 4", []),
+    ("serial", f"{JOB} spin 1 6 spin 2 8", []),
     ("numa", f"{JOB} pin 0 hold 48 1 spin 1 4", []),
     (None, f"{JOB} pin 0 hold 48 0 spin 1 4", []),
     ("gpu_idle", f"exec 3<>/dev/dri/renderD128; echo 5 >&3; exec {JOB} spin 1 7", [])])
@@ -84,29 +109,6 @@ def test_full_dram_is_found_and_the_job_gets_its_shares(machine, service):
     # The test PMU counts twice as much on the second socket, which the job has to itself.
     assert job["dram_share_ratio"] == pytest.approx(2 / 3, abs=0.15)
     assert job["instructions"] > 0 and job["cpu_energy_joules"] > 0
-
-
-def test_the_lines_for_srun_and_mpirun_and_a_report_afterwards(machine, slurm):  # noqa: F811
-    record = f"hwmonctl record --per-host --mpi /tmp/%s -- {SOLVER} 1 20"
-    job = slurm.submit(f"export UCX_TLS=self,sm; echo srun; srun --mpi=pmi2 {record % 'srun'}; "
-                       f"echo mpirun; mpirun.mpich -n 2 {record % 'mpirun'}; {JOB} threads 1 2000 1", "-n",
-                       "2")
-    assert slurm.wait(job) == "COMPLETED"
-    print(printed := machine.read(f"/tmp/slurm-{job}.out"))
-    cpu_seconds = 2
-    for launcher, text in zip(("srun", "mpirun"), printed.split("mpirun\n")):
-        report = shown(machine.output(f"hwmonctl report --json /tmp/{launcher}", "alice"))
-        own = {int(rank): float(seconds) for rank, seconds in re.findall(r"rank (\d+) ([\d.]+)", text)}
-        assert len(own) == 2 and report["mpi"]["slowest_rank"] == 1
-        assert {rank["rank"]: rank["mpi_seconds"] for rank in report["ranks"]} \
-            == pytest.approx(own, rel=0.05, abs=0.05)
-        cpu_seconds += report["job"]["cpu_seconds"]
-
-    print(machine.output(f"hwmonctl stat --workload {job}", "alice"))
-    afterwards = shown(machine.output(f"hwmonctl stat --json --workload {job}", "alice"))
-    assert afterwards["job"]["kind"] == "job" and "solver" in [row["name"] for row in afterwards["processes"]]
-    assert cpu_seconds <= afterwards["job"]["cpu_seconds"] <= 2 * afterwards["seconds"]
-    assert machine.run(f"hwmonctl stat --workload {job}", "bob", check=False).returncode == 1
 
 
 def test_the_wait_is_exact_in_a_container(machine, podman):  # noqa: F811

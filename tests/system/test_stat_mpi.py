@@ -49,6 +49,7 @@ def test_the_rank_that_the_others_wait_for_is_named(tmp_path):
     ranks, mpi = report["ranks"], report["mpi"]
     assert [rank["rank"] for rank in ranks] == [0, 1, 2]
     assert ranks[0]["mpi_seconds"] >= 0.8 and ranks[2]["mpi_seconds"] < 0.3
+    assert all(0 <= rank["wait_seconds"] < rank["seconds"] for rank in ranks)
     useful = [rank["seconds"] - rank["mpi_seconds"] for rank in ranks]
     assert mpi["load_balance_ratio"] == pytest.approx(sum(useful) / 3 / max(useful), rel=1e-4)
     assert mpi["communication_efficiency_ratio"] == pytest.approx(

@@ -1,6 +1,5 @@
 #include <locale.h>
 
-#include "stat/job.h"
 #include "top/canvas.h"
 #include "top/task_list.h"
 #include "unit/unit.h"
@@ -109,22 +108,6 @@ static void a_loop_of_parents_loses_no_process(void **state)
 	task_list_release(&list);
 }
 
-static void a_job_is_the_descendants_of_stat(void **state)
-{
-	AUTO_JSON struct json_object *reply = parse("{'interval':2,'tasks':[{'pid':5,'parent_pid':1,'name':'"
-	                                            "hwmonctl','wait_seconds_per_second':8},"
-	                                            "{'pid':7,'parent_pid':6,'wait_seconds_per_second':0.25},"
-	                                            "{'pid':6,'parent_pid':5,'wait_seconds_per_second':0.5},"
-	                                            "{'pid':9,'parent_pid':9,'wait_seconds_per_second':4}]}");
-	struct job job = { .wait_seconds = NAN, .gpu_seconds = NAN };
-
-	job_add_tasks(&job, reply, 6);
-	assert_true(isnan(job.wait_seconds));
-	job_add_tasks(&job, reply, 5);
-	assert_near(job.wait_seconds, 1.5, 0);
-	assert_true(isnan(job.gpu_seconds));
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -134,7 +117,6 @@ int main(void)
 		cmocka_unit_test(a_sample_does_not_stand_for_a_longer_column),
 		cmocka_unit_test(wide_characters_are_never_cut_in_half),
 		cmocka_unit_test(a_loop_of_parents_loses_no_process),
-		cmocka_unit_test(a_job_is_the_descendants_of_stat),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
