@@ -168,7 +168,9 @@ def test_a_name_stays_text_in_a_spreadsheet(tmp_path):
 
 
 def test_at_reads_the_daemons_history(daemon):
-    at = int(daemon.call("snapshot", metrics=M)["time"]) - 2
+    # On a busy machine, the tasks of a second can come too late for it.
+    at = wait_for(lambda: len(steps := daemon.call("tasks", since=-4, step=1, limit=0)["steps"]) >= 4
+                  and steps[1]["time"])
     past = daemon.call("history", metrics="cpu_busy_ratio", since=at - 1, until=at + 1, step=1)
     values = find(past, "cpu_busy_ratio")[0]["values"]
     snapshot = result(daemon.ctl("snapshot", "--json", "--at", at))

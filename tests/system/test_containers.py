@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from gpu_machine import FIRST, Nvidia
 from harness import PATIENCE, Client, request, wait_for
 from sched_support import CPUS, needs_namespaces, needs_tracing, status_of, wait_row
 from terminal import Terminal
@@ -20,18 +21,23 @@ SPIN = f"taskset -c {CPUS[-1]} sh -c 'printf {{}} >/proc/self/comm; while :; do 
 TICK = "sh -c 'printf {} >/proc/self/comm; while sleep 0.1; do :; done'"
 
 
+@contextlib.contextmanager
+def with_both_sockets(start):
+    """start() takes the settings."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        daemon = start({"access.container_socket": f"{folder}/hwmond.sock"})
+        daemon.capped = f"{folder}/hwmond.sock"
+        daemon.hwmonctl = daemon.ctl_argv(uid=ALICE)[4]
+        daemon.wait_state("tasks")
+        yield daemon
+
+
 @pytest.fixture(scope="module")
 def daemon(start_shared_daemon):
-    folder = Path(tempfile.mkdtemp())
-    folder.chmod(0o755)
-    daemon = start_shared_daemon(("system", "sched", "tasks"),
-                                 {"access.container_socket": folder / "hwmond.sock"})
-    daemon.capped = folder / "hwmond.sock"
-    daemon.hwmonctl = daemon.ctl_argv(uid=ALICE)[4]
-    daemon.wait_state("tasks")
-    yield daemon
-    daemon.stop()
-    folder.rmdir()
+    with with_both_sockets(lambda settings: start_shared_daemon(("system", "sched", "tasks", "workloads"),
+                                                                settings)) as daemon:
+        yield daemon
 
 
 def as_user(uid):
@@ -113,6 +119,33 @@ def test_short_processes_and_waits_stay_within_the_walls(daemon):
         assert box.wait_named("victim")["wait_seconds_per_second"] > 0.1
         assert "hog" not in {row["name"] for row in waits} | {row["by_name"] for row in waits}
         assert any(row.get("by_another_user") and row["pid"] == victim for row in waits)
+
+
+def test_a_container_sees_its_own_use_of_a_gpu(start_daemon):
+    def start(settings):
+        return nvidia.start(lambda sources, usual, **options: start_daemon(sources, settings, **options),
+                            sources=("gpu", "tasks"), live=True)
+
+    with Nvidia() as nvidia, with_both_sockets(start) as daemon, Box(daemon) as box, Box(daemon) as neighbour:
+        nvidia.steer(compute_pid=box.init, graphics_pid=neighbour.init)
+        wait_for(lambda: [row for row in neighbour.call("tasks")["tasks"] if "gpus" in row],
+                 "the neighbour's use")
+        row, = wait_for(lambda: [row for row in box.call("tasks", sort="gpu")["tasks"]
+                                 if row.get("gpu_busy_ratio")])
+        assert (row["pid"], row["gpu_busy_ratio"], row["gpus"][0]["memory_bytes"]) == (1, 0.5, 600 << 20)
+        sample, = json.loads(box.run(f"{daemon.hwmonctl} --socket {daemon.capped} intel-gpu-top -J -n 1 "
+                                     f"-d sys:/sys/bus/pci/devices/{FIRST}"))
+        assert [(client["pid"], client["name"]) for client in sample["clients"].values()] == [("1", "sh")]
+
+
+def test_a_container_sees_no_workload_but_its_own(daemon):
+    own = {wait_row(daemon, os.getpid())["workload"]} - {"/"}
+    with Box(daemon) as box:
+        box.start(TICK.format("mine"))
+        for params in ({}, {"since": -30}):
+            wait_for(lambda: {row["name"] for row in box.call("workloads", **params)["workloads"]} == own)
+            assert not any(box.call("workloads", **params)["others"].values())
+    assert "/" in {row["name"] for row in daemon.call("workloads")["workloads"]}
 
 
 def test_a_process_that_enters_later_and_an_inner_namespace(daemon):

@@ -134,10 +134,14 @@ def tasks(start_shared_daemon, tmp_path_factory):
     return Pair(daemon, path)
 
 
+def last_digit(field):
+    return 1e-6 if "seconds" in field else 1 if "bytes" in field else 0.01
+
+
 def assert_equal_rows(live, replayed):
     """The recording has rounded numbers, so their sums and means can differ in the last digit."""
     def close(row):
-        return row and {key: pytest.approx(value, rel=1e-5, abs=1e-5 if "seconds" in key else 0.1)
+        return row and {key: pytest.approx(value, rel=1e-5, abs=live["count"] * last_digit(key))
                         if isinstance(value, float) or key.endswith("second") else value
                         for key, value in row.items()}
 

@@ -668,6 +668,8 @@ static void a_sensitive_column_shows_only_whole_rounded_tens(void **state)
 		end_second(bench);
 	}
 	assert_has(ask(bench, ROOT, "meters", "{}"), "'watts':123.456");
+	assert_has(ask(bench, ROOT, "meters", "{'since':1800000000,'until':1800000005,'step':1}"),
+	           "{'steps':[{'time':1800000004,'interval':1,");
 	assert_string_equal(
 		ask(bench, ALICE, "meters", "{}"),
 		"{'time':1800000074,'interval':1,'sensitive_time':1800000070,'sensitive_interval':10,"
