@@ -8,6 +8,7 @@ static const struct verb verbs[] = {
 	{ "history", "print past values", verb_history },
 	{ "tasks", "list processes or threads", verb_tasks },
 	{ "workloads", "list services, containers and jobs, with what they use", verb_workloads },
+	{ "waits", "list who waited for a CPU, and behind whom", verb_waits },
 	{ "incidents", "list hardware errors, failed links, throttling and OOM kills", verb_incidents },
 	{ "topology", "show sockets, nodes, links, PCIe devices, GPUs and fabric ports", verb_topology },
 	{ "describe", "explain the metrics", verb_describe },

@@ -66,6 +66,7 @@ int verb_status(struct invocation *invocation);
 int verb_tasks(struct invocation *invocation);
 int verb_topology(struct invocation *invocation);
 int verb_trace(struct invocation *invocation);
+int verb_waits(struct invocation *invocation);
 int verb_watch(struct invocation *invocation);
 int verb_why(struct invocation *invocation);
 int verb_workloads(struct invocation *invocation);

@@ -59,8 +59,10 @@ static void check_source(struct json_object *checks, const char *name, struct js
 	for (struct member lost = { 0 }; field_next(field_object(source, "lost"), &lost);)
 		if (field_as_number(lost.value) > 0)
 			check_add(checks, GRADE_WARN, name, "losses",
-			          strcmp(name, "sched") == 0 ? "raise sched.buffer_size in hwmond.conf"
-			                                     : NULL,
+			          strcmp(lost.key, "sched_overflows_per_second") == 0
+			                  ? "raise sched.max_threads in hwmond.conf"
+			          : strcmp(name, "sched") == 0 ? "raise sched.buffer_size in hwmond.conf"
+			                                       : NULL,
 			          "%s since the start, as counted by %s",
 			          units_format(field_as_number(lost.value), UNITS_COUNT).text, lost.key);
 }

@@ -173,6 +173,34 @@ out, and *~* marks an estimate. The row */* is what belongs to no workload.
 	Both have every column. In CSV, the row for all others has their number
 	under _workloads_.
 
+## waits [OPTION...]
+
+Lists who waited for a CPU and behind whom, the most time first. WAITED is summed
+over a process's threads. A row behind *its CPU quota* is time for which the
+process's cgroup was throttled, and a *(remainder)* is time that is blamed on
+nobody. *~* marks an estimate.
+
+*-p*, *--pid* _PID_
+	Only the waits of this process.
+
+*-w*, *--workload* _NAME_
+	Only those of this workload. _NAME_ is a glob.
+
+*--by-workload*
+	One row for each pair of workloads.
+
+*-s*, *--sort* _KEY_
+	*wait* (the default), *longest*, *count*, *pid* or *name*.
+
+*-n*, *--limit* _N_
+	At most _N_ rows.
+
+*--since* _TIME_, *--until* _TIME_
+	Add up a window, and not only the latest second.
+
+*--json*, *--csv*
+	Print the daemon's answer, or the figures of each row in base units.
+
 ## incidents [OPTION...]
 
 Lists hardware errors, links that went down or lost speed, thermal throttling

@@ -359,6 +359,24 @@ A time is the end of the second in which the daemon saw the incident. A window
 includes its end but not its start, so adjoining windows count each incident
 once. Within a window, repeats that are less than 60 seconds apart are one row.
 
+## waits
+
+Takes _sort_, _limit_, _time_, _since_ and _until_ as *tasks* does, and the filters
+_pid_, _workload_, _cause_, _by_pid_ and _by_workload_. _sort_ is *wait*, *longest*,
+*count*, *pid* or *name*. Returns _waits_, and _others_ with the _rows_ and
+_wait_seconds_ that are not listed.
+
+A row says that the process _pid_, _name_, _uid_, _workload_ lost _wait_seconds_ in
+_count_ waits, at most _longest_seconds_ in one. With the _cause_ *cpu*, the process
+_by_pid_, _by_name_, _by_uid_, _by_workload_ had the CPU. With *quota*, its own cgroup
+was throttled, and those four are null. A pid is null where a row stands for
+several processes of one name.
+
+Three flags are present only while true. _remainder_: this time is blamed on
+nobody; without a _name_, it is that of all processes without such a row.
+_by_another_user_: the caller may not know the culprit, and all such culprits
+share the row. _estimate_: a quota's part was worked out, or ftrace missed waits.
+
 ## pause, resume
 
 For monitor and admin. *pause* takes _sources_ (default: those that hold
