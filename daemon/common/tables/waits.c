@@ -64,5 +64,5 @@ const struct table table_waits = {
 	.sorts = sorts,
 	.rows_max = WAIT_ROWS_MAX,
 	.kept_per_owner = 96,
-	.kept = 128,
+	.kept = 192,
 };

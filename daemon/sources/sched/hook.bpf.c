@@ -2,10 +2,10 @@
  * Counts switches and waits inside the kernel. The scheduler has noted in sched_info when the next thread
  * became runnable, and has just set its queue's clock, so a switch needs no wake-up hook and reads no clock.
  *
- * on_switch() holds what every switch pays for. The functions above it run once in a while: for a new thread
- * or second, for a long wait, or once for each quantum of the run log. All of it runs with interrupts off
- * and with the lock of the run queue whose struct hook_cpu it changes. Functions that are not static are
- * verified once, and not again for each path that leads to them.
+ * A storm is made of switches that count_briskly() can handle. count_switch() handles any, and calls the
+ * rest: for a new thread or second, for a long wait, or once for each quantum of the run log. All of it runs
+ * with interrupts off and with the lock of the run queue whose struct hook_cpu it changes. Functions that are
+ * not static are verified once, and not again for each path that leads to them.
  */
 #include "sources/sched/hook_maps.h"
 #include "sources/sched/kernel.bpf.h"
@@ -17,8 +17,6 @@
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_core_read.h>
 // clang-format on
-
-#define RARELY(condition) __builtin_expect(!!(condition), 0)
 
 #define SLOT_WAYS 16
 #define SLOT_IS_NEW 0x40000000
@@ -63,11 +61,17 @@ static __always_inline void *at(void *array, __u32 index)
 	return bpf_map_lookup_elem(array, &index);
 }
 
+/* Keeps clang from reasoning about a value. */
+static __always_inline __u64 opaque(__u64 value)
+{
+	__asm__ volatile("" : "+r"(value));
+	return value;
+}
+
 /* Clang drops a mask that it can prove needless, and the verifier of Linux 6.1 cannot follow. */
 static __always_inline __u64 below(__u64 value, __u64 power_of_two)
 {
-	__asm__ volatile("" : "+r"(value));
-	return value & (power_of_two - 1);
+	return opaque(value) & (power_of_two - 1);
 }
 
 static __always_inline __u64 mix(__u64 hash, __u64 value)
@@ -406,16 +410,13 @@ static __always_inline struct run run_of(const struct hook_cpu *cpu, const struc
 	              : (struct run){ now_ns };
 }
 
-/* Looks the thread up, notices what has changed about it, and logs its run. Returns its slot. */
-static __noinline __u32 leave_slowly(struct hook_cpu *cpu, const struct task_struct *task, __u64 now_ns)
+/* Notices what has changed about the thread, and logs its run. */
+static __noinline void review(struct hook_cpu *cpu, const struct task_struct *task,
+                              struct hook_thread *thread, __u64 now_ns)
 {
-	__u32 slot = follow(cpu, task);
-	struct hook_thread *thread = at(&threads, slot);
-
 	if (thread && kind_of(task, thread) != thread->kind)
-		tell(cpu, task, thread, slot, HOOK_CHANGE);
+		tell(cpu, task, thread, cpu->running, HOOK_CHANGE);
 	run_log_add(&cpu->runs, run_of(cpu, task, thread, now_ns));
-	return slot;
 }
 
 /* This is its last switch, so its figures include the work of ending. */
@@ -504,25 +505,26 @@ static __always_inline void leave(struct hook_cpu *cpu, const struct task_struct
 		cpu->counts.voluntary_switches++;
 	else
 		cpu->counts.preempted_switches++;
-	if (RARELY(!thread || thread->tag != tag_of(cpu->epoch, task->pid) ||
-	           run_log_is_due(&cpu->runs, now_ns))) {
-		cpu->running = leave_slowly(cpu, task, now_ns);
+	if (!thread || thread->tag != tag_of(cpu->epoch, task->pid)) {
+		cpu->running = follow(cpu, task);
 		thread = at(&threads, cpu->running);
 	}
+	if (run_log_is_due(&cpu->runs, now_ns))
+		review(cpu, task, thread, now_ns);
 	if (thread) {
 		note_totals(thread, task);
-		thread->asleep = state;
+		thread->asleep = state != 0;
 	}
-	if (RARELY(state & TASK_DEAD))
+	if (state & TASK_DEAD)
 		end_thread(cpu, task, cpu->running);
 }
 
 static __always_inline void count_wait(struct hook_cpu *cpu, __u32 cpu_number, __u32 slot, __u64 wait_ns)
 {
 	cpu->counts.wait_ns += wait_ns;
-	if (RARELY(wait_ns > cpu->longest_ns))
+	if (wait_ns > cpu->longest_ns)
 		cpu->longest_ns = wait_ns;
-	if (RARELY(wait_ns >= HOOK_SHORT_NS))
+	if (wait_ns >= HOOK_SHORT_NS)
 		count_long_wait(cpu_number, slot, wait_ns);
 	else
 		cpu->counts.short_waits[below(wait_ns >> HOOK_SHORT_SHIFT, HOOK_SHORT_BINS)]++;
@@ -537,30 +539,93 @@ static __always_inline __u32 arrive(struct hook_cpu *cpu, __u32 cpu_number,
 	struct hook_thread *thread = at(&threads, slot);
 	__u64 queued_ns = task->sched_info.last_queued, wait_ns = now_ns - queued_ns, whole_ns = wait_ns;
 
-	if (RARELY(!thread || thread->tag != tag_of(cpu->epoch, tid))) {
+	if (!thread || thread->tag != tag_of(cpu->epoch, tid)) {
 		slot = follow(cpu, task);
 		thread = at(&threads, slot);
 	}
-	if (RARELY(queued_ns - 1 >= now_ns))
+	if (queued_ns - 1 >= now_ns)
 		return slot;
-	if (RARELY(!thread)) {
+	if (!thread) {
 		cpu->counts.wakeups++;
 		count_wait(cpu, cpu_number, slot, wait_ns);
 		return slot;
 	}
-	if (RARELY(thread->wait_ns != task->sched_info.run_delay || thread->cpu != cpu_number))
+	if (thread->wait_ns != task->sched_info.run_delay || thread->cpu != cpu_number)
 		whole_ns += arrive_from_elsewhere(cpu, task, thread, slot, cpu_number);
 	count_wait(cpu, cpu_number, slot, whole_ns);
-	cpu->counts.wakeups += thread->asleep != 0;
+	cpu->counts.wakeups += thread->asleep;
 	thread->waits++;
 	thread->wait_ns += wait_ns;
-	if (RARELY(whole_ns > thread->longest_ns))
+	if (whole_ns > thread->longest_ns)
 		thread->longest_ns = whole_ns;
 	if (wait_ns < LONG_WAIT_NS && previous->pid)
 		thread->owed += wait_ns + (1 << OWED_SHIFT);
-	if (RARELY(wait_ns >= LONG_WAIT_NS || (thread->owed & OWED_NS_MASK) >= LONG_WAIT_NS))
+	if (wait_ns >= LONG_WAIT_NS || (thread->owed & OWED_NS_MASK) >= LONG_WAIT_NS)
 		blame_wait(cpu, previous, task, thread, wait_ns);
 	return slot;
+}
+
+static __noinline void count_switch(struct hook_cpu *cpu, const struct task_struct *previous,
+                                    const struct task_struct *next, __u32 state)
+{
+	const struct rq *rq = next->se.cfs_rq->rq;
+	__u32 epoch = current_epoch;
+	__u64 now_ns = rq->clock;
+
+	if (cpu->epoch != epoch && !begin_second(cpu, epoch, now_ns))
+		return;
+	if (previous->pid) {
+		leave(cpu, previous, state, now_ns);
+	} else {
+		cpu->counts.idle_switches++;
+		if (run_log_is_due(&cpu->runs, now_ns))
+			run_log_add(&cpu->runs, (struct run){ now_ns });
+	}
+	cpu->running = next->pid ? arrive(cpu, rq->cpu, previous, next, now_ns) : HOOK_NO_SLOT;
+	cpu->since_ns = now_ns;
+	cpu->due_ns = cpu->runs.end_ns + RUN_LOG_QUANTUM_NS;
+}
+
+/*
+ * Does what count_switch() would, for a short wait between two threads that have both had this CPU in this
+ * second, if nothing else is due. Else it returns false. A switch leaves the branch predictor cold, so the
+ * conditions are gathered by arithmetic: `differs` must be 0, and no part of `slack` negative.
+ */
+static __always_inline bool count_briskly(struct hook_cpu *cpu, __u32 cpu_number,
+                                          const struct task_struct *previous, const struct task_struct *next,
+                                          __u32 state)
+{
+	__u32 slot = next->pid & (sizes.threads - 1), epoch, owed;
+	struct hook_thread *leaving = at(&threads, cpu->running), *arriving = at(&threads, slot);
+	__u64 now_ns, wait_ns, differs, slack, asleep;
+
+	if (!leaving || !arriving)
+		return false;
+	epoch = current_epoch;
+	now_ns = next->se.cfs_rq->rq->clock;
+	wait_ns = now_ns - next->sched_info.last_queued;
+	owed = arriving->owed + wait_ns + (1 << OWED_SHIFT);
+	differs = (leaving->tag ^ tag_of(epoch, previous->pid)) | (arriving->tag ^ tag_of(epoch, next->pid)) |
+	          (arriving->wait_ns ^ next->sched_info.run_delay) | (arriving->cpu ^ cpu_number) |
+	          (state & TASK_DEAD) | wait_ns / HOOK_SHORT_NS;
+	slack = (cpu->due_ns - now_ns) | (cpu->longest_ns - wait_ns) | (arriving->longest_ns - wait_ns) |
+	        ((__u64)LONG_WAIT_NS - 1 - (owed & OWED_NS_MASK));
+	if (opaque(differs | slack >> 63))
+		return false;
+	asleep = opaque(-(__u64)state) >> 63;
+	note_totals(leaving, previous);
+	leaving->asleep = asleep;
+	arriving->waits++;
+	arriving->wait_ns += wait_ns;
+	arriving->owed = owed;
+	cpu->counts.voluntary_switches += asleep;
+	cpu->counts.preempted_switches += asleep ^ 1;
+	cpu->counts.wakeups += arriving->asleep;
+	cpu->counts.wait_ns += wait_ns;
+	cpu->counts.short_waits[below(wait_ns >> HOOK_SHORT_SHIFT, HOOK_SHORT_BINS)]++;
+	cpu->running = slot;
+	cpu->since_ns = now_ns;
+	return true;
 }
 
 struct switch_arguments {
@@ -572,22 +637,11 @@ struct switch_arguments {
 SEC("tp_btf/sched_switch")
 int on_switch(const struct switch_arguments *arguments)
 {
-	const struct task_struct *previous = arguments->previous, *next = arguments->next;
-	__u32 cpu_number = bpf_get_smp_processor_id(), epoch = current_epoch;
+	__u32 cpu_number = bpf_get_smp_processor_id(), state = arguments->state & (arguments->preempted - 1);
 	struct hook_cpu *cpu = at(&cpus, cpu_number);
-	__u64 now_ns = next->se.cfs_rq->rq->clock;
 
-	if (!cpu || (RARELY(cpu->epoch != epoch) && !begin_second(cpu, epoch, now_ns)))
-		return 0;
-	if (previous->pid) {
-		leave(cpu, previous, arguments->preempted ? 0 : arguments->state, now_ns);
-	} else {
-		cpu->counts.idle_switches++;
-		if (run_log_is_due(&cpu->runs, now_ns))
-			run_log_add(&cpu->runs, (struct run){ now_ns });
-	}
-	cpu->running = next->pid ? arrive(cpu, cpu_number, previous, next, now_ns) : HOOK_NO_SLOT;
-	cpu->since_ns = now_ns;
+	if (cpu && !count_briskly(cpu, cpu_number, arguments->previous, arguments->next, state))
+		count_switch(cpu, arguments->previous, arguments->next, state);
 	return 0;
 }
 

@@ -97,14 +97,16 @@ struct hook_counts {
 	__u32 short_waits[HOOK_SHORT_BINS], long_waits[HOOK_LONG_BINS];
 };
 
+/* What every switch touches comes first, in one cache line. */
 struct hook_cpu {
-	__u32 epoch;
-	__u32 watched;    /* the reader sets this, and it takes effect with the next epoch */
 	__u64 longest_ns; /* the reader takes this, and leaves 0 */
 	__u64 since_ns;   /* its last switch. Like all times here, on the clock of its run queue */
+	__u64 due_ns;     /* when the run log next wants an entry */
 	__u32 running;    /* the slot of the thread that it then took */
 	__u32 serial;     /* numbers the waits that someone is blamed for */
 	struct hook_counts counts;
+	__u32 epoch;
+	__u32 watched; /* the reader sets this, and it takes effect with the next epoch */
 	__u64 to_monotonic_ns;
 	struct hook_second seconds[2];
 	struct run_log runs;

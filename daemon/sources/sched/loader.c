@@ -5,8 +5,13 @@
 #include <fcntl.h>
 #include <hwmond/cleanup.h>
 
-/* Every process of the daemon would pay for a library that is linked, with libelf and zlib behind it. */
-#define LIBBPF(name) ((__typeof__(&(name)))dlsym(RTLD_DEFAULT, #name))
+/*
+ * Every process of the daemon would pay for a library that is linked, with libelf and zlib behind it. The
+ * skeleton's functions take no argument through which the handle could reach them.
+ */
+static void *library;
+
+#define LIBBPF(name) ((__typeof__(&(name)))dlsym(library, #name))
 #define bpf_object__open_skeleton LIBBPF(bpf_object__open_skeleton)
 #define bpf_object__load_skeleton LIBBPF(bpf_object__load_skeleton)
 #define bpf_object__destroy_skeleton LIBBPF(bpf_object__destroy_skeleton)
@@ -69,12 +74,12 @@ static int load(struct hook_bpf *bpf, const struct hook_sizes *sizes, size_t cpu
 
 int loader_load(const struct hook_sizes *sizes, unsigned cpu_count, struct loaded *ret)
 {
-	AUTO(dlclose) void *library = dlopen("libbpf.so.1", RTLD_NOW | RTLD_GLOBAL);
+	AUTO(dlclose) void *handle = library = dlopen("libbpf.so.1", RTLD_NOW);
 	AUTO(hook_bpf__destroy) struct hook_bpf *bpf = NULL;
 
 	if (!library)
 		return -ELIBACC;
-	/* LIBBPF_LOG_LEVEL=debug, as libbpf's own tools have it, shows why the verifier refuses. */
+	/* With libbpf's own variable set, its messages stay on, and say why the verifier refuses. */
 	if (!getenv("LIBBPF_LOG_LEVEL"))
 		LIBBPF(libbpf_set_print)(NULL);
 	bpf = hook_bpf__open();
