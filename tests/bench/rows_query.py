@@ -36,7 +36,7 @@ def snapshot(bed: Bed) -> Iterator[Line]:
               for _ in range(ROUNDS)]
     for work, percentile in {f"Snapshot of {size:,} bytes, median": 50, "  99th percentile": 99}.items():
         times = {name: statistics.median(each[name][percentile - 1] for each in rounds) for name in clients}
-        yield from beside(work, "us", times.pop("hwmond"), times, 1.5)
+        yield from beside(work, "us", times.pop("hwmond"), times, 1.3 if percentile == 50 else 1.5)
 
 
 def command(bed: Bed) -> Iterator[Line]:

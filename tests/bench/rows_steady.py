@@ -1,5 +1,6 @@
 """What it costs to leave a monitor running."""
 import os
+import re
 import signal
 import time
 from collections.abc import Iterator
@@ -62,6 +63,10 @@ def memory(bed: Bed) -> Iterator[Line]:
                           **{name: peer.processes for name, peer in others.items()}}, 3)
     yield from beside("Memory (PSS), default settings, empty ring", "MiB", costs["hwmond"].pss_mib,
                       {"limit": 6, **{name: costs[name].pss_mib for name in others}}, 1)
+    kernel = {what: float(mib) for mib, what in
+              re.findall(r"([\d.]+) MiB of (maps|trace buffers)", daemon.state("sched")["detail"])}
+    yield from beside("  the kernel's memory for hwmond", "MiB", sum(kernel.values()),
+                      {"BPF maps, also in the PSS": kernel["maps"], "trace buffers": kernel["trace buffers"]})
     series = 320
     full_bytes = int(output(TOOLS / "bench_ring", series).split()[0])
     yield Line("  a series with every level full", "KiB", full_bytes / series / 1024, "limit", 96, 1)

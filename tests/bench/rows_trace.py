@@ -4,19 +4,22 @@ import functools
 import os
 import re
 import statistics
+import subprocess
 import time
 from collections.abc import Callable, Iterator
 from typing import ContextManager
 
 import peers
-from bed import PINNED, Bed, Daemon, Word, output
+from bed import BUILD, PINNED, TOOLS, Bed, Daemon, Word, output, processes
 from cage import Cage
-from meter import cpu_seconds, machine_switches
+from meter import cpu_seconds, machine_switches, steady_costs
 from report import Line, beside
 
 LOOPS = 60000  # of two switches each
-ROUNDS, PEER_ROUNDS = 15, 3
-UNLIMITED = {"sched.overhead_budget": "off"}
+SHORT_LOOPS = 10000
+ROUNDS, PEER_ROUNDS = 61, 5
+FTRACE = {"sched.method": "ftrace"}
+UNLIMITED = {**FTRACE, "sched.overhead_budget": "off"}
 EVENTS = ("sched_switch", "sched_waking", "sched_wakeup_new")
 
 # Each with what it prints once it traces.
@@ -80,14 +83,18 @@ def bare_tracing(bed: Bed, cage: Cage) -> Tracing:
 
 
 def slowdowns(cage: Cage, tracers: dict[str, Tracing], rounds: int) -> dict[str, float]:
-    """Each traced run is set against the untraced ones just before and after it."""
+    """Each traced run is set against the untraced ones around it. All follow a run that starts the storm."""
+    def seconds() -> float:
+        workload_seconds(cage, SHORT_LOOPS)
+        return workload_seconds(cage, SHORT_LOOPS)
+
     ratios: dict[str, list[float]] = {name: [] for name in tracers}
-    before = workload_seconds(cage)
+    before = seconds()
     for _ in range(rounds):
         for name, tracing in tracers.items():
             with tracing():
-                traced = workload_seconds(cage)
-            after = workload_seconds(cage)
+                traced = seconds()
+            after = seconds()
             ratios[name].append(2 * traced / (before + after))
             before = after
     return {name: 100 * statistics.median(each) for name, each in ratios.items()}
@@ -96,16 +103,45 @@ def slowdowns(cage: Cage, tracers: dict[str, Tracing], rounds: int) -> dict[str,
 def slowdown(bed: Bed) -> Iterator[Line]:
     """The slowdown of perf bench sched pipe"""
     cage = Cage(bed)
-    default = hwmond_tracing(bed, bed.hwmond())
-    unlimited = hwmond_tracing(bed, bed.hwmond(settings=UNLIMITED))
-    bare = bare_tracing(bed, cage)
-    ours = slowdowns(cage, {"default": default, "unlimited": unlimited, "bare": bare}, ROUNDS)
+    default = hwmond_tracing(bed, bed.hwmond(settings={"sched.method": "bpf"}))
+    ours = slowdowns(cage, {"default": default}, ROUNDS)
     theirs = slowdowns(cage, {name: functools.partial(peer_tracing, cage, name) for name in PEERS},
                        PEER_ROUNDS)
-    yield from beside("Time of perf bench sched pipe, default", "%", ours["default"],
-                      {"untraced": 100, **theirs}, 1.05)
-    yield Line("  with sched.overhead_budget=off", "%", ours["unlimited"], "same events, no reader",
+    yield from beside("Time of perf bench sched pipe, all waits seen", "%", ours["default"],
+                      {"untraced": 100, **theirs}, 1.04)
+    unlimited = hwmond_tracing(bed, bed.hwmond(settings=UNLIMITED))
+    ours = slowdowns(cage, {"unlimited": unlimited, "bare": bare_tracing(bed, cage)}, ROUNDS // 3)
+    yield Line("  with ftrace and no budget", "%", ours["unlimited"], "same events, no reader",
                ours["bare"], 1 + 3 / ours["bare"])
+
+
+def storm(bed: Bed) -> Iterator[Line]:
+    """The daemon's own CPU time during that storm"""
+    daemons = {"bpf": bed.hwmond(), "ftrace": bed.hwmond(settings=FTRACE)}
+    programs = {name: processes(daemon) for name, daemon in daemons.items()}
+    calm = steady_costs(programs, 3)
+    bed.start(*PINNED, "perf", "bench", "sched", "pipe", "-T", "-l", 10**9)
+    stormy = steady_costs(programs, 3)
+    yield from beside("The daemon's CPU in that storm", "ms/s", stormy["bpf"].cpu_ms,
+                      {"without the storm": calm["bpf"].cpu_ms, "with ftrace": stormy["ftrace"].cpu_ms}, 1.1)
+
+
+def threads(bed: Bed) -> Iterator[Line]:
+    """One process with 4,000 threads that each wake twice a second"""
+    crowd = bed.enter_context(subprocess.Popen([BUILD / "tests/system/tasks_crowd", "threads", "4000", "2"],
+                                               stdin=subprocess.PIPE, stdout=subprocess.PIPE))
+    assert crowd.stdout and crowd.stdout.readline(), "the threads did not start"
+    daemon = bed.hwmond()
+    time.sleep(3)
+    yield Line("One process with 4,000 active threads", "ms/s",
+               steady_costs({"hwmond": processes(daemon)}, 3)["hwmond"].cpu_ms, "limit", 20, 1)
+
+
+def tick(bed: Bed) -> Iterator[Line]:
+    """A tick's work on the BPF maps and the waits, up to 384 CPUs"""
+    costs = {cpus: float(output(*PINNED, TOOLS / "bench_tick", cpus)) for cpus in (384, 96, 38, 4)}
+    yield from beside("A tick's waits at 384 CPUs", "us", costs.pop(384),
+                      {f"{cpus} CPUs": costs[cpus] for cpus in (38, 96, 4)}, 384 / 38)
 
 
 def reader_ns(cage: Cage, pid: int) -> float:
@@ -117,12 +153,12 @@ def reader_ns(cage: Cage, pid: int) -> float:
 
 
 def reader(bed: Bed) -> Iterator[Line]:
-    """The reader's CPU time for each context switch"""
+    """With ftrace, the reader's CPU time for each context switch"""
     cage = Cage(bed)
     daemon = bed.hwmond(settings=UNLIMITED)
     tracing = hwmond_tracing(bed, daemon)
     ours, theirs = [], []
-    for _ in range(PEER_ROUNDS):
+    for _ in range(3):
         with tracing():
             ours.append(reader_ns(cage, daemon.children()["sched"]))
         with peer_tracing(cage, "perf sched record") as pid:

@@ -21,6 +21,7 @@ from report import HEADING, Line
 
 ROWS: list[Callable[[Bed], Iterable[Line]]] = [
     rows_steady.basic, rows_steady.crowd, rows_query.snapshot, rows_trace.reader, rows_trace.slowdown,
+    rows_trace.storm, rows_trace.threads, rows_trace.tick,
     rows_steady.memory, rows_query.command, rows_steady.recovery,
     rows_fabric.fabric,
     rows_gpu.accelerators,

@@ -15,3 +15,4 @@ guest: all
 guest-full: all
 	HWMOND_GUEST_KERNEL=6.12 $(GUEST_PYTEST)
 	HWMOND_GUEST_KERNEL=6.1 $(GUEST_PYTEST) -m 'not slow'
+	HWMOND_GUEST_KERNEL=6.1 $(GUEST_PYTEST) -m slow -k test_waits_guest

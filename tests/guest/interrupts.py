@@ -1,5 +1,5 @@
 """Whether hwmond interrupts a CPU, as the guest's kernel counts it."""
-from harness import find, wait_for
+from harness import wait_for
 
 SWITCHES = "sched_switches_per_second"
 STORM = ["taskset", "-c", "0", "perf", "bench", "sched", "pipe", "-T", "-l", "100000000"]
@@ -26,10 +26,11 @@ def assert_undisturbed(guest, cpu, action):
 
 
 def wait_for_rests(service):
-    """Lasts until tracing has been throttled, and then three seconds more."""
+    """Lasts until ftrace has been throttled, and then three seconds more."""
     def now():
-        return service.call("snapshot", metrics=[SWITCHES])
+        return service.call("snapshot", metrics=[SWITCHES])["time"]
 
-    wait_for(lambda: any(entry.get("coverage", 1) < 1 for entry in find(now(), SWITCHES)), "throttling")
-    since = now()["time"]
-    wait_for(lambda: now()["time"] >= since + 3, "more rests")
+    switches = "cd /sys/kernel/tracing/instances/hwmond-*; cat tracing_on events/sched/sched_switch/enable"
+    wait_for(lambda: "0" in service.guest.output(switches), "throttling")
+    since = now()
+    wait_for(lambda: now() >= since + 3, "more rests")

@@ -55,7 +55,8 @@ def test_if_the_administrator_has_it_traced_each_rest_interrupts_it_a_few_times(
         with guest.spawn(STORM):
             wait_for_rests(service)
 
-    service.restart(["sched"], {**DEAR_EVENTS, "sched.exclude_cpus": "", "sched.events_age": "10m"})
+    service.restart(["sched"], {**DEAR_EVENTS, "sched.exclude_cpus": "", "sched.events_age": "10m",
+                                "sched.method": "ftrace"})
     service.wait_values(SWITCHES, cpu=str(ISOLATED))
     since = float(guest.output("date +%s.%N"))
     interrupts = interrupts_during(guest, ISOLATED, storm)

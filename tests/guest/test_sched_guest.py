@@ -19,6 +19,7 @@ def rows(client, pid):
 
 def test_the_sandboxed_worker_traces_with_only_the_capabilities_to_read_proc(guest, service):
     assert "CapPrm:\t0000000000080004" in guest.read(f"/proc/{service.children()['sched']}/status")
+    assert "BPF counts" in service.wait_state("sched")["detail"]
     assert "polling" not in service.wait_state("tasks")["detail"]
     wait_for(lambda: service.wait_values("sched_wait_p50_seconds")[0]["value"] > 0, "waits")
     with guest.spawn(["sleep", "600"], "alice") as sleeper, service.connect("alice") as alice:
@@ -77,7 +78,7 @@ def test_the_hosts_hidepid_reaches_into_the_sandbox(guest, service):
 
 
 def test_a_storm_is_throttled_until_it_ends(guest, service):
-    service.reload(["sched", "tasks"], {"sampling.period": "100ms", **DEAR_EVENTS})
+    service.reload(["sched", "tasks"], {"sampling.period": "100ms", "sched.method": "ftrace", **DEAR_EVENTS})
 
     def throttled():
         entries = find(service.call("snapshot", metrics=[SWITCHES]), SWITCHES)
@@ -94,12 +95,13 @@ def test_status_has_the_kernels_figure_for_the_buffers(guest, service):
     assert f"{kib / 1024:.1f} MiB of trace buffers" in service.wait_state("sched")["detail"]
 
 
-def test_a_cpu_that_is_isolated_later_is_no_longer_interrupted(guest, service):
+@pytest.mark.parametrize("method", ["bpf", pytest.param("ftrace", marks=pytest.mark.slow)])
+def test_a_cpu_that_is_isolated_later_is_no_longer_interrupted(guest, service, method):
     def reasons():
         snapshot = service.call("snapshot", metrics=[SWITCHES])
         return {entry.get("reason") for entry in find(snapshot, SWITCHES, cpu="1")}
 
-    service.reload(["sched", "tasks"], DEAR_EVENTS)
+    service.restart(["sched", "tasks"], {**DEAR_EVENTS, "sched.method": method})
     with guest.spawn(STORM):
         wait_for_rests(service)
         guest.run("""set -e; cd /sys/fs/cgroup; echo +cpuset >cgroup.subtree_control; mkdir quiet

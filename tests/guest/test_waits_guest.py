@@ -27,7 +27,7 @@ class Guest(Theatre):
         return self.daemon.connect(self.names[uid])
 
 
-@pytest.fixture(scope="module", params=["bpf", "ftrace"])
+@pytest.fixture(scope="module", params=["bpf", pytest.param("ftrace", marks=pytest.mark.slow)])
 def theatre(guest, service, request):
     """Only without its budget does ftrace see every wait in a storm."""
     budget = {"sched.overhead_budget": "off"} if request.param == "ftrace" else {}

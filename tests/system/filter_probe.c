@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/bpf.h>
 #include <linux/perf_event.h>
 #include <pthread.h>
 #include <sched.h>
@@ -38,6 +39,9 @@ static const struct {
 	{ "clone:thread", SYS_clone, { CLONE_SIGHAND | CLONE_THREAD } },
 	{ "clone:process", SYS_clone, { CLONE_SIGHAND } },
 	{ "clone:namespace", SYS_clone, { CLONE_SIGHAND | CLONE_THREAD | CLONE_NEWNET } },
+	{ "bpf:load", SYS_bpf, { BPF_PROG_LOAD, BAD, BAD } },
+	{ "bpf:map", SYS_bpf, { BPF_MAP_CREATE, BAD, BAD } },
+	{ "bpf:attach", SYS_bpf, { BPF_RAW_TRACEPOINT_OPEN, BAD, BAD } },
 	{ "prctl:dumpable", SYS_prctl, { PR_SET_DUMPABLE, BAD } },
 	{ "tgkill:other", SYS_tgkill, { BAD, BAD } },
 	{ "kill", SYS_kill, { 0x7fffffff, 0 } },
@@ -52,7 +56,6 @@ static const struct {
 	IOCTL("nvidia-control", _IOWR('F', 0x2a, char[32])),
 	CALL(accept4),
 	CALL(bind),
-	CALL(bpf),
 	CALL(clone3),
 	CALL(connect),
 	CALL(execve),

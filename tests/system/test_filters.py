@@ -4,6 +4,7 @@ import re
 import pytest
 from gpu_machine import put
 from harness import BUILD, ROOT, wait_for
+from sched_support import needs_bpf
 
 pytestmark = pytest.mark.release  # Sanitizers and coverage may open files for their reports.
 
@@ -56,3 +57,11 @@ def test_filter_refuses_all_but_what_the_process_needs(daemon, name):
 
 def test_filter_holds_for_a_thread_that_a_library_started_before_it(daemon):
     assert reached_kernel(daemon, "nvml", "thread") == reached_kernel(daemon, "nvml", "after")
+
+
+@needs_bpf
+def test_the_sched_worker_can_attach_its_programs_again_and_load_no_other(start_daemon):
+    daemon = start_daemon(["sched"], {"sched.method": "bpf"},
+                          env={"LD_PRELOAD": str(BUILD / "tests/system/filter_probe.so")})
+    assert {"bpf:load", "bpf:map"} <= reached_kernel(daemon, "sched", "before")
+    assert reached_kernel(daemon, "sched", "after") == EVERYONE | READS | {"bpf:attach"}

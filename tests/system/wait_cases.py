@@ -37,8 +37,9 @@ class Theatre:
         return float(self.shell("date +%s.%N"))
 
     @contextlib.contextmanager
-    def start(self, name, cpus=None, uids=(0, 0), variables=()):
+    def start(self, name, cpus=None, uids=None, variables=()):
         """Yields wait_stage's answer, while its processes still exist."""
+        uids = uids or [self.users[0]] * 2  # History keeps rows for each user, and root's may be many.
         with self.spawn(["env", *variables, self.program, name, *(cpus or self.cpus), *uids]) as read_line:
             yield json.loads(read_line())
 
@@ -74,7 +75,7 @@ class Theatre:
 def assert_ten_waits_behind_the_hog(theatre, scene):
     [row] = [row for row in theatre.rows(scene, pid=scene.victim) if row["by_pid"] == scene.hogs[0]]
     assert (row["name"], row["by_name"], row["cause"]) == ("victim", "hog", "cpu")
-    assert ROUNDS <= row["count"] <= ROUNDS + 2
+    assert ROUNDS <= row["count"] <= 2 * ROUNDS + 2  # the hog takes its CPU once more in each round
     assert 0.9 * ROUNDS * HOLD <= row["wait_seconds"] <= 1.1 * scene.wait
     assert 0.9 * HOLD <= row["longest_seconds"] <= row["wait_seconds"] - 0.9 * HOLD * (ROUNDS - 1)
     return row
@@ -82,6 +83,8 @@ def assert_ten_waits_behind_the_hog(theatre, scene):
 
 def test_long_waits_are_blamed_on_the_process_that_had_the_cpu(theatre):
     with theatre.play("block") as scene:
+        [task] = theatre.daemon.call("tasks", pid=scene.victim, **scene.window)["tasks"]
+        assert 0.9 * HOLD <= task["wait_p99_seconds"] <= task["longest_wait_seconds"] < scene.wait - 8 * HOLD
         row = assert_ten_waits_behind_the_hog(theatre, scene)
         assert row["workload"] and row["workload"] == row["by_workload"]
         assert total(theatre.rows(scene, pid=scene.victim)) == pytest.approx(scene.wait, rel=0.1)
@@ -148,3 +151,20 @@ def test_another_users_process_is_not_named(theatre):
                                               if "remainder" in row)
     assert row["pid"] == scene.victim and row["wait_seconds"] >= whole["wait_seconds"]
     assert [row[f"by_{field}"] for field in ("pid", "name", "uid", "workload")] == [None] * 4
+
+
+def test_status_names_the_method_and_a_pause_removes_its_hooks(theatre):
+    def links():
+        worker = theatre.daemon.children()["sched"]
+        return theatre.shell(f"ls -l /proc/{worker}/fd 2>&1 || :").replace("bpf_link", "bpf-link").count("bpf-link")
+
+    attached, detail = {"bpf": (2, "BPF counts every switch"),
+                        "ftrace": (0, "ftrace, since sched.method says so")}[theatre.method]
+    assert detail in theatre.daemon.wait_state("sched")["detail"] and links() == attached
+    with theatre.daemon.connect() as client:
+        client.call("pause", sources=["sched"], seconds=600)
+        theatre.daemon.wait_state("sched", "paused")
+        assert links() == 0
+    theatre.daemon.wait_state("sched")
+    assert links() == attached
+    theatre.daemon.wait_values("sched_wait_max_seconds")

@@ -72,14 +72,26 @@ static void wait_on(const int pipe_fds[2])
 	checked(read(pipe_fds[0], &(char){ 0 }, 1));
 }
 
-static double waited(void)
+static bool read_line(pid_t pid, const char *name, char ret[static 256])
 {
-	FILE *file = fopen("/proc/self/schedstat", "re");
-	char text[96];
+	FILE *file;
 
-	if (!file || !fgets(text, sizeof(text), file))
-		err(EXIT_FAILURE, "/proc/self/schedstat");
+	snprintf(ret, 256, "/proc/%d/%s", pid, name);
+	file = fopen(ret, "re");
+	if (!file)
+		return false;
+	if (!fgets(ret, 256, file))
+		err(EXIT_FAILURE, "cannot read %s", name);
 	fclose(file);
+	return true;
+}
+
+static double waited(pid_t pid)
+{
+	char text[256];
+
+	if (!read_line(pid, "schedstat", text))
+		err(EXIT_FAILURE, "cannot open schedstat");
 	return strtod(strchr(text, ' '), NULL) / 1e9;
 }
 
@@ -114,8 +126,6 @@ static pid_t cast(struct stage *stage, bool victim, int priority, part *play)
 	become(victim ? "victim" : "hog", victim ? stage->victim_uid : stage->hog_uid, stage->cpu, priority);
 	signal_to(stage->done);
 	play(stage);
-	if (victim)
-		stage->waits[index] = waited();
 	signal_to(stage->done);
 	for (;;)
 		pause();
@@ -125,6 +135,18 @@ static void await_parts(struct stage *stage, int count)
 {
 	while (count-- > 0)
 		wait_on(stage->done);
+}
+
+/* A victim can wait once more on its way to sleep. One that has ended has noted its own wait. */
+static void note_waits(struct stage *stage)
+{
+	char text[256];
+
+	for (int i = 0; i < stage->victim_count; i++) {
+		while (read_line(stage->victims[i], "stat", text) && !strstr(text, ") S "))
+			usleep(1000);
+		stage->waits[i] = stage->waits[i] ?: waited(stage->victims[i]);
+	}
 }
 
 static void be_woken(struct stage *stage)
@@ -153,24 +175,31 @@ static void play_block(struct stage *stage)
 	await_parts(stage, 2);
 }
 
-static void hold_and_move(struct stage *stage)
+static void be_moved(struct stage *stage)
 {
 	for (int round = 0; round < ROUNDS; round++) {
-		pin(stage->victims[0], stage->cpu);
 		usleep(HOLD_MS * 1000);
+		pin(0, stage->cpu);
 		signal_to(stage->there);
-		spin(CLOCK_MONOTONIC, HOLD_MS);
-		pin(stage->victims[0], stage->other_cpu);
-		spin(CLOCK_MONOTONIC, 1);
-		wait_on(stage->back);
+		while (sched_getcpu() == stage->cpu)
+			;
 	}
 }
 
-/* The same, but each ends on another CPU. */
+static void hold_and_move(struct stage *stage)
+{
+	for (int round = 0; round < ROUNDS; round++) {
+		wait_on(stage->there);
+		spin(CLOCK_MONOTONIC, HOLD_MS);
+		pin(stage->victims[0], stage->other_cpu);
+	}
+}
+
+/* Ten waits of 50 ms that each end on another CPU. */
 static void play_move(struct stage *stage)
 {
-	cast(stage, true, 1, be_woken);
 	cast(stage, false, 2, hold_and_move);
+	cast(stage, true, 1, be_moved);
 	await_parts(stage, 2);
 }
 
@@ -181,7 +210,7 @@ static void live_briefly(struct stage *stage)
 
 		if (pid == 0) {
 			prctl(PR_SET_NAME, "victim");
-			stage->waits[i] = waited();
+			stage->waits[i] = waited(getpid());
 			_exit(0);
 		}
 		stage->victims[stage->victim_count++] = pid;
@@ -222,19 +251,14 @@ static void play_crowd(struct stage *stage)
 	let_spin(stage, CROWD);
 }
 
-static void join_cgroup_and_spin(struct stage *stage)
-{
-	FILE *file = fopen(getenv("QUOTA_PROCS") ?: "", "we");
-
-	if (!file || fprintf(file, "%d\n", getpid()) < 0 || fclose(file) != 0)
-		err(EXIT_FAILURE, "cannot join the cgroup");
-	spin_when_told(stage);
-}
-
 /* A victim in the cgroup of the file $QUOTA_PROCS, and a hog that takes only the time which that leaves. */
 static void play_quota(struct stage *stage)
 {
-	cast(stage, true, 0, join_cgroup_and_spin);
+	pid_t victim = cast(stage, true, 0, spin_when_told);
+	FILE *file = fopen(getenv("QUOTA_PROCS") ?: "", "we");
+
+	if (!file || fprintf(file, "%d\n", victim) < 0 || fclose(file) != 0)
+		err(EXIT_FAILURE, "cannot join the cgroup");
 	cast(stage, false, -1, spin_when_told);
 	let_spin(stage, 2);
 }
@@ -304,6 +328,8 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < sizeof(scenes) / sizeof(scenes[0]); i++)
 		if (strcmp(argv[1], scenes[i].name) == 0)
 			scenes[i].play(stage);
+	if (strcmp(argv[1], "storm") != 0)
+		note_waits(stage);
 	report(stage);
 	while (getchar() != EOF)
 		;
