@@ -103,7 +103,8 @@ def test_a_full_table_of_threads_is_counted_and_loses_no_task_or_machine_figure(
                     "setpriv --bounding-set -bpf,-sys_admin"), "loading a BPF program is not permitted"),
 ], ids=["absent", "refused"])
 def test_without_bpf_auto_falls_back_and_says_why(start_daemon, prefix, reason):
-    assert f"ftrace, since {reason}" in start_host(start_daemon, prefix=prefix).daemon.state("sched")["detail"]
+    automatic = start_host(start_daemon, prefix=prefix).daemon
+    assert f"ftrace, since {reason}" in automatic.state("sched")["detail"]
     strict = start_daemon(["sched"], {"sched.method": "bpf"}, prefix=prefix)
     state = wait_for(lambda: (now := strict.state("sched"))["state"] in ("absent", "denied") and now)
     assert state["detail"] == reason

@@ -5,6 +5,7 @@ Each takes a fixture `theatre`, which is a Theatre.
 import contextlib
 import json
 import math
+import re
 
 import pytest
 from harness import wait_for
@@ -156,7 +157,7 @@ def test_another_users_process_is_not_named(theatre):
 def test_status_names_the_method_and_a_pause_removes_its_hooks(theatre):
     def links():
         worker = theatre.daemon.children()["sched"]
-        return theatre.shell(f"ls -l /proc/{worker}/fd 2>&1 || :").replace("bpf_link", "bpf-link").count("bpf-link")
+        return len(re.findall("bpf.link", theatre.shell(f"ls -l /proc/{worker}/fd 2>&1 || :")))
 
     attached, detail = {"bpf": (2, "BPF counts every switch"),
                         "ftrace": (0, "ftrace, since sched.method says so")}[theatre.method]
