@@ -13,7 +13,7 @@
 
 static const char usage[] =
 	"Usage: hwmonctl topology [OPTION...]\n"
-	"Shows sockets, nodes, memory channels, links, PCIe devices, GPUs and fabric ports.\n\n"
+	"Shows sockets, nodes, memory channels, links, PCIe devices, GPUs, NPUs and fabric ports.\n\n"
 	"  --cpus          also list each CPU\n"
 	"  --json          print the daemon's answer\n"
 	"  --csv           print one table, whose column 'list' tells the kinds apart\n";
@@ -34,6 +34,7 @@ static const struct section {
 	{ "stacks", "PCIE STACK|SOCKET|BUS|DEVICES", { "stack", "socket", "root_bus", "devices" } },
 	{ "pcie", "PCIE DEVICE|NODE|GT/S|LANES|DRIVER|NAME", { "id", "node", "max_speed", "max_width", "driver", "name" } },
 	{ "gpus", "GPU|DRIVER|CARD|RENDER|NAME", { "id", "driver", "card", "render", "name" } },
+	{ "npus", "NPU|DRIVER|NAME", { "id", "driver", "name" } },
 	{ "fabric", "FABRIC PORT|KIND|STATE|RATE|PCIE DEVICE|NODE|INTERFACE", { "id", "kind", "state", "rate", "pci", "node", "interface" } },
 }, cpu_section = { "cpus", "CPU|CORE|SOCKET|NODE|TYPE", { "id", "core", "socket", "node", "type" } };
 

@@ -203,6 +203,20 @@ def test_a_missing_switch_is_marked_and_not_drawn_over():
             if event["ph"] in "Xi"] == [("unfinished", 1, 0), ("lost", 9, None), ("switch", 9, 0)]
 
 
+def test_jobs_of_many_gpus_each_get_a_track_and_an_arrow():
+    steps = [{"type": f"gpu_job_{step}", "ns": ns + job, "job": job, "cpu": 0, "pid": 7, "name": "game",
+              "gpu": f"0000:{job:02x}:00.0", "queue": "gfx"}
+             for step, ns in (("submit", 1000), ("start", 3000), ("end", 8000)) for job in range(200)]
+    lines = [HEADER, *({"type": kind, "result": {}} for kind in ("hello", "describe")), sample(T0 + 1, 1),
+             {"type": "events", "result": {"base": T0, "events": steps}}, {"type": "end"}]
+    trace = parse_strictly(output(replay("trace", file="-", input=encode_lines(lines).decode())).encode())
+    jobs, submissions = ([event for event in trace["traceEvents"] if event.get("cat") == category]
+                         for category in ("gpu_job", "gpu_submit"))
+    assert len({job["tid"] for job in jobs}) == 200
+    assert {(job["name"], job["dur"], job["args"]["waited_us"]) for job in jobs} == {("game", 5, 2)}
+    assert [job["bind_id"] for job in jobs] == [submission["bind_id"] for submission in submissions]
+
+
 def test_a_copy_through_record_has_the_same_history_and_trace(tmp_path):
     copy = tmp_path / "copy"
     assert "4 samples" in replay("record", copy, "--events").stderr

@@ -105,6 +105,7 @@ def test_intel_npu_has_a_load_but_no_clock_while_it_sleeps(machine, start_daemon
     wait_for(lambda: npu_figures(daemon)["npu_busy_ratio"] == "reset")
     wait_for(lambda: npu_figures(daemon)["npu_frequency_hertz"] == 950e6)
     assert [(npu["id"], npu["driver"]) for npu in daemon.call("topology")["npus"]] == [(NPU, "intel_vpu")]
+    assert "intel_vpu" in daemon.ctl("topology").stdout
 
 
 def test_amd_npu_is_read_through_the_integrated_gpu(machine, start_daemon):

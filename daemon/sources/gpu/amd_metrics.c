@@ -28,7 +28,7 @@ struct layout {
 	uint8_t format, first_content, last_content;
 	struct field fields[AMD_VALUE_COUNT];
 	size_t throttle_status; /* indep_throttle_status */
-	size_t throttle_status_from_content;
+	unsigned throttle_status_from_content;
 	uint16_t power_counts[THROTTLE_COUNTS_MAX], thermal_counts[THROTTLE_COUNTS_MAX]; /* u32 residencies */
 	struct link_counts {
 		uint16_t offset, count;
