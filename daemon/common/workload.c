@@ -219,8 +219,8 @@ void workload_of(const char *cgroup, struct workload *ret)
 	ret->registry = REGISTRY_NONE;
 	ret->user = WORKLOAD_NO_USER;
 	ret->branch = true;
-	strcpy(ret->cgroup, "/");
-	strcpy(ret->name, "/");
+	memcpy(ret->cgroup, "/", sizeof("/"));
+	memcpy(ret->name, "/", sizeof("/"));
 	ret->id[0] = '\0';
 	for (int depth = 0; ret->branch && *cgroup == '/' && depth < WORKLOAD_DEPTH_MAX; depth++) {
 		size_t length = length_of_name(++cgroup);

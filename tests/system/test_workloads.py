@@ -143,12 +143,15 @@ def test_what_has_ended_keeps_its_last_second_for_its_owner_alone(machine, start
     daemon = start_daemon(["workloads"], {"history.directory": tmp_path / "history"}, sysroot=machine.root)
     since = daemon.call("workloads")["time"]
     with at_once(daemon):
-        machine.make(f"{job}/step_batch/slurm", machine.process())
+        machine.make(f"{job}/step_batch/slurm", machine.process(0, "slurmstepd"))
+        machine.make(f"{job}/step_batch/user/task_0", machine.process(0, "slurmstepd"))
+        machine.use(job, usage=800000)
         machine.make("/system.slice/blink.service")
         machine.use("/system.slice/blink.service", usage=300000, oom_kill=1)
         machine.remove("/system.slice/blink.service")
     blink = totals(daemon, since, "blink.service")
     assert (blink["cpu_seconds"], blink["oom_kills"], blink["ended"]) == (near(0.3), 1, True)
+    time.sleep(2)
     machine.make(f"{job}/step_batch/user/task_0", machine.process(ALICE))
     wait_for(lambda: "7" in rows(daemon), "the job")
     with at_once(daemon):
@@ -159,7 +162,7 @@ def test_what_has_ended_keeps_its_last_second_for_its_owner_alone(machine, start
     daemon.start()
     with daemon.public(ALICE) as alice, daemon.public(BOB) as bob:
         row = totals(daemon, since, "7", alice)
-        assert (row["uid"], row["cpu_seconds"], row["disk_write_bytes"]) == (ALICE, near(0.8), near(1e6))
+        assert (row["uid"], row["cpu_seconds"], row["disk_write_bytes"]) == (ALICE, near(1.6), near(1e6))
         answer = bob.call("workloads", since=since)
         assert "job_7" not in json.dumps(answer) and answer["others"]["cpu_seconds_per_second"] > 0
 

@@ -38,7 +38,7 @@ struct group *groups_touch(struct groups *groups, const char *cgroup)
 		free(group);
 		return NULL;
 	}
-	strcpy(group->cgroup, cgroup);
+	memcpy(group->cgroup, cgroup, strlen(cgroup) + 1);
 	group->uid = NAN;
 	return make_due(groups, group);
 }

@@ -233,7 +233,7 @@ static void divide_cpus(struct hardware *hardware, workload_row *rows, size_t co
 {
 	size_t cpus = hardware->cpu_count;
 	AUTO_FREE double *all = calloc(5 * cpus + 1, sizeof(*all));
-	struct readings readings;
+	struct readings readings = { 0 };
 
 	begin_column(rows, count, WORKLOAD_INSTRUCTIONS,
 	             total_of(hardware, "cpu_instructions_per_second", NULL));

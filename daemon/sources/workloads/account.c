@@ -42,6 +42,10 @@ static void find_owner(const struct tree *tree, struct node *node, const struct 
 
 		if (uid >= 0)
 			node->uid = (double)uid;
+		/* Slurm holds a job's extern step open with sleep(1). */
+		node->at_work |= job && uid == 0 &&
+		                 !process_is_called(tree->root_fd, members->elders[i], "slurmstepd") &&
+		                 !process_is_called(tree->root_fd, members->elders[i], "sleep");
 	}
 }
 
@@ -54,7 +58,6 @@ static void count_members(const struct tree *tree, struct node *node, int dir_fd
 	members_read(dir_fd, !node->branch, &members);
 	node->processes = (double)members.count;
 	node->counted_age = node->age;
-	node->times_at_work += members.at_work;
 	node->count_every = MIN(members.cost / COUNTED_EACH_SECOND, SWEEP_SECONDS);
 	find_owner(tree, node, &members);
 }

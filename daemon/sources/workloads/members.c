@@ -10,7 +10,7 @@
 #define CGROUP_COST 8  /* opening one takes as long as listing this many processes */
 #define COST_MAX 65536 /* a user can make any number of cgroups */
 
-static void count_own(int dir_fd, const char *name, struct members *members)
+static void count_own(int dir_fd, struct members *members)
 {
 	AUTO_CLOSE int fd = file_open(dir_fd, O_RDONLY, "cgroup.procs");
 	size_t count = 0;
@@ -25,16 +25,15 @@ static void count_own(int dir_fd, const char *name, struct members *members)
 			count++;
 	}
 	members->count += count;
-	members->at_work |= count > 0 && strcmp(name, "slurm") != 0 && strcmp(name, "task_special") != 0;
 	members->cost += count + CGROUP_COST;
 }
 
-static void count_all(int dir_fd, const char *name, int levels, struct members *members)
+static void count_all(int dir_fd, int levels, struct members *members)
 {
 	AUTO(closedir) DIR *dir = NULL;
 	struct stat status;
 
-	count_own(dir_fd, name, members);
+	count_own(dir_fd, members);
 	if (levels == 0 || fstat(dir_fd, &status) < 0 || status.st_nlink == 2)
 		return;
 	dir = file_list(dir_fd, ".");
@@ -44,14 +43,22 @@ static void count_all(int dir_fd, const char *name, int levels, struct members *
 		                            : -1;
 
 		if (fd >= 0)
-			count_all(fd, entry->d_name, levels - 1, members);
+			count_all(fd, levels - 1, members);
 	}
 }
 
 void members_read(int dir_fd, bool below, struct members *ret)
 {
 	*ret = (struct members){ 0 };
-	count_all(dir_fd, ".", below ? WORKLOAD_DEPTH_MAX : 0, ret);
+	count_all(dir_fd, below ? WORKLOAD_DEPTH_MAX : 0, ret);
+}
+
+bool process_is_called(int root_fd, pid_t pid, const char *name)
+{
+	char text[64];
+
+	return file_read_text(root_fd, text, sizeof(text), "proc/%d/comm", pid) > 0 &&
+	       strcmp(text, name) == 0;
 }
 
 long long process_status_number(int root_fd, pid_t pid, const char *key)

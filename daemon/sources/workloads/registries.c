@@ -87,11 +87,10 @@ static bool ask_podman(int root_fd, const char *list, struct workload *workload)
 /* Reads the arguments of a process that has this name, and of no other. Returns their size. */
 static size_t read_arguments(int root_fd, pid_t pid, const char *name, char ret[static ARGUMENTS_MAX])
 {
-	int size = file_read_text(root_fd, ret, ARGUMENTS_MAX, "proc/%d/comm", pid);
+	int size = process_is_called(root_fd, pid, name)
+	                   ? file_read_text(root_fd, ret, ARGUMENTS_MAX, "proc/%d/cmdline", pid)
+	                   : 0;
 
-	size = size > 0 && strcmp(ret, name) == 0
-	               ? file_read_text(root_fd, ret, ARGUMENTS_MAX, "proc/%d/cmdline", pid)
-	               : 0;
 	return size > 0 ? size : 0;
 }
 

@@ -52,11 +52,11 @@ static void send_row(const struct node *node, const double *amounts, struct rows
 		round->totals[i] = number_merge(MERGE_SUM, round->totals[i], amounts[i]);
 }
 
-/* Slurm makes a job's cgroup before any process of its owner exists, and a task is root's for an instant. */
+/* Slurm makes a job's cgroup before any process of its owner exists. What it uses until then is kept. */
 static bool awaits_owner(const struct node *node)
 {
 	return node->kind == KIND_JOB && node->present && !node->listed && node->user == WORKLOAD_NO_USER &&
-	       !(node->uid > 0) && node->times_at_work < 2 && node->age < OWNER_PATIENCE_SECONDS;
+	       !(node->uid > 0) && !node->at_work && node->age < OWNER_PATIENCE_SECONDS;
 }
 
 static void report(struct node *node, struct rows_round *round)

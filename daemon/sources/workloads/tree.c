@@ -47,7 +47,7 @@ static struct node *add(struct tree *tree, struct node *parent, const char *cgro
 		tree->refused++;
 		return NULL;
 	}
-	strcpy(node->cgroup, cgroup);
+	memcpy(node->cgroup, cgroup, strlen(cgroup) + 1);
 	node->cpu_fd = node->watch = -1;
 	node->reading =
 		(struct cgroup_reading){ .memory_bytes = NAN, .memory_limit_bytes = NAN, .cpu_limit = NAN };

@@ -27,7 +27,7 @@ struct node {
 	double before[CGROUP_COUNTER_COUNT];    /* the growth of the second before */
 	double owed[CGROUP_OOM_KILLS + 1];      /* never positive: by how much its children are ahead of it */
 	double processes, uid;
-	uint32_t times_at_work; /* as in struct members */
+	bool at_work; /* a job has more than its scheduler's helpers */
 
 	/* For rows.c */
 	bool listed, held_back;
