@@ -38,4 +38,6 @@ void view_platform(const struct frame *frame, struct area area);
 void view_gpu(const struct frame *frame, struct area area);
 void view_sched(const struct frame *frame, struct area area);
 void view_tasks(const struct frame *frame, struct area area);
+void view_workloads(const struct frame *frame, struct area area);
+void view_findings(const struct frame *frame, struct area area);
 void view_help(const struct frame *frame, struct area area);

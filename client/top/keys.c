@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "top/finding_list.h"
 #include "top/screen.h"
 #include "top/task_list.h"
 
@@ -59,6 +60,45 @@ static void travel(struct choices *choices, const struct model *model, int colum
 	choices->time = (cache_column_before(cache, from) + 1 + columns) * cache->step;
 }
 
+static void visit(struct choices *choices, struct json_object *finding)
+{
+	if (!(finding_moment(finding) > 0))
+		return;
+	choices->motion = MOTION_PAST;
+	choices->time = finding_moment(finding);
+	snprintf(choices->notice, sizeof(choices->notice), "%s", field_string(finding, "summary", ""));
+}
+
+static void visit_nearest(struct choices *choices, const struct model *model, int direction)
+{
+	double from = choices->motion == MOTION_PAST ? choices->time : model->cache->now;
+
+	snprintf(choices->notice, sizeof(choices->notice), "No %s finding in these minutes; - looks further.",
+	         direction < 0 ? "earlier" : "later");
+	visit(choices, finding_nearest(model, from, direction));
+}
+
+/* Enter, in the views that give it a meaning of their own. */
+static bool press_enter(struct choices *choices, const struct model *model)
+{
+	struct json_object *finding = field_at(finding_list_of(model), choices->cursor);
+
+	if (choices->help || (choices->view != VIEW_FINDINGS && choices->view != VIEW_WORKLOADS))
+		return false;
+	if (choices->view == VIEW_FINDINGS && finding) {
+		visit(choices, finding);
+		choices->view = VIEW_OVERVIEW;
+		to_top(choices);
+	} else if (choices->view == VIEW_WORKLOADS && *choices->workload) {
+		choices->waiter = choices->waiter == choices->selected.pid ? 0 : choices->selected.pid;
+	} else if (choices->view == VIEW_WORKLOADS) {
+		memcpy(choices->workload, choices->selected_workload, sizeof(choices->workload));
+		*choices->filter = '\0';
+		to_top(choices);
+	}
+	return true;
+}
+
 static bool press_time_key(struct choices *choices, const struct model *model, int key)
 {
 	if (key == ' ' || key == 'Z')
@@ -69,6 +109,8 @@ static bool press_time_key(struct choices *choices, const struct model *model, i
 		travel(choices, model, -LONG_STRIDE);
 	else if (key == PRESS_SHIFT_RIGHT || key == ']')
 		travel(choices, model, LONG_STRIDE);
+	else if (key == 'p' || key == 'n')
+		visit_nearest(choices, model, key == 'p' ? -1 : 1);
 	else if (key == '+' || key == '=' || key == '-')
 		zoom(choices, model, key == '-' ? 1 : -1);
 	else
@@ -155,6 +197,10 @@ static void back_out(struct choices *choices)
 {
 	if (*choices->filter)
 		*choices->filter = '\0';
+	else if (choices->view == VIEW_WORKLOADS && choices->waiter)
+		choices->waiter = 0;
+	else if (choices->view == VIEW_WORKLOADS && *choices->workload)
+		*choices->workload = '\0';
 	else if (choices->pid)
 		toggle_rows(choices, ROWS_PROCESSES);
 	else
@@ -184,7 +230,8 @@ int keys_press(struct choices *choices, const struct model *model, int key)
 		choices->prompt = PROMPT_NONE;
 		return key == 't' ? SIGTERM : key == 'K' ? SIGKILL : 0;
 	}
-	if (press_cursor_key(choices, key))
+	if (press_cursor_key(choices, key) ||
+	    (key == PRESS_ENTER && choices->prompt == PROMPT_NONE && press_enter(choices, model)))
 		return 0;
 	if (choices->prompt == PROMPT_FILTER)
 		edit_filter(choices, key);

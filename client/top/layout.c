@@ -9,10 +9,12 @@ static const struct {
 } views[VIEW_COUNT] = {
 	[VIEW_OVERVIEW] = { "overview", "Overview", "All", view_overview },
 	[VIEW_CPUS] = { "cpus", "CPUs", "CPUs", view_cpus },
-	[VIEW_PLATFORM] = { "platform", "Platform", "Platform", view_platform },
+	[VIEW_PLATFORM] = { "platform", "Platform", "Plat", view_platform },
 	[VIEW_GPU] = { "gpu", "GPU", "GPU", view_gpu },
 	[VIEW_SCHED] = { "scheduler", "Scheduler", "Sched", view_sched },
 	[VIEW_TASKS] = { "processes", "Processes", "Procs", view_tasks },
+	[VIEW_WORKLOADS] = { "workloads", "Workloads", "Work", view_workloads },
+	[VIEW_FINDINGS] = { "findings", "Findings", "Why", view_findings },
 };
 
 const char *view_name(enum view view)
@@ -23,10 +25,12 @@ const char *view_name(enum view view)
 /* Draws from the right, and takes the room off the line. */
 static void draw_tabs(const struct frame *frame, struct area line)
 {
-	int x = 0, needed = 0;
+	int x = 0, needed = 0, needed_short = (int)strlen(views[frame->choices->view].tab);
 
-	for (enum view view = 0; view < VIEW_COUNT; view++)
+	for (enum view view = 0; view < VIEW_COUNT; view++) {
 		needed += (int)strlen(views[view].tab) + 3;
+		needed_short += 3 + (view == frame->choices->view ? 0 : (int)strlen(views[view].short_tab));
+	}
 	if (line.width >= needed + 12)
 		x = area_printf(area_part(line, 0, 0, line.width - needed - 1, 1), 1, 0, INK_STRONG, "%.24s",
 		                field_string(frame->model->hello, "host", "hwmond")) +
@@ -37,13 +41,13 @@ static void draw_tabs(const struct frame *frame, struct area line)
 		} else if (line.width >= needed + 1) {
 			x = area_printf(line, x, 0, INK_KEY, " %d", view + 1);
 			x = area_printf(line, x, 0, INK_DIM, " %s", views[view].tab);
-		} else if (line.width >= 56) {
+		} else if (line.width > needed_short + 1) {
 			x = area_printf(line, x, 0, INK_KEY, " %d", view + 1);
 			x = area_printf(line, x, 0, INK_DIM, " %s", views[view].short_tab);
-		} else if (line.width >= 24) {
+		} else if (line.width >= 28) {
 			x = area_printf(line, x, 0, INK_KEY, " %d", view + 1);
 		}
-		x += view + 1 == frame->choices->view && line.width >= 25;
+		x += view + 1 == frame->choices->view && line.width >= 29;
 	}
 }
 
@@ -92,7 +96,8 @@ static void draw_tier(const struct frame *frame, struct area *line)
 	const char *tier = field_string(frame->model->hello, "tier", "no");
 	char text[128];
 
-	if (strcmp(tier, "public") != 0 || frame->model->replay)
+	if (strcmp(tier, "public") != 0 || frame->model->replay ||
+	    field_is_true(frame->model->hello, "container"))
 		snprintf(text, sizeof(text), "%.16s tier", tier);
 	else if (line->width >= 120)
 		snprintf(text, sizeof(text), "public tier: join group %.32s for more",
@@ -117,12 +122,15 @@ static void draw_hints(const struct frame *frame, struct area line)
 		{ "q", "quit", ALL },
 		{ "m", "metric", 1 << VIEW_CPUS },
 		{ "g", "next GPU", 1 << VIEW_GPU },
+		{ "Enter", "open", 1 << VIEW_WORKLOADS },
+		{ "Esc", "back", 1 << VIEW_WORKLOADS },
+		{ "Enter", "go there", 1 << VIEW_FINDINGS },
 		{ "Space", "freeze", ALL },
 		{ "◀▶", "history", ALL },
 		{ "+-", "zoom", ALL },
 		{ "▲▼", "scroll", 1 << VIEW_CPUS | 1 << VIEW_PLATFORM | 1 << VIEW_GPU },
-		{ "/", "filter", LISTS | 1 << VIEW_SCHED },
-		{ "F6", "sort", LISTS },
+		{ "/", "filter", LISTS | 1 << VIEW_SCHED | 1 << VIEW_WORKLOADS },
+		{ "F6", "sort", LISTS | 1 << VIEW_WORKLOADS },
 		{ "H", "threads", LISTS },
 		{ "c", "cgroups", LISTS },
 		{ "t", "tree", LISTS },
@@ -175,6 +183,7 @@ void layout_draw(struct canvas *canvas, const struct model *model, struct choice
 	else if (cache->now > 0)
 		frame.last = cache_column_before(cache, cache->now);
 	choices->selected = (struct target){ 0 };
+	*choices->selected_workload = '\0';
 	draw_header(&frame, area_take_top(&area, 1));
 	draw_footer(&frame, area_take_bottom(&area, 1));
 	draw_state(&frame, area_take_top(&area, 1));

@@ -12,7 +12,8 @@
 static const char usage[] = "Usage: hwmonctl top [OPTION...]\n"
 			    "Watch the whole machine. F1 lists the keys.\n\n"
 			    "  -d, --delay DURATION  time between samples (default 1s)\n"
-			    "  -v, --view VIEW       overview, cpus, platform, gpu, scheduler or processes\n"
+			    "  -v, --view VIEW       overview, cpus, platform, gpu, scheduler, processes,\n"
+			    "                        workloads or findings\n"
 			    "  -s, --sort KEY        cpu, wait, switches, preempted, rss, gpu, pid or name\n"
 			    "  -F, --filter TEXT     only tasks with this name, cgroup, user or pid\n"
 			    "  -p, --pid PID         only the threads of this process\n"
@@ -29,7 +30,9 @@ static int parse_view(const char *text, enum view *ret)
 	for (*ret = 0; *ret < VIEW_COUNT; ++*ret)
 		if (strcmp(view_name(*ret), text) == 0)
 			return 0;
-	return report(EXIT_USAGE, "--view: '%s' is not overview, cpus, platform, gpu, scheduler or processes",
+	return report(EXIT_USAGE,
+	              "--view: '%s' is not overview, cpus, platform, gpu, scheduler, processes, workloads or "
+	              "findings",
 	              text);
 }
 
@@ -118,7 +121,8 @@ static bool read_keys(struct screen *screen, struct refresh *refresh, struct cho
 		int number;
 
 		/* A key that was typed ahead acts on what the keys before it selected. */
-		if (pressed && (key == PRESS_ENTER || key == 'k' || key == PRESS_F0 + 9))
+		if (pressed &&
+		    (key == PRESS_ENTER || key == 'p' || key == 'n' || key == 'k' || key == PRESS_F0 + 9))
 			draw(screen, refresh, choices);
 		number = keys_press(choices, &refresh->model, key);
 		if (number)

@@ -7,12 +7,15 @@
 #include "base/field.h"
 
 #define FILTER_MAX 64
+#define WORKLOAD_NAME_MAX 512
 #define TASK_LISTS 2
 
 struct model {
 	struct json_object *hello, *status, *topology;
 	struct json_object *tasks[TASK_LISTS]; /* replies to the view's queries; NULL if they failed */
 	char tasks_problem[256];
+	struct json_object *report, *incidents; /* of the minutes around the moment shown; may be NULL */
+	char report_problem[256];
 	struct series_cache *cache;
 	double interval;   /* between samples */
 	char problem[640]; /* why the data is not fresh, or empty */
@@ -26,6 +29,8 @@ enum view {
 	VIEW_GPU,
 	VIEW_SCHED,
 	VIEW_TASKS,
+	VIEW_WORKLOADS,
+	VIEW_FINDINGS,
 	VIEW_COUNT,
 };
 
@@ -34,6 +39,8 @@ enum rows {
 	ROWS_THREADS,
 	ROWS_CGROUPS,
 	ROWS_TREE,
+	ROWS_WORKLOADS,
+	ROWS_WAITS,
 };
 
 enum sort {
@@ -77,6 +84,8 @@ struct choices {
 	bool reverse, own_only;
 	pid_t pid; /* only this process's threads, unless 0 */
 	char filter[FILTER_MAX];
+	char workload[WORKLOAD_NAME_MAX]; /* the one that the workloads view has opened, or empty */
+	pid_t waiter;                     /* and in it, only this process's waits, unless 0 */
 	enum prompt prompt;
 	struct target target; /* of PROMPT_SIGNAL */
 	char notice[160];     /* shown until the next key */
@@ -87,4 +96,5 @@ struct choices {
 	/* Drawing cuts these to what there is, and names the selected row. */
 	int cursor, scroll, page;
 	struct target selected;
+	char selected_workload[WORKLOAD_NAME_MAX];
 };

@@ -164,6 +164,25 @@ static void build_pcie(const struct frame *frame, struct panel *panel)
 	add_instances(frame, panel, RESOURCE_PCIE, "stack ", LIMIT(PCIE));
 }
 
+static void build_fabric(const struct frame *frame, struct panel *panel)
+{
+	panel_start(frame, panel, "Fabric", HUE_LINK, PICK("fabric_bytes_per_second"));
+	add_note(panel, "busiest ", frame_read(frame, resources[RESOURCE_FABRIC].load), UNITS_RATIO, "");
+	add_instances(frame, panel, RESOURCE_FABRIC, "", LIMIT(FABRIC));
+	panel_add(frame, panel, "errors", PICK("fabric_errors_per_second"), 0);
+	panel_add(frame, panel, "send waits", PICK("fabric_transmit_waits_per_second"), 0);
+	panel_add(frame, panel, "congestion", PICK("fabric_congestion_notices_per_second"), 0);
+}
+
+static void build_npu(const struct frame *frame, struct panel *panel)
+{
+	panel_start(frame, panel, "NPU", HUE_GPU, PICK("npu_busy_ratio", FOLD_MEAN));
+	panel->plot.limit = LIMIT(NPU);
+	add_note(panel, "", READ(frame, "npu_frequency_hertz", FOLD_MAX), UNITS_HERTZ, "");
+	add_instances(frame, panel, RESOURCE_NPU, "", LIMIT(NPU));
+	panel_add(frame, panel, "memory", PICK("npu_memory_used_bytes"), 0);
+}
+
 static void build_gpu(const struct frame *frame, struct panel *panel)
 {
 	static const char *const classes[] = { "compute", "render", "video", "copy" };
@@ -220,6 +239,7 @@ bool panel_build(const struct frame *frame, enum panel_kind kind, struct panel *
 		[PANEL_CPU] = build_cpu,   [PANEL_MEMORY] = build_memory, [PANEL_SCHED] = build_sched,
 		[PANEL_DRAM] = build_dram, [PANEL_LINKS] = build_links,   [PANEL_PCIE] = build_pcie,
 		[PANEL_GPU] = build_gpu,   [PANEL_POWER] = build_power,   [PANEL_IO] = build_io,
+		[PANEL_NPU] = build_npu,   [PANEL_FABRIC] = build_fabric,
 	};
 
 	builders[kind](frame, ret);

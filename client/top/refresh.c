@@ -64,11 +64,22 @@ static const struct need {
 	{ "gpu_power_limit_watts", OVERVIEW | GPU },
 	{ "gpu_engine_busy_ratio", OVERVIEW, GPU },
 	{ "gpu_frequency_*", OVERVIEW, GPU },
-	{ "gpu_memory_[ut]*", OVERVIEW, GPU },
+	{ "gpu_memory_[ut]*_bytes", OVERVIEW, GPU },
 	{ "gpu_memory_b*", 0, GPU },
 	{ "gpu_t*", 0, GPU },
 	{ "gpu_context_switches_per_second", 0, GPU },
 	{ "gpu_oa_value", GPU },
+	/* Like those of OA below, these are read only while someone watches. */
+	{ "gpu_block_busy_ratio", 0, GPU },
+	{ "gpu_pipe_active_ratio", 0, GPU },
+	{ "gpu_memory_utilization_ratio", 0, GPU },
+	{ "gpu_instance_*", GPU },
+	{ "gpu_[lp][ic]*_bytes_per_second", 0, GPU },
+	{ "gpu_job_wait_seconds_per_second", 0, GPU },
+	{ "gpu_*errors", GPU },
+	{ "npu_*", 0, OVERVIEW | GPU },
+	{ "fabric_bytes_per_second", 0, OVERVIEW | PLATFORM },
+	{ "fabric_[cet]*", PLATFORM },
 	/* A subscription to OA metrics opens the stream and keeps the GPU awake, so only its own view has
 	   one. */
 	{ "gpu_eu_*", 0, GPU },
@@ -157,6 +168,7 @@ static int greet(struct refresh *refresh)
 		return r;
 	refresh->generation = session_generation(refresh->session);
 	refresh->loaded = VIEW_COUNT;
+	refresh->report = (struct report_refresh){ 0 };
 	json_object_put(TAKE(refresh->model.status));
 	renew_status(refresh);
 	return 0;
@@ -202,6 +214,8 @@ void refresh_release(struct refresh *refresh)
 	json_object_put(refresh->model.hello);
 	json_object_put(refresh->model.status);
 	json_object_put(refresh->model.topology);
+	json_object_put(refresh->model.report);
+	json_object_put(refresh->model.incidents);
 	for (int i = 0; i < TASK_LISTS; i++) {
 		json_object_put(refresh->model.tasks[i]);
 		free(refresh->asked[i]);
@@ -368,16 +382,21 @@ static void update_tasks(struct refresh *refresh, const struct choices *choices,
 			query.limit = TASK_ROWS_MAX;
 		}
 		params = task_query_params(&query);
-		if (choices->motion == MOTION_PAST)
+		if (query.rows == ROWS_WAITS) {
+			double until = choices->motion == MOTION_PAST ? choices->time : time;
+
+			window_add_to(params, (struct window){ until - WAITS_SECONDS, until });
+		} else if (choices->motion == MOTION_PAST) {
 			field_set_number(params, "time", choices->time);
+		}
 		if (time == refresh->tasks_time && refresh->asked[i] &&
 		    strcmp(refresh->asked[i], field_encode(params)) == 0)
 			continue;
 		free(refresh->asked[i]);
 		refresh->asked[i] = must(strdup(field_encode(params)));
 		json_object_put(TAKE(model->tasks[i]));
-		if (query.limit > 0 &&
-		    session_call(refresh->session, "tasks", TAKE(params), &model->tasks[i]) < 0)
+		if (query.limit > 0 && session_call(refresh->session, task_query_table(&query), TAKE(params),
+		                                    &model->tasks[i]) < 0)
 			snprintf(model->tasks_problem, sizeof(model->tasks_problem), "%s",
 			         session_error(refresh->session));
 	}
@@ -400,4 +419,6 @@ void refresh_update(struct refresh *refresh, struct choices *choices, int width,
 		subscribe(refresh, needs_of(choices->view, false));
 	if (refresh->model.connected)
 		update_tasks(refresh, choices, height);
+	if (refresh->model.connected)
+		report_refresh_update(&refresh->report, refresh->session, &refresh->model, choices, width);
 }

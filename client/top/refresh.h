@@ -2,7 +2,7 @@
 #pragma once
 
 #include "session/session.h"
-#include "top/model.h"
+#include "top/report_refresh.h"
 
 struct refresh {
 	struct session *session;
@@ -20,6 +20,7 @@ struct refresh {
 	char *asked[TASK_LISTS];
 	size_t interfaces; /* series, when the topology was fetched */
 	double tasks_time, status_time;
+	struct report_refresh report;
 };
 
 /* Makes first contact. `placed` says that --at set the clock of a recording. Returns 0 or a negative errno,

@@ -11,15 +11,16 @@
 
 static const struct {
 	const char *name, *field;
+	const char *workload_field; /* NULL where workloads have no such figure */
 } sorts[SORT_COUNT] = {
-	[SORT_CPU] = { "cpu", "cpu_seconds_per_second" },
-	[SORT_WAIT] = { "wait", "wait_seconds_per_second" },
+	[SORT_CPU] = { "cpu", "cpu_seconds_per_second", "cpu_seconds_per_second" },
+	[SORT_WAIT] = { "wait", "wait_seconds_per_second", "wait_seconds_per_second" },
 	[SORT_SWITCHES] = { "switches", "switches_per_second" },
 	[SORT_PREEMPTED] = { "preempted", "preempted_per_second" },
-	[SORT_RSS] = { "rss", "rss_bytes" },
-	[SORT_GPU] = { "gpu", "gpu_busy_ratio" },
+	[SORT_RSS] = { "rss", "rss_bytes", "memory_bytes" },
+	[SORT_GPU] = { "gpu", "gpu_busy_ratio", "gpu_seconds_per_second" },
 	[SORT_PID] = { "pid", "pid" },
-	[SORT_NAME] = { "name", "name" },
+	[SORT_NAME] = { "name", "name", "name" },
 };
 
 const char *sort_name(enum sort sort)
@@ -27,15 +28,27 @@ const char *sort_name(enum sort sort)
 	return sorts[sort].name;
 }
 
-const char *sort_field(enum sort sort)
+const char *task_query_sort_field(const struct task_query *query)
 {
-	return sorts[sort].field;
+	if (query->rows == ROWS_WAITS)
+		return "wait_seconds";
+	if (query->rows == ROWS_WORKLOADS)
+		return sorts[query->sort].workload_field ?: sorts[SORT_CPU].workload_field;
+	return sorts[query->sort].field;
+}
+
+const char *task_query_table(const struct task_query *query)
+{
+	return query->rows == ROWS_WAITS ? "waits" : query->rows == ROWS_WORKLOADS ? "workloads" : "tasks";
 }
 
 struct task_query task_query_of(const struct choices *choices, int index, int height)
 {
 	struct task_query query = { .filter = choices->filter, .own_only = choices->own_only };
+	bool workloads = choices->view == VIEW_WORKLOADS;
 
+	if (workloads && *choices->workload)
+		query.workload = choices->workload;
 	if (choices->view == VIEW_SCHED) {
 		query.rows = ROWS_THREADS;
 		query.sort = index == 0 ? SORT_WAIT : SORT_PREEMPTED;
@@ -43,16 +56,24 @@ struct task_query task_query_of(const struct choices *choices, int index, int he
 	} else if (choices->view == VIEW_GPU && index == 0) {
 		query.sort = SORT_GPU;
 		query.limit = height;
-	} else if ((choices->view == VIEW_OVERVIEW || choices->view == VIEW_TASKS) && index == 0) {
-		query.rows = choices->rows;
+	} else if (workloads && query.workload && index == 1) {
+		query = (struct task_query){ ROWS_WAITS,
+			                     SORT_WAIT,
+			                     .pid = choices->waiter,
+			                     .filter = "",
+			                     .workload = query.workload,
+			                     .limit = height };
+	} else if ((choices->view == VIEW_OVERVIEW || choices->view == VIEW_TASKS || workloads) &&
+	           index == 0) {
+		query.rows = !workloads ? choices->rows : query.workload ? ROWS_PROCESSES : ROWS_WORKLOADS;
 		query.sort = choices->sort;
 		query.reverse = choices->reverse;
-		query.pid = choices->pid;
+		query.pid = workloads ? 0 : choices->pid;
 		/* Whole screens, so that moving the cursor seldom asks for more. */
 		query.limit = MIN(roundup(choices->cursor + height / 2, MAX(height, 1)), TASK_ROWS_MAX);
 	}
-	/* The history keeps processes only, without their cgroups and parents. */
-	if (choices->motion == MOTION_PAST)
+	/* The history keeps processes only, and too few of them for a tree or for sums by cgroup. */
+	if (choices->motion == MOTION_PAST && !workloads)
 		query.rows = ROWS_PROCESSES;
 	return query;
 }
@@ -61,13 +82,15 @@ struct json_object *task_query_params(const struct task_query *query)
 {
 	bool all = query->reverse || query->own_only || (query->filter && *query->filter) ||
 	           query->rows == ROWS_CGROUPS || query->rows == ROWS_TREE;
-	struct json_object *params = field_set_string(NULL, "sort", sort_name(query->sort));
+	struct json_object *params = field_set_string(NULL, "sort", task_query_sort_field(query));
 
 	field_set_number(params, "limit", all ? TASK_ROWS_MAX : query->limit);
 	if (query->rows == ROWS_THREADS)
 		field_set_bool(params, "threads", true);
 	if (query->pid)
 		field_set_number(params, "pid", query->pid);
+	if (query->workload)
+		field_set_string(params, "workload", query->workload);
 	return params;
 }
 
@@ -118,6 +141,7 @@ static bool wanted(const struct model *model, struct json_object *task, const st
 	snprintf(pid, sizeof(pid), "%lld", (long long)field_integer(task, "pid", 0));
 	return strcasestr(field_string(task, "name", ""), query->filter) ||
 	       strcasestr(field_string(task, "cgroup", ""), query->filter) ||
+	       strcasestr(field_string(task, "workload", ""), query->filter) ||
 	       strcmp(task_user(model, task), query->filter) == 0 || strcmp(pid, query->filter) == 0;
 }
 
@@ -187,9 +211,11 @@ static void arrange_tree(struct task_list *list)
 		                 must(calloc(list->count + 1, sizeof(*from))) };
 	int *parents = links + 2 * list->count;
 
+	/* Short processes that have ended have no pid. */
 	for (int i = 0; i < list->count; i++)
-		field_set(places, field_encode(field_get(from[i].task, "pid")),
-		          must(json_object_new_int(i + 1)));
+		if (field_get(from[i].task, "pid"))
+			field_set(places, field_encode(field_get(from[i].task, "pid")),
+			          must(json_object_new_int(i + 1)));
 	for (int i = list->count - 1; i >= 0; i--) {
 		parents[i] =
 			(int)field_integer(places, field_encode(field_get(from[i].task, "parent_pid")), 0);
@@ -209,7 +235,7 @@ static void arrange_tree(struct task_list *list)
 struct task_list task_list_build(const struct model *model, struct json_object *reply,
                                  const struct task_query *query)
 {
-	struct json_object *tasks = field_array(reply, "tasks");
+	struct json_object *tasks = field_array(reply, task_query_table(query));
 	size_t count = MIN(field_count(tasks), TASK_ROWS_MAX);
 	struct task_list list = { must(calloc(count + 1, sizeof(*list.rows))) };
 	AUTO_JSON struct json_object *groups = must(json_object_new_object());
@@ -225,9 +251,9 @@ struct task_list task_list_build(const struct model *model, struct json_object *
 			list.rows[list.count++] = (struct task_row){ json_object_get(task), .depth = (int)i };
 	}
 	for (int i = 0; i < list.count; i++) {
-		double value = fmax(field_number(list.rows[i].task, sort_field(query->sort)), -1);
+		double value = fmax(field_number(list.rows[i].task, task_query_sort_field(query)), -1);
 
-		list.rows[i].key = query->sort == SORT_PID ? value : -value;
+		list.rows[i].key = query->sort == SORT_PID && query->rows != ROWS_WORKLOADS ? value : -value;
 	}
 	qsort_r(list.rows, list.count, sizeof(*list.rows), compare_rows, (void *)query);
 	for (int i = 0; i < list.count; i++)

@@ -1,18 +1,20 @@
-/* The rows of a `tasks` reply, filtered, grouped and sorted. */
+/* The rows of a reply to `tasks`, `workloads` or `waits`, filtered, grouped and sorted. */
 #pragma once
 
 #include "top/model.h"
 
 #define TASK_ROWS_MAX 20000 /* the protocol's limit */
+#define WAITS_SECONDS 10    /* over which waits are summed */
 
 struct task_query {
 	enum rows rows;
 	enum sort sort;
 	bool reverse, own_only;
 	pid_t pid;
-	const char *filter; /* NULL or empty for none */
-	const char *gpu;    /* only the users of this one */
-	int limit;          /* rows that will be shown; 0 if the view has no such list */
+	const char *filter;   /* NULL or empty for none */
+	const char *gpu;      /* only the users of this one */
+	const char *workload; /* only what belongs to this one; optional */
+	int limit;            /* rows that will be shown; 0 if the view has no such list */
 };
 
 struct task_row {
@@ -28,11 +30,13 @@ struct task_list {
 
 /* What the view needs as model.tasks[index] on a screen of this height. */
 struct task_query task_query_of(const struct choices *choices, int index, int height);
-/* The parameters of `tasks`. They ask for no more rows than needed, where the daemon's order is ours. */
+const char *task_query_table(const struct task_query *query);
+/* The method's parameters. They ask for no more rows than needed, where the daemon's order is ours. */
 struct json_object *task_query_params(const struct task_query *query);
-/* The name of a sort order in the protocol, and the field that it compares. */
+/* The field that the query's order compares. */
+const char *task_query_sort_field(const struct task_query *query);
+/* The name of an order in --sort. */
 const char *sort_name(enum sort sort);
-const char *sort_field(enum sort sort);
 
 struct task_list task_list_build(const struct model *model, struct json_object *reply,
                                  const struct task_query *query);

@@ -1,9 +1,10 @@
 #include "top/task_table.h"
 
+#include "analysis/party.h"
 #include "top/task_list.h"
 
 #define NAME_WIDTH 16
-#define COLUMNS_MAX 20
+#define COLUMNS_MAX 24
 
 enum shape {
 	SHAPE_NUMBER,
@@ -15,6 +16,7 @@ enum shape {
 	SHAPE_USER,
 	SHAPE_NAME,
 	SHAPE_ENGINES,
+	SHAPE_HOLDER,
 };
 
 enum {
@@ -23,23 +25,39 @@ enum {
 	PROCESSES,
 	USER,
 	NAME,
+	KIND,
 	STATE,
 	NICE,
 	THREADS,
 	CPU,
 	CPU_METER,
 	WAIT,
+	THROTTLED,
+	WAITED,
+	LONGEST,
+	WAITS,
 	SWITCHES,
 	PREEMPTED,
 	RSS,
+	MEMORY,
+	MEMORY_LIMIT,
+	MEMORY_STALL,
+	KILLS,
+	DISK_READ,
+	DISK_WRITE,
+	IO_STALL,
+	DRAM,
 	TIME,
 	GPU,
+	GPU_SUM,
 	GPU_METER,
 	GPU_MEMORY,
 	ENGINES,
 	AFFINITY,
 	CPUS,
+	WORKLOAD,
 	CGROUP,
+	HOLDER,
 	END
 };
 
@@ -54,23 +72,39 @@ static const struct column {
 	[PROCESSES] = { "PROCS", "processes", 5, SHAPE_ID },
 	[USER] = { "USER", "uid", 8, SHAPE_USER },
 	[NAME] = { "NAME", "name", NAME_WIDTH, SHAPE_NAME },
+	[KIND] = { "KIND", "kind", 9, SHAPE_TEXT },
 	[STATE] = { "S", "state", 1, SHAPE_TEXT },
 	[NICE] = { "NI", "nice", 3, SHAPE_ID },
 	[THREADS] = { "THR", "threads", 4, SHAPE_ID },
 	[CPU] = { "CPU%", "cpu_seconds_per_second", 6, SHAPE_PERCENT },
 	[CPU_METER] = { "", "cpu_seconds_per_second", 10, SHAPE_METER },
 	[WAIT] = { "WAIT%", "wait_seconds_per_second", 6, SHAPE_PERCENT },
+	[THROTTLED] = { "QUOTA%", "throttled_seconds_per_second", 7, SHAPE_PERCENT },
+	[WAITED] = { "WAITED", "wait_seconds", 8, SHAPE_NUMBER },
+	[LONGEST] = { "LONGEST", "longest_seconds", 8, SHAPE_NUMBER },
+	[WAITS] = { "TIMES", "count", 6, SHAPE_NUMBER },
 	[SWITCHES] = { "SWITCH", "switches_per_second", 8, SHAPE_NUMBER },
 	[PREEMPTED] = { "PREEMPT", "preempted_per_second", 8, SHAPE_NUMBER },
 	[RSS] = { "RSS", "rss_bytes", 9, SHAPE_NUMBER },
+	[MEMORY] = { "MEMORY", "memory_bytes", 9, SHAPE_NUMBER },
+	[MEMORY_LIMIT] = { "LIMIT", "memory_limit_bytes", 9, SHAPE_NUMBER },
+	[MEMORY_STALL] = { "MEMSTALL%", "memory_stall_ratio", 9, SHAPE_PERCENT },
+	[KILLS] = { "OOM", "oom_kills", 3, SHAPE_NUMBER },
+	[DISK_READ] = { "READ", "disk_read_bytes_per_second", 9, SHAPE_NUMBER },
+	[DISK_WRITE] = { "WRITE", "disk_write_bytes_per_second", 9, SHAPE_NUMBER },
+	[IO_STALL] = { "IOSTALL%", "io_stall_ratio", 8, SHAPE_PERCENT },
+	[DRAM] = { "DRAM", "dram_bytes_per_second", 10, SHAPE_NUMBER },
 	[TIME] = { "TIME", "cpu_seconds", 8, SHAPE_NUMBER },
 	[GPU] = { "GPU%", "gpu_busy_ratio", 5, SHAPE_PERCENT },
+	[GPU_SUM] = { "GPU%", "gpu_seconds_per_second", 5, SHAPE_PERCENT },
 	[GPU_METER] = { "", "gpu_busy_ratio", 10, SHAPE_METER },
 	[GPU_MEMORY] = { "GPU MEM", "gpu_memory_bytes", 9, SHAPE_NUMBER },
 	[ENGINES] = { "ENGINES", "gpus", 24, SHAPE_ENGINES },
 	[AFFINITY] = { "AFFINITY", "affinity", 13, SHAPE_TEXT },
 	[CPUS] = { "RAN ON", "cpus", 12, SHAPE_TEXT },
+	[WORKLOAD] = { "WORKLOAD", "workload", 20, SHAPE_TEXT },
 	[CGROUP] = { "CGROUP", "cgroup", 24, SHAPE_PATH },
+	[HOLDER] = { "BEHIND", "cause", 14, SHAPE_HOLDER },
 };
 
 /* The columns of each layout, the most needed first. */
@@ -79,10 +113,16 @@ static const struct layout {
 	enum ink hue;
 	int wanted[COLUMNS_MAX + 1];
 } layouts[] = {
-	[TASKS_GENERAL] = { NULL, HUE_CPU, { CPU,     TID,        PID,       PROCESSES, RSS,
-	                                     WAIT,    USER,       GPU,       SWITCHES,  STATE,
-	                                     THREADS, PREEMPTED,  CPU_METER, TIME,      CGROUP,
-	                                     NICE,    GPU_MEMORY, AFFINITY,  CPUS,      END } },
+	[TASKS_GENERAL] = { NULL, HUE_CPU, { CPU,       TID,  PID,       PROCESSES,  RSS,      WAIT,
+	                                     USER,      GPU,  SWITCHES,  STATE,      THREADS,  PREEMPTED,
+	                                     CPU_METER, TIME, CGROUP,    NICE,       WORKLOAD, GPU_MEMORY,
+	                                     AFFINITY,  CPUS, DISK_READ, DISK_WRITE, END } },
+	[TASKS_WORKLOADS] = { NULL,
+	                      HUE_CPU,
+	                      { CPU, WAIT, MEMORY, THROTTLED, KIND, IO_STALL, GPU_SUM, DISK_WRITE, DISK_READ,
+	                        MEMORY_STALL, MEMORY_LIMIT, PROCESSES, USER, KILLS, DRAM, GPU_MEMORY,
+	                        CPU_METER, END } },
+	[TASKS_WAITS] = { "Waits for a CPU", HUE_SCHED, { WAITED, HOLDER, PID, LONGEST, WAITS, END } },
 	[TASKS_WAITING] = { "Who waits",
 	                    HUE_SCHED,
 	                    { WAIT, TID, CPU, AFFINITY, CPUS, PID, USER, SWITCHES, END } },
@@ -121,13 +161,16 @@ static void offer(struct table *table, int index, int *room)
 
 static void choose_columns(struct table *table, const struct layout *layout, int room)
 {
-	bool long_names = table->query.rows == ROWS_CGROUPS || table->query.rows == ROWS_TREE;
+	bool long_names = table->query.rows == ROWS_CGROUPS || table->query.rows == ROWS_TREE ||
+	                  table->query.rows == ROWS_WORKLOADS;
 
-	table->widths[NAME] = long_names ? MAX(room / 3, NAME_WIDTH) : MIN(room / 3, NAME_WIDTH);
+	table->widths[NAME] = long_names
+	                              ? MAX(room / (table->query.rows == ROWS_WORKLOADS ? 6 : 3), NAME_WIDTH)
+	                              : MIN(room / 3, NAME_WIDTH);
 	room -= table->widths[NAME];
 	for (int index = 0; index < END; index++)
 		if (columns[index].shape != SHAPE_METER &&
-		    strcmp(columns[index].field, sort_field(table->query.sort)) == 0)
+		    strcmp(columns[index].field, task_query_sort_field(&table->query)) == 0)
 			offer(table, index, &room);
 	for (const int *index = layout->wanted; *index != END; index++)
 		offer(table, *index, &room);
@@ -156,8 +199,32 @@ static void draw_engines(const struct table *table, struct area cell, struct jso
 	}
 }
 
+static void draw_holder(struct area cell, struct json_object *wait)
+{
+	struct party holder = { row_text(wait, "by_workload"), .name = row_text(wait, "by_name"),
+		                .pid = (pid_t)fmin(row_amount(wait, "by_pid"), INT32_MAX) };
+
+	if (strcmp(field_string(wait, "cause", ""), "quota") == 0)
+		area_text(cell, 0, 0, INK_WARN, "its CPU quota");
+	else if (field_is_true(wait, "remainder"))
+		area_text(cell, 0, 0, INK_DIM, "nobody in particular");
+	else if (holder.pid && holder.pid == field_number(wait, "pid"))
+		area_text(cell, 0, 0, INK_DIM, "its own threads");
+	else
+		area_text(cell, 0, 0, INK_TEXT, party_phrase(&holder).text);
+}
+
+static void draw_name(struct area cell, int indent, struct json_object *task)
+{
+	int x = area_text(cell, indent, 0, INK_TEXT, field_string(task, "name", ""));
+
+	if (row_amount(task, "ended") > 0)
+		area_printf(cell, x, 0, INK_DIM, " (%.0f ended)", row_amount(task, "ended"));
+}
+
 static void draw_number(struct area cell, const struct column *column, double value)
 {
+	int index = (int)(column - columns);
 	bool percent = column->shape == SHAPE_PERCENT;
 	enum ink ink = !(value > (percent ? 0.0005 : 0)) ? INK_DIM : INK_TEXT;
 	struct short_text text = { "-" };
@@ -168,7 +235,9 @@ static void draw_number(struct area cell, const struct column *column, double va
 		snprintf(text.text, sizeof(text.text), "%.0f", fmax(fmin(value, 1e12), -1e12));
 	else
 		text = units_format(value, units_of(column->field));
-	if (column == &columns[WAIT] && value >= 0.1)
+	if ((index == WAIT || index == THROTTLED || index == MEMORY_STALL || index == IO_STALL ||
+	     index == KILLS) &&
+	    value >= 0.1)
 		ink = INK_WARN;
 	area_text_right(cell, cell.width, 0, column->shape == SHAPE_ID ? INK_DIM : ink, text.text);
 }
@@ -205,7 +274,10 @@ static void draw_cell(const struct table *table, struct area cell, int index, co
 		if (table->query.rows == ROWS_CGROUPS)
 			area_path(cell, 0, 0, INK_TEXT, text);
 		else
-			area_text(cell, indent, 0, INK_TEXT, text);
+			draw_name(cell, indent, row->task);
+		break;
+	case SHAPE_HOLDER:
+		draw_holder(cell, row->task);
 		break;
 	case SHAPE_ENGINES:
 		draw_engines(table, cell, field_array(row->task, column->field));
@@ -220,7 +292,8 @@ static void draw_row(const struct table *table, struct area line, const struct t
 {
 	for (int index = 0; index < END; index++) {
 		const struct column *column = &columns[index];
-		bool sorted = *column->title && strcmp(column->field, sort_field(table->query.sort)) == 0;
+		bool sorted =
+			*column->title && strcmp(column->field, task_query_sort_field(&table->query)) == 0;
 		struct area cell = area_take_left(&line, table->widths[index]);
 		char title[24];
 
@@ -256,6 +329,8 @@ static void follow_cursor(struct choices *choices, const struct task_list *list,
 	choices->selected.pid = (pid_t)MAX(0, MIN(field_integer(task, "pid", 0), INT32_MAX));
 	snprintf(choices->selected.name, sizeof(choices->selected.name), "%s",
 	         field_string(task, "name", ""));
+	snprintf(choices->selected_workload, sizeof(choices->selected_workload), "%s",
+	         field_string(task, "name", ""));
 }
 
 static void describe_list(const struct table *table, struct json_object *reply, char *text, size_t size)
@@ -265,6 +340,10 @@ static void describe_list(const struct table *table, struct json_object *reply, 
 	int length = snprintf(text, size, "%lld",
 	                      filtered ? table->list->count : (long long)field_integer(reply, "count", 0));
 
+	if (query->rows == ROWS_WAITS)
+		length = snprintf(text, size, "over %d s", WAITS_SECONDS);
+	else if (query->workload)
+		length += snprintf(text + length, size - length, " of %.64s", query->workload);
 	if (query->pid)
 		length += snprintf(text + length, size - length, " of process %d", query->pid);
 	snprintf(text + length, size - length, "%s%s%s", query->own_only ? " of yours" : "",
@@ -278,6 +357,8 @@ static const char *why_empty(const struct model *model, struct json_object *repl
 
 	if (!reply)
 		return model->tasks_problem;
+	if (query->rows == ROWS_WORKLOADS || query->rows == ROWS_WAITS)
+		return "None that you may see.";
 	if (strcmp(field_string(model->hello, "tasks", ""), "none") == 0)
 		return "This socket serves no processes.";
 	if (strcmp(field_string(source, "state", "running"), "running") != 0)
@@ -291,6 +372,8 @@ static void describe_others(const struct frame *frame, struct json_object *reply
 
 	if (frame->choices->motion == MOTION_PAST)
 		snprintf(text, size, "the history keeps each user's busiest processes");
+	else if (field_is_true(frame->model->hello, "container"))
+		snprintf(text, size, "this container's only");
 	else if (strcmp(field_string(frame->model->hello, "tasks", ""), "own") == 0 && others)
 		snprintf(text, size, "yours only; all others: %s CPU, %s",
 		         units_format(field_number(others, "cpu_seconds_per_second"), UNITS_RATIO).text,
@@ -311,26 +394,29 @@ static void draw_rows(struct table *table, struct area area, bool cursor)
 		struct area line = area_take_top(&area, 1);
 
 		draw_row(table, line, &list->rows[i]);
-		if (cursor && i == choices->cursor && (i > 0 || choices->view == VIEW_TASKS))
+		if (cursor && i == choices->cursor && (i > 0 || choices->view != VIEW_OVERVIEW))
 			area_recolour(line, INK_SELECTED);
 	}
 }
 
 void task_table_draw(const struct frame *frame, struct area area, enum task_layout which, const char *gpu)
 {
-	static const char *const titles[] = { "Processes", "Threads", "Cgroups", "Process tree" };
+	static const char *const titles[] = { "Processes", "Threads", "Cgroups", "Process tree",
+		                              "Workloads" };
+	int index = which == TASKS_PREEMPTED || which == TASKS_WAITS;
+	bool cursor = which == TASKS_GENERAL || which == TASKS_WORKLOADS;
 	const struct layout *layout = &layouts[which];
-	struct json_object *reply = frame->model->tasks[which == TASKS_PREEMPTED];
+	struct json_object *reply = frame->model->tasks[index];
 	__attribute__((cleanup(task_list_release))) struct task_list list = { 0 };
-	struct table table = { frame, &list, task_query_of(frame->choices, which == TASKS_PREEMPTED, 1),
-		               .most_cpu = 1 };
+	struct table table = { frame, &list, task_query_of(frame->choices, index, 1), .most_cpu = 1 };
 	char headline[160] = "", note[160] = "";
 
 	table.query.gpu = gpu;
 	list = task_list_build(frame->model, reply, &table.query);
-	if (which == TASKS_GENERAL && reply)
+	if ((cursor || which == TASKS_WAITS) && reply)
 		describe_list(&table, reply, headline, sizeof(headline));
-	describe_others(frame, reply, note, sizeof(note));
+	if (which != TASKS_WORKLOADS && which != TASKS_WAITS)
+		describe_others(frame, reply, note, sizeof(note));
 	if (area.height > 3)
 		area = draw_box(area, layout->hue, layout->title ? layout->title : titles[table.query.rows],
 		                headline, note);
@@ -339,7 +425,7 @@ void task_table_draw(const struct frame *frame, struct area area, enum task_layo
 	if (list.count == 0)
 		area_paragraph(area, 1, 0, INK_DIM, why_empty(frame->model, reply, &table.query));
 	else
-		draw_rows(&table, area, which == TASKS_GENERAL);
+		draw_rows(&table, area, cursor);
 }
 
 void view_tasks(const struct frame *frame, struct area area)

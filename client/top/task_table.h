@@ -1,10 +1,12 @@
-/* Processes, threads or cgroups in a box, with as many columns as fit. */
+/* Processes, threads, cgroups, workloads or waits in a box, with as many columns as fit. */
 #pragma once
 
 #include "top/widget.h"
 
 enum task_layout {
-	TASKS_GENERAL, /* the one with a cursor */
+	TASKS_GENERAL, /* this and the next have a cursor */
+	TASKS_WORKLOADS,
+	TASKS_WAITS,
 	TASKS_WAITING,
 	TASKS_PREEMPTED,
 	TASKS_GPU,

@@ -30,6 +30,42 @@ static void add_share(const struct frame *frame, struct gauges *gauges, const ch
 	gauge->share = gauge->reading.value / READ(frame, whole, FOLD_SUM, "gpu", gpu).value;
 }
 
+/* A gauge for each value of a label. */
+static void add_each(const struct frame *frame, struct gauges *gauges, const char *word, struct pick pick)
+{
+	const char *values[PARTS_MAX];
+	int count = cache_labels(frame->cache, pick, pick.key2, values, PARTS_MAX);
+
+	for (int i = 0; i < count; i++) {
+		char label[40];
+
+		pick.value2 = values[i];
+		snprintf(label, sizeof(label), "%s%s", word, values[i]);
+		add(frame, gauges, label, pick, 0);
+	}
+}
+
+static void list_instances(const struct frame *frame, struct gauges *gauges, const char *gpu)
+{
+	static const char *const figures[][2] = { { "busy", "gpu_instance_busy_ratio" },
+		                                  { "EU active", "gpu_instance_eu_active_ratio" },
+		                                  { "memory", "gpu_instance_memory_used_bytes" } };
+	const char *instances[PARTS_MAX];
+
+	for (size_t f = 0; f < ARRAY_SIZE(figures); f++) {
+		struct pick pick = { figures[f][1], FOLD_MAX, "gpu", gpu, "instance" };
+		int count = cache_labels(frame->cache, pick, "instance", instances, PARTS_MAX);
+
+		for (int i = 0; i < count; i++) {
+			char label[40];
+
+			pick.value2 = instances[i];
+			snprintf(label, sizeof(label), "%s %s", instances[i], figures[f][0]);
+			add(frame, gauges, label, pick, LIMIT_FULL)->past.metric = NULL;
+		}
+	}
+}
+
 static void list_engines(const struct frame *frame, struct gauges *gauges, const char *gpu)
 {
 	struct pick pick = { "gpu_engine_busy_ratio", FOLD_MAX, "gpu", gpu, "engine" };
@@ -46,6 +82,8 @@ static void list_engines(const struct frame *frame, struct gauges *gauges, const
 		         strcmp(class, engines[i]) == 0 ? "" : class);
 		add(frame, gauges, label, pick, LIMIT_FULL);
 	}
+	add_each(frame, gauges, "pipe ", PICK("gpu_pipe_active_ratio", FOLD_MAX, "gpu", gpu, "pipe"));
+	add_each(frame, gauges, "block ", PICK("gpu_block_busy_ratio", FOLD_MAX, "gpu", gpu, "block"));
 }
 
 static void list_state(const struct frame *frame, struct gauges *gauges, const char *gpu)
@@ -66,9 +104,19 @@ static void list_state(const struct frame *frame, struct gauges *gauges, const c
 	add_share(frame, gauges, "power", "gpu_power_watts", "gpu_power_limit_watts", gpu);
 	add(frame, gauges, "bandwidth", PICK("gpu_memory_bytes_per_second", FOLD_SUM, "gpu", gpu), 0);
 	add(frame, gauges, "memory busy", PICK("gpu_memory_busy_ratio", FOLD_MAX, "gpu", gpu), LIMIT_FULL);
+	add(frame, gauges, "of bandwidth", PICK("gpu_memory_utilization_ratio", FOLD_MAX, "gpu", gpu),
+	    LIMIT(DRAM));
+	add_each(frame, gauges, "PCIe ",
+	         PICK("gpu_pcie_bytes_per_second", FOLD_SUM, "gpu", gpu, "direction"));
+	add_each(frame, gauges, "links ",
+	         PICK("gpu_link_bytes_per_second", FOLD_SUM, "gpu", gpu, "direction"));
+	add(frame, gauges, "jobs queued", PICK("gpu_job_wait_seconds_per_second", FOLD_SUM, "gpu", gpu), 0)
+		->units = UNITS_COUNT;
 	add(frame, gauges, "hottest", PICK("gpu_temperature_celsius", FOLD_MAX, "gpu", gpu), 0);
 	add(frame, gauges, "throttled", PICK("gpu_throttled_ratio", FOLD_MAX, "gpu", gpu), 0.1);
 	add(frame, gauges, "switches", PICK("gpu_context_switches_per_second", FOLD_SUM, "gpu", gpu), 0);
+	add(frame, gauges, "ECC, link errors", PICK("gpu_errors", FOLD_SUM, "gpu", gpu), 0)->past.metric = "";
+	add(frame, gauges, "XID errors", PICK("gpu_xid_errors", FOLD_SUM, "gpu", gpu), 0)->past.metric = "";
 }
 
 static void draw_gauge_box(const struct frame *frame, struct area area, const char *title,
@@ -96,6 +144,23 @@ static void draw_gauge_boxes(const struct frame *frame, struct area *area, const
 		draw_gauge_box(frame, area_take_top(area, engines.count + 2), "Engines", &engines);
 	if (state.count > 0)
 		draw_gauge_box(frame, area_take_top(area, state.count + 2), "Device", &state);
+}
+
+static void draw_instances(const struct frame *frame, struct area *area, const char *gpu)
+{
+	struct gauges instances = { 0 };
+
+	list_instances(frame, &instances, gpu);
+	if (instances.count > 0)
+		draw_gauge_box(frame, area_take_top(area, instances.count + 2), "Instances", &instances);
+}
+
+static void draw_npus(const struct frame *frame, struct area *area)
+{
+	struct panel panel;
+
+	if (panel_build(frame, PANEL_NPU, &panel))
+		panel_draw(frame, area_take_top(area, 2 * panel.gauge_count + 3), &panel);
 }
 
 static void draw_counters(const struct frame *frame, struct area *area, const char *gpu)
@@ -141,13 +206,15 @@ static void draw_load(const struct frame *frame, struct area area, const char *g
 static void draw_execution_units(const struct frame *frame, struct area *area, const char *gpu, int height)
 {
 	struct pick active = { "gpu_eu_active_ratio", FOLD_MAX, "gpu", gpu };
+	struct pick stall = { "gpu_eu_stall_ratio", FOLD_MAX, "gpu", gpu };
 	struct panel panels[2];
 
 	if (height < 5 || frame_read(frame, active).parts == 0)
 		return;
 	panel_start(frame, &panels[0], "EU active", HUE_GPU, active);
-	panel_start(frame, &panels[1], "EU stall", HUE_GPU, PICK("gpu_eu_stall_ratio", FOLD_MAX, "gpu", gpu));
-	panel_draw_row(frame, area_take_top(area, height), panels, 2);
+	panel_start(frame, &panels[1], "EU stall", HUE_GPU, stall);
+	panel_draw_row(frame, area_take_top(area, height), panels,
+	               frame_read(frame, stall).parts > 0 ? 2 : 1);
 }
 
 static int list_gpus(const struct frame *frame, const char *ret[static GPUS_MAX])
@@ -168,17 +235,20 @@ void view_gpu(const struct frame *frame, struct area window)
 	struct area area;
 
 	if (count == 0) {
+		draw_npus(frame, &window);
 		frame_explain_source(frame, window, frame_explain_source(frame, window, 0, "gpu"), "oa");
 		return;
 	}
 	index = (int)(frame->choices->gpu % count);
 	area = sheet_open(&sheet, window,
-	                  2 * GAUGES_MAX + 32 + (int)cache_family(frame->cache, "gpu_oa_value")->count);
+	                  3 * GAUGES_MAX + 72 + (int)cache_family(frame->cache, "gpu_oa_value")->count);
 	draw_load(frame, area_take_top(&area, MAX(3, MIN(window.height / 5, 14))), gpus[index], index, count);
 	draw_gauge_boxes(frame, &area, gpus[index]);
+	draw_instances(frame, &area, gpus[index]);
 	task_table_draw(frame, area_take_top(&area, MAX(5, MIN(window.height / 5, 12))), TASKS_GPU,
 	                gpus[index]);
 	draw_counters(frame, &area, gpus[index]);
+	draw_npus(frame, &area);
 	draw_execution_units(frame, &area, gpus[index], window.height - area.y);
 	sheet_close(&sheet, area.y, frame->choices);
 }

@@ -4,16 +4,17 @@
 #define KEY_WIDTH 16
 
 static const char *const keys[][2] = {
-	{ "1-6, Tab", "Choose a view." },
+	{ "1-8, Tab", "Choose a view." },
 	{ "Space, Z", "Freeze, or return to the present." },
 	{ "Left, Right", "Step through history; ten steps with Shift, or with [ and ]." },
+	{ "p, n", "Go to the previous or the next finding." },
 	{ "+, -", "Zoom the time axis in and out." },
 	{ "Up, Down", "Move or scroll; also PgUp, PgDn, Home and End." },
-	{ "/, F3, F4", "Filter by name, cgroup, user or pid. Esc clears it." },
+	{ "/, F3, F4", "Filter by name, workload, cgroup, user or pid. Esc clears it." },
 	{ "F6, <, >", "Sort by another column. I inverts the order." },
 	{ "P W M G N", "Sort by CPU, wait, memory, GPU or pid." },
 	{ "H, c, t, F5", "Show threads, cgroups or the process tree." },
-	{ "Enter", "Show the threads of a process, or the processes of a cgroup." },
+	{ "Enter", "Open a process, a cgroup or a workload, or go to a finding. Esc goes back." },
 	{ "u", "Show only your own processes." },
 	{ "k, F9", "Send the selected process a signal." },
 	{ "m", "Colour the CPUs by load, frequency, IPC or switches." },
@@ -31,6 +32,9 @@ static int draw_tier(const struct frame *frame, struct area area, int y)
 	area_printf(area, 1, y++, INK_STRONG, "Tier: %s", tier);
 	if (frame->model->replay)
 		snprintf(text, sizeof(text), "A recording has the detail of the tier that made it.");
+	else if (field_is_true(hello, "container"))
+		snprintf(text, sizeof(text),
+		         "You see this container's processes and workload, and the machine as a whole.");
 	else if (strcmp(tier, "public") == 0)
 		snprintf(text, sizeof(text),
 		         "You see your own processes, rounded figures every %s, and power, OA and core "
@@ -63,7 +67,7 @@ void view_help(const struct frame *frame, struct area window)
 	y = area_paragraph(
 		area, 1, y + 1, INK_DIM,
 		"A figure after ~ is an estimate. A missing one is - and the reason. Red is near the limit. "
-		"Below a graph, ◀ is its span and ▲ the top of its scale.");
+		"Below a graph, ◀ is its span and ▲ the top of its scale, and ━ marks a finding.");
 	y = draw_tier(frame, area, y + 1) + 1;
 	area_text(area, 1, y++, INK_STRONG, "Sources");
 	for (struct member source = { 0 };

@@ -1,10 +1,11 @@
+#include "top/finding_list.h"
 #include "top/panel.h"
 #include "top/task_table.h"
 
 #define PANEL_WIDTH_MIN 26
 #define PANEL_HEIGHT_MIN 4
 #define PANEL_HEIGHT_MAX 14
-#define TASKS_HEIGHT_MIN 6
+#define TASKS_HEIGHT_MIN 5
 
 /* A line for each panel, in as many columns as they need. */
 static void draw_lines(const struct frame *frame, struct area *area, const struct panel *panels, int count)
@@ -53,6 +54,7 @@ void view_overview(const struct frame *frame, struct area area)
 	struct panel panels[PANEL_COUNT];
 	int count = 0;
 
+	finding_strip_draw(frame, &area);
 	for (enum panel_kind kind = 0; kind < PANEL_COUNT; kind++)
 		count += panel_build(frame, kind, &panels[count]);
 	if (count > 0 && !draw_grid(frame, &area, panels, count))

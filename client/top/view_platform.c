@@ -256,7 +256,7 @@ void view_platform(const struct frame *frame, struct area window)
 {
 	int sockets = (int)MIN(field_count(field_array(frame->model->topology, "sockets")), SOCKETS_MAX);
 	int across = window.width >= 78 ? 2 : 1, count = 0;
-	struct panel panels[3];
+	struct panel panels[PANEL_FABRIC - PANEL_DRAM + 1];
 	struct sheet sheet;
 	struct area area = sheet_open(&sheet, window, SHEET_ROWS);
 
@@ -266,9 +266,9 @@ void view_platform(const struct frame *frame, struct area window)
 		draw_loose_devices(frame, &area);
 	if (!frame_has(frame, "dram_bytes_per_second"))
 		area_take_top(&area, frame_explain_source(frame, area, 0, "uncore"));
-	for (enum panel_kind kind = PANEL_DRAM; kind <= PANEL_PCIE; kind++)
+	for (enum panel_kind kind = PANEL_DRAM; kind <= PANEL_FABRIC; kind++)
 		count += panel_build(frame, kind, &panels[count]);
-	if (count > 0 && window.height - area.y >= 5)
-		panel_draw_row(frame, area_take_top(&area, window.height - area.y), panels, count);
+	if (count > 0 && (window.height - area.y >= 5 || frame_has(frame, "fabric_bytes_per_second")))
+		panel_draw_row(frame, area_take_top(&area, MAX(window.height - area.y, 5)), panels, count);
 	sheet_close(&sheet, area.y, frame->choices);
 }

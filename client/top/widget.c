@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "top/finding_list.h"
+
 #define VALUE_WIDTH 10
 #define METER_WIDTH_MAX 24 /* beside a small graph */
 
@@ -211,6 +213,7 @@ void draw_scaled_plot(const struct frame *frame, struct area box, struct area ar
 
 	if (isnan(top))
 		return;
+	finding_marks_draw(frame, border);
 	snprintf(scale, sizeof(scale), " ▲ %s ",
 	         plot.units == UNITS_RATIO && top == 1 ? "100%" : units_format(top, plot.units).text);
 	x = area_text_right(border, border.width, 0, INK_DIM, scale);

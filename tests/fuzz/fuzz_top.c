@@ -18,7 +18,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO_FREE char *text = size > HEAD ? must(strndup((const char *)data + HEAD, size - HEAD)) : NULL;
 	AUTO_JSON struct json_object *reply = text ? json_tokener_parse(text) : NULL;
 	AUTO(cache_free) struct series_cache *cache = cache_new(1, 64);
-	struct model model = { reply, reply, reply, { reply, reply }, .cache = cache, .interval = 1 };
+	struct model model = { reply,           reply,
+		               reply,           { reply, reply },
+		               .report = reply, .incidents = reply,
+		               .cache = cache,  .interval = 1 };
 	struct choices choices = { .step = 1 };
 	struct canvas canvas = { .colour = size % 2 };
 
@@ -30,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	canvas_resize(&canvas, data[0], data[1] / 2);
 	for (enum view view = 0; view < VIEW_COUNT; view++) {
 		choices.view = view;
-		keys_press(&choices, &model, data[2 + view]);
+		keys_press(&choices, &model, data[2 + view % (HEAD - 2)]);
 		layout_draw(&canvas, &model, &choices);
 		for (int i = 0; i < canvas.width * canvas.height; i++)
 			assert(canvas.cells[i].ink < INK_COUNT &&
