@@ -39,7 +39,7 @@ struct phrase account_verdict(struct json_object *report)
 	if (field_get(report, "workload"))
 		snprintf(subject.text, sizeof(subject.text), "%.512s", field_string(report, "workload", ""));
 	if (count > 0)
-		add(&phrase, "%zu thing%s held %s back", count, count > 1 ? "s" : "", subject.text);
+		add(&phrase, "%zu finding%s on what held %s back", count, count > 1 ? "s" : "", subject.text);
 	else if (!field_is_true(report, "measured"))
 		add(&phrase, "Nothing was recorded");
 	else if (field_is_true(report, "unseen"))
@@ -95,7 +95,8 @@ struct phrase account_victims(struct json_object *finding)
 	struct phrase phrase = { "" };
 
 	FOREACH_ROW(victim, victims) {
-		struct party party = { row_text(victim, "workload"), .name = row_text(victim, "name"),
+		struct party party = { row_text(victim, "workload"), row_text(victim, "kind"),
+			               .name = row_text(victim, "name"),
 			               .pid = (pid_t)fmin(row_amount(victim, "pid"), INT32_MAX) };
 
 		if (victim_index == VICTIMS_NAMED) {

@@ -11,8 +11,8 @@
 #define SUBJECT_LENIENCY 4
 #define STEP_LENIENCY_MAX 4
 
-struct listing inquiry_rows(struct inquiry *inquiry, const char *table, struct window window,
-                            struct json_object *params)
+struct json_object *inquiry_ask(struct inquiry *inquiry, const char *table, struct window window,
+                                struct json_object *params)
 {
 	AUTO_JSON struct json_object *asked = window_add_to(params, window);
 	struct json_object *answer = NULL;
@@ -28,6 +28,14 @@ struct listing inquiry_rows(struct inquiry *inquiry, const char *table, struct w
 			inquiry->error = -ENOTCONN;
 		inquiry->answers = field_set(inquiry->answers, key, answer);
 	}
+	return answer;
+}
+
+struct listing inquiry_rows(struct inquiry *inquiry, const char *table, struct window window,
+                            struct json_object *params)
+{
+	struct json_object *answer = inquiry_ask(inquiry, table, window, params);
+
 	return (struct listing){
 		field_array(answer, table), field_object(answer, "others"),
 		fmax(field_number(answer, "interval") * fmin(field_number(answer, "coverage"), 1), 1)

@@ -52,6 +52,9 @@ struct listing {
 /* `params` may be NULL, and is consumed. */
 struct listing inquiry_rows(struct inquiry *inquiry, const char *table, struct window window,
                             struct json_object *params);
+/* The same, as the method's whole result. NULL if it has none. */
+struct json_object *inquiry_ask(struct inquiry *inquiry, const char *table, struct window window,
+                                struct json_object *params);
 /* Drops answers if many are held. No `struct listing` survives it. */
 void inquiry_tidy(struct inquiry *inquiry);
 /* Adds a sentence to the report's notes, once. */

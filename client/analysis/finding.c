@@ -108,6 +108,14 @@ static struct json_object *describe_party(const struct party *party)
 	return set_text(object, "name", party->name);
 }
 
+static struct json_object *describe_victim(const struct party *victim)
+{
+	struct json_object *object =
+		victim->name ? describe_party(victim) : set_text(NULL, "workload", victim->workload);
+
+	return victim->kind ? field_set_string(object, "kind", victim->kind) : object;
+}
+
 static int worst_victim_first(const void *a, const void *b)
 {
 	double left = row_amount(*(struct json_object *const *)a, "lost_seconds");
@@ -120,7 +128,7 @@ bool finding_add_victim(struct finding *finding, const struct party *victim, dou
 {
 	struct json_object *victims = field_array(finding->account, "victims");
 	struct json_object *entry =
-		field_set_number(describe_party(victim), "lost_seconds", round(lost * 100) / 100);
+		field_set_number(describe_victim(victim), "lost_seconds", round(lost * 100) / 100);
 
 	if (!isnan(lost))
 		finding->lost = fmax(finding->lost, 0) + round(lost * 100) / 100;

@@ -1,5 +1,6 @@
 #include "analysis/party.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/report.h"
@@ -234,7 +235,10 @@ static struct phrase workload_phrase(const struct party *party)
 	struct phrase phrase = { "the root cgroup" };
 
 	if (!same(party->workload, "/"))
-		snprintf(phrase.text, sizeof(phrase.text), "%.16s%s%.512s", bare ? party->kind : "",
+		snprintf(phrase.text, sizeof(phrase.text), "%.16s%s%.512s",
+		         !bare                     ? ""
+		         : same(party->kind, "vm") ? "VM"
+		                                   : party->kind,
 		         bare ? " " : "", party->workload);
 	return phrase;
 }
@@ -252,6 +256,15 @@ struct phrase party_phrase(const struct party *party)
 	snprintf(phrase.text, sizeof(phrase.text), "%s%.64s%s%s%s%.540s", party->brief ? "short " : "",
 	         party->name, party->pid ? "" : " processes", pid, placed ? " in " : "",
 	         placed ? workload_phrase(party).text : "");
+	return phrase;
+}
+
+struct phrase party_subject_phrase(const struct party *party)
+{
+	struct phrase phrase = party_phrase(party);
+
+	if (party->name ? party->brief : !same(phrase.text, party->workload))
+		*phrase.text = (char)toupper((unsigned char)*phrase.text);
 	return phrase;
 }
 

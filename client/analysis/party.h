@@ -56,6 +56,8 @@ struct phrase {
 
 /* "db.service", "job 7341", "gzip in backup.service", "gzip (pid 4711)", "another user's work" */
 struct phrase party_phrase(const struct party *party);
+/* The same to begin a sentence. A name keeps its case. */
+struct phrase party_subject_phrase(const struct party *party);
 /* The same for what a remedy acts on: the workload, unless it is loose. */
 struct phrase party_owner_phrase(const struct party *party);
 /* " (systemctl set-property UNIT SETTING)", or nothing unless it is a unit whose name is safe to paste. */

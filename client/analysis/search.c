@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/edges.h"
 #include "analysis/fetch.h"
 #include "base/report.h"
 
@@ -65,8 +66,13 @@ static int join(struct search *search, struct finding *first, struct finding *en
 	const struct question *question = &search->inquiry->question;
 	struct episode whole = { { first->window.since, end[-1].window.until }, first->onset, first->step };
 	AUTO_FINDINGS struct findings again = { 0 };
-	int r = end - first > 1 ? judge(search, whole, &again) : 0;
+	bool changed = end - first > 1;
+	int r;
 
+	if (search->rule->loss)
+		changed |= edges_trim(search->inquiry, search->rule->loss,
+		                      field_at(field_array(first->account, "victims"), 0), &whole);
+	r = changed ? judge(search, whole, &again) : 0;
 	for (size_t i = 0; i < again.count; i++)
 		if (strcmp(again.list[i].key, first->key) == 0) {
 			keep_if_notable(question, &again.list[i], kept);

@@ -375,6 +375,7 @@ static void update_tasks(struct refresh *refresh, const struct choices *choices,
 	for (int i = 0; i < TASK_LISTS; i++) {
 		struct task_query query = task_query_of(choices, i, height);
 		AUTO_JSON struct json_object *params = NULL;
+		AUTO_FREE char *asking = NULL;
 
 		/* A frozen list is fetched whole, once, so that sorting and scrolling do not thaw it. */
 		if (choices->motion == MOTION_FROZEN && query.limit > 0) {
@@ -389,11 +390,14 @@ static void update_tasks(struct refresh *refresh, const struct choices *choices,
 		} else if (choices->motion == MOTION_PAST) {
 			field_set_number(params, "time", choices->time);
 		}
+		if (asprintf(&asking, "%s %s", query.limit > 0 ? task_query_table(&query) : "",
+		             field_encode(params)) < 0)
+			report_out_of_memory();
 		if (time == refresh->tasks_time && refresh->asked[i] &&
-		    strcmp(refresh->asked[i], field_encode(params)) == 0)
+		    strcmp(refresh->asked[i], asking) == 0)
 			continue;
 		free(refresh->asked[i]);
-		refresh->asked[i] = must(strdup(field_encode(params)));
+		refresh->asked[i] = TAKE(asking);
 		json_object_put(TAKE(model->tasks[i]));
 		if (query.limit > 0 && session_call(refresh->session, task_query_table(&query), TAKE(params),
 		                                    &model->tasks[i]) < 0)

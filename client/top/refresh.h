@@ -16,9 +16,9 @@ struct refresh {
 	int64_t first, last; /* columns of the graphed metrics */
 	int64_t detailed;    /* the column of the other metrics */
 	double step;
-	bool following; /* the cache takes samples */
-	char *asked[TASK_LISTS];
-	size_t interfaces; /* series, when the topology was fetched */
+	bool following;          /* the cache takes samples */
+	char *asked[TASK_LISTS]; /* method and parameters */
+	size_t interfaces;       /* series, when the topology was fetched */
 	double tasks_time, status_time;
 	struct report_refresh report;
 };

@@ -55,16 +55,53 @@ static void print_paragraph(int indent, const char *label, const char *text)
 	putchar('\n');
 }
 
-static void print_finding(struct json_object *report, size_t index)
+static bool repeats(struct json_object *finding, struct json_object *worse)
 {
-	struct json_object *finding = field_at(field_array(report, "findings"), index);
+	struct json_object *culprit = field_object(finding, "culprit"),
+			   *other = field_object(worse, "culprit");
 
-	printf("\n%zu. %s, %s\n", index + 1, account_title(finding).text, account_span(report, finding).text);
+	return culprit && other &&
+	       json_object_equal(field_get(finding, "cause"), field_get(worse, "cause")) &&
+	       json_object_equal(field_get(culprit, "workload"), field_get(other, "workload")) &&
+	       json_object_equal(field_get(culprit, "name"), field_get(other, "name")) &&
+	       json_object_equal(field_get(field_at(field_array(finding, "victims"), 0), "workload"),
+	                         field_get(field_at(field_array(worse, "victims"), 0), "workload"));
+}
+
+static void print_finding(struct json_object *report, struct json_object *finding, size_t number)
+{
+	printf("\n%zu. %s, %s\n", number, account_title(finding).text, account_span(report, finding).text);
 	print_paragraph(INDENT, "", field_string(finding, "summary", ""));
 	if (field_count(field_array(finding, "victims")) > 1 || field_is_true(finding, "estimate"))
 		print_paragraph(INDENT, "Victims:", account_victims(finding).text);
 	print_paragraph(INDENT, "Evidence:", account_evidence(finding).text);
 	print_paragraph(INDENT, "Try:", field_string(finding, "remedy", ""));
+}
+
+/* What the same culprit did to the same victim at other times stands under the worst of them. */
+static void print_findings(struct json_object *report)
+{
+	struct json_object *findings = field_array(report, "findings");
+	size_t count = field_count(findings), number = 0;
+	AUTO_FREE bool *printed = must(calloc(count + 1, sizeof(*printed)));
+
+	for (size_t i = 0; i < count; i++) {
+		if (printed[i])
+			continue;
+		print_finding(report, field_at(findings, i), ++number);
+		for (size_t j = i + 1; j < count; j++) {
+			struct json_object *again = field_at(findings, j);
+
+			if (!repeats(again, field_at(findings, i)))
+				continue;
+			printed[j] = true;
+			printf("%*s%-*s%s", INDENT, "", LABEL_WIDTH,
+			       "Also:", account_span(report, again).text);
+			if (field_get(again, "lost_seconds"))
+				printf(", %s lost", SECONDS(field_number(again, "lost_seconds")));
+			putchar('\n');
+		}
+	}
 }
 
 static void print_report(struct json_object *report)
@@ -73,8 +110,7 @@ static void print_report(struct json_object *report)
 	struct json_object *notes = field_array(report, "notes");
 
 	print_paragraph(0, "", account_verdict(report).text);
-	for (size_t i = 0; i < count; i++)
-		print_finding(report, i);
+	print_findings(report);
 	if (count > 0 && (field_count(notes) > 0 || *account_blind_spots(report).text))
 		putchar('\n');
 	print_paragraph(0, "", account_blind_spots(report).text);

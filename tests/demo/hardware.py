@@ -105,6 +105,10 @@ METRICS: dict[str, dict[str, tuple[str, str, str, str]]] = {
         "gpu_oa_value": ("ratio", "gpu", "gpu set counter unit", "Every counter of the running set."),
     },
     "tasks": {},
+    "workloads": {
+        "workloads_throttled_seconds_per_second": ("rate", "host", "", "Time that quotas held them back."),
+        "workloads_stall_seconds_per_second": ("rate", "host", "resource", "Time that they stalled."),
+    },
 }
 LABELS = {name: spec[2].split() for metrics in METRICS.values() for name, spec in metrics.items()}
 UNITS = ("bytes_per_second", "seconds_per_second", "transfers_per_second", "instructions_per_second",

@@ -9,7 +9,7 @@ from hardware import (CARDS, CHANNELS, DRAM_PEAK, GPU, GPU_MEMORY_BYTES, LABELS,
 GIB = 1 << 30
 API_CPUS = 2
 THUMBNAILER_BYTES = 2 * GIB
-KILL_SECOND = 184  # in which the thumbnailer outgrows that
+KILL_SECOND = 164  # in which the thumbnailer outgrows that
 
 JOB, SESSION = "/system.slice/slurmstepd.scope/job_", "/user.slice/user-1003.slice/session-12.scope"
 API, THUMBNAILER = (f"/system.slice/docker-{digit * 64}.scope" for digit in "ab")
@@ -42,11 +42,12 @@ class Load:
 
     @staticmethod
     def at(second: int) -> "Load":
-        checkpoint = burst(second, 75, 23, 13)
-        return Load(solver=(0.9 + 0.07 * math.sin(second / 4.3)) * (1 - 0.8 * checkpoint),
-                    remote=burst(second, 75, 0, 20), checkpoint=checkpoint,
-                    training=0.14 + 0.72 * burst(second, 31, 2, 24) + 0.1 * burst(second, 160, 40, 45),
-                    build=burst(second, 83, 3, 18), rush=burst(second, 300, 130, 24),
+        checkpoint = burst(second, 225, 23, 13)
+        solver = 0.55 + 0.35 * burst(second, 400, -4, 98) + 0.07 * math.sin(second / 4.3)
+        return Load(solver=solver * (1 - 0.8 * checkpoint),
+                    remote=burst(second, 400, 0, 20), checkpoint=checkpoint,
+                    training=0.14 + 0.72 * burst(second, 31, 2, 24) + 0.1 * burst(second, 400, 40, 45),
+                    build=burst(second, 186, 3, 18), rush=burst(second, 300, 110, 24),
                     database=0.5 + 0.25 * math.sin(second / 11) + 0.12 * math.sin(second / 3.1))
 
 
@@ -120,6 +121,7 @@ class Second:
         p99 = self._near(9e-4 * load.database + 3.8e-3 * load.build, 0.25)
         self._put("sched_wakeups_per_second", wakeups)
         self._put("sched_wait_seconds_per_second", self._near(0.3 + 1.4 * self.server.cores * load.build))
+        self._put("workloads_throttled_seconds_per_second", 1.7 * load.rush)
         self._put("sched_wait_p50_seconds", self._near(6e-6 + 9e-5 * load.build, 0.2))
         self._put("sched_wait_p99_seconds", p99)
         self._put("sched_wait_max_seconds", self._near(4 * p99, 0.4))
@@ -129,6 +131,7 @@ class Second:
         for resource, share in (("cpu", 0.01 + 0.4 * load.build), ("memory", 0),
                                 ("io", 0.3 * load.checkpoint)):
             self._put("pressure_stall_ratio", self._near(share), resource, "some")
+            self._put("workloads_stall_seconds_per_second", 4 * share, resource)
 
     def _memory(self) -> None:
         load = self.load

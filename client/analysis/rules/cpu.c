@@ -91,8 +91,8 @@ static void add_foreign(const struct evidence *evidence, const struct party *vic
 		return;
 	finding_blame(finding, &holders.chief, holders.certainty);
 	if (holders.certainty == CERTAIN)
-		finding_say(finding, "%s waited %s for a CPU, %s of it behind %s.", party_phrase(victim).text,
-		            SECONDS(holders.waited * seconds),
+		finding_say(finding, "%s waited %s for a CPU, %s of it behind %s.",
+		            party_subject_phrase(victim).text, SECONDS(holders.waited * seconds),
 		            holders.behind_chief > 0.97 * holders.waited
 		                    ? "all"
 		                    : SECONDS(holders.behind_chief * seconds),
@@ -100,7 +100,7 @@ static void add_foreign(const struct evidence *evidence, const struct party *vic
 	else
 		finding_say(finding,
 		            "%s waited %s for a CPU. The likeliest culprit is %s, which used %.1f CPUs.",
-		            party_phrase(victim).text, SECONDS(holders.waited * seconds),
+		            party_subject_phrase(victim).text, SECONDS(holders.waited * seconds),
 		            party_phrase(&holders.chief).text, party_use(evidence, &holders.chief, row_cpu));
 	cite(finding, evidence, victim);
 	advise(finding, evidence, &holders.chief);
@@ -116,7 +116,7 @@ static void add_confined(const struct evidence *evidence, const struct party *vi
 		return;
 	finding_blame(finding, victim, CERTAIN);
 	finding_say(finding, "%s waited %s behind its own threads while %.1f CPUs were idle.",
-	            party_phrase(victim).text, SECONDS(own * evidence_seconds(evidence)),
+	            party_subject_phrase(victim).text, SECONDS(own * evidence_seconds(evidence)),
 	            idle_cpus(evidence->normal));
 	cite(finding, evidence, victim);
 	finding_advise(finding, "Let it use more CPUs (taskset, AllowedCPUs=), or run fewer threads.");
@@ -160,4 +160,5 @@ const struct rule rule_cpu = {
 	    NOTABLE_LOSS,
 	    .fallback = true },
 	  { { "pressure_stall_ratio", FOLD_MAX, "resource", "cpu" }, NOTABLE_LOSS / 4, .fallback = true } },
+	"wait_seconds_per_second",
 };

@@ -57,7 +57,7 @@ static void add_flooded(const struct evidence *evidence, const struct party *vic
 		return;
 	finding_blame(finding, &suspect.party, LIKELIEST);
 	finding_say(finding, "%s waited %s for a disk. The likeliest culprit is %s, which moved %s.",
-	            party_phrase(victim).text, SECONDS(lost), party_phrase(&suspect.party).text,
+	            party_subject_phrase(victim).text, SECONDS(lost), party_phrase(&suspect.party).text,
 	            BYTE_RATE(suspect.use));
 	cite(finding, evidence, &workload);
 	finding_advise(finding, "Limit the disk traffic of %s%s, or give it another disk or another time.",
@@ -74,7 +74,7 @@ static void add_alone(const struct evidence *evidence, const struct party *victi
 	if (!finding_add_victim(finding, victim, lost))
 		return;
 	finding_say(finding, "%s waited %s for a disk, moving %s. No other work flooded the disks%s.",
-	            party_phrase(victim).text, SECONDS(lost), BYTE_RATE(row_disk(victim->row)),
+	            party_subject_phrase(victim).text, SECONDS(lost), BYTE_RATE(row_disk(victim->row)),
 	            slow ? ", but one was slow to answer" : "");
 	cite(finding, evidence, &workload);
 	finding_advise(finding,

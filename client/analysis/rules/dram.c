@@ -13,30 +13,27 @@ static double row_traffic(struct json_object *row)
 static void add(const struct evidence *evidence, const struct saturation *full, struct findings *findings)
 {
 	struct suspect suspect = blame_likeliest(evidence, row_traffic, NULL);
-	double traffic = suspect.use;
+	bool by_traffic = suspect.use >= full->traffic / 4;
 	struct finding *finding;
 
 	if (!saturation_concerns(evidence))
 		return;
 	/* The caller may not be shown the others' shares, and processes have none. */
-	if (traffic < full->traffic / 4) {
-		suspect = blame_likeliest(evidence, row_cpu, NULL);
-		traffic = 0;
-	} else {
+	if (by_traffic)
 		suspect.party = blame_program(evidence, suspect.party, row_cpu);
-	}
+	else
+		suspect = blame_likeliest(evidence, row_cpu, NULL);
 	finding = findings_cause(findings, evidence, full->instance.subject);
 	saturation_slow_all(finding, evidence, fmax(fmin(full->load, 1) - LIMIT(DRAM), SLOWDOWN_MIN),
 	                    &suspect.party);
-	finding_say(finding,
-	            "The memory of socket %s moved %s, %.0f%% of its peak, which slows all that runs there.",
-	            full->instance.subject, BYTE_RATE(full->traffic), 100 * full->load);
+	finding_say(finding, "The memory of socket %s was saturated, at %.0f%% of its peak.",
+	            full->instance.subject, 100 * full->load);
 	saturation_cite(finding, full);
 	if (suspect.use > 0) {
 		finding_blame(finding, &suspect.party, LIKELIEST);
-		finding_say_more(finding, "The likeliest culprit is %s%s%s.",
-		                 party_phrase(&suspect.party).text, traffic > 0 ? ", with about " : "",
-		                 traffic > 0 ? BYTE_RATE(traffic) : "");
+		finding_cite_column(finding, &suspect.party, "dram_bytes_per_second");
+		finding_say_more(finding, "The likeliest culprit is %s%s.", party_phrase(&suspect.party).text,
+		                 by_traffic ? "" : ", going by CPU time");
 	}
 	finding_advise(finding,
 	               "More threads on that socket will not help. Spread the heaviest work over the "

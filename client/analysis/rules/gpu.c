@@ -58,7 +58,7 @@ static void judge(const struct evidence *evidence, const struct saturation *full
 	finding_say(finding,
 	            "%s waited %s%s for GPU %s, which was %.0f%% busy. The likeliest culprit is %s, which "
 	            "had %.0f%% of it.",
-	            party_phrase(victim).text, measured > 0 ? "" : "about ",
+	            party_subject_phrase(victim).text, measured > 0 ? "" : "about ",
 	            SECONDS(rate * evidence_seconds(evidence)), gpu, 100 * full->load,
 	            party_phrase(&hog.party).text, 100 * fmin(hog.use, 1));
 	saturation_cite(finding, full);

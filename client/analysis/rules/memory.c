@@ -14,7 +14,7 @@ static void add_limited(const struct evidence *evidence, const struct party *vic
 	finding_add_victim(finding, victim, lost);
 	finding_blame(finding, &culprit, CERTAIN);
 	finding_say(finding, "%s stalled for %s at its own memory limit, using %s.",
-	            party_phrase(victim).text, SECONDS(lost), BYTES(row_memory(victim->row)));
+	            party_subject_phrase(victim).text, SECONDS(lost), BYTES(row_memory(victim->row)));
 	if (row_amount(victim->row, "memory_reclaimed_bytes_per_second") > 0)
 		finding_say_more(finding, "The kernel took back %s from it.",
 		                 BYTE_RATE(row_amount(victim->row, "memory_reclaimed_bytes_per_second")));
@@ -72,7 +72,7 @@ static void run(const struct evidence *evidence, struct findings *findings)
 			add_limited(evidence, party, stall * seconds, findings);
 		else if (finding_add_victim(findings_cause(findings, evidence, ""), party, stall * seconds))
 			explain_shortage(findings_cause(findings, evidence, ""), evidence,
-			                 party_phrase(party).text, stall * seconds);
+			                 party_subject_phrase(party).text, stall * seconds);
 	}
 	if (attributed || !(machine >= LIMIT(MEMORY)) || question_has_subject(&evidence->inquiry->question))
 		return;

@@ -20,8 +20,8 @@ static void add(const struct evidence *evidence, const struct party *victim, dou
 	if (limit > 0)
 		snprintf(size, sizeof(size), " of %.3g CPUs", limit);
 	finding_blame(finding, &culprit, CERTAIN);
-	finding_say(finding, "%s was held back for %s by its own CPU quota%s.", party_phrase(victim).text,
-	            SECONDS(lost), size);
+	finding_say(finding, "%s was held back for %s by its own CPU quota%s.",
+	            party_subject_phrase(victim).text, SECONDS(lost), size);
 	finding_cite_column(finding, &workload, THROTTLED);
 	finding_cite_column(finding, &workload, LIMIT_COLUMN);
 	finding_advise(
@@ -55,4 +55,5 @@ const struct rule rule_quota = {
 	.cause = "quota",
 	.signals = { { { "workloads_throttled_seconds_per_second" }, NOTABLE_LOSS },
 	             { { "sched_wait_seconds_per_second" }, NOTABLE_LOSS, .fallback = true } },
+	.loss = THROTTLED,
 };

@@ -186,9 +186,34 @@ static u64 rate(struct perf_event *event)
 	return per_second * (topology_physical_package_id(smp_processor_id()) + 1);
 }
 
+/* The memory controllers of socket 0 count `factor` more times as fast while it is set. */
+static struct {
+	unsigned int factor;
+	u64 since, gained_ns;
+} surge;
+
+static u64 surge_ns(u64 now)
+{
+	return surge.gained_ns + (now > surge.since ? now - surge.since : 0) * surge.factor;
+}
+
+static int set_surge(const char *text, const struct kernel_param *parameter)
+{
+	u64 now = local_clock();
+
+	surge.gained_ns = surge_ns(now);
+	surge.since = now;
+	return kstrtouint(text, 10, &surge.factor);
+}
+module_param_call(dram_surge, set_surge, NULL, NULL, 0200);
+
 static u64 counter_now(struct perf_event *event)
 {
-	return mul_u64_u64_div_u64(local_clock(), rate(event), NSEC_PER_SEC);
+	u64 now = local_clock();
+
+	if (to_fake(event->pmu)->kind == IMC && topology_physical_package_id(smp_processor_id()) == 0)
+		now += surge_ns(now);
+	return mul_u64_u64_div_u64(now, rate(event), NSEC_PER_SEC);
 }
 
 /* Marks a counter as taken and returns it, or -1. */
