@@ -95,9 +95,7 @@ struct phrase account_victims(struct json_object *finding)
 	struct phrase phrase = { "" };
 
 	FOREACH_ROW(victim, victims) {
-		struct party party = { row_text(victim, "workload"), row_text(victim, "kind"),
-			               .name = row_text(victim, "name"),
-			               .pid = (pid_t)fmin(row_amount(victim, "pid"), INT32_MAX) };
+		struct party party = party_of_entry(victim);
 
 		if (victim_index == VICTIMS_NAMED) {
 			add(&phrase, " and %zu more", field_count(victims.list) - VICTIMS_NAMED);

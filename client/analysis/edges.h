@@ -2,8 +2,14 @@
 #pragma once
 
 #include "analysis/episodes.h"
-#include "analysis/evidence.h"
+#include "analysis/party.h"
 
-/* Cuts off the ends in which `column` of a finding's victim was low. Returns whether there were any. */
-bool edges_trim(struct inquiry *inquiry, const char *column, struct json_object *victim,
-                struct episode *episode);
+/*
+ * Cuts off the ends in which the victim's `column` was low, or moves them outwards, within `room`, while it
+ * stays high. Returns whether the episode has changed.
+ */
+bool edges_fit(struct inquiry *inquiry, const char *column, const struct party *victim, struct window room,
+               struct episode *episode);
+
+/* The evidence with low ends cut off its window, and with the onset of this victim's loss. */
+struct evidence edges_focus(const struct evidence *evidence, const char *column, const struct party *victim);

@@ -38,14 +38,32 @@ struct party party_of_task(const struct evidence *evidence, struct json_object *
 	return party;
 }
 
+struct party party_of_entry(struct json_object *entry)
+{
+	return (struct party){ row_text(entry, "workload"), row_text(entry, "kind"), row_text(entry, "name"),
+		               (pid_t)fmin(row_amount(entry, "pid"), INT32_MAX) };
+}
+
 bool party_is_loose(const struct party *party)
 {
-	return !party->workload || same(party->workload, "/") || same(party->kind, "session");
+	return !party->workload || same(party->workload, "/") || same(party->kind, "session") ||
+	       same(party->kind, "cgroup");
 }
 
 bool party_shares_workload(const struct party *a, const struct party *b)
 {
 	return !party_is_hidden(a) && !party_is_hidden(b) && same(a->workload, b->workload);
+}
+
+static bool is_child(const struct evidence *evidence, const struct party *child, const struct party *parent)
+{
+	struct listing tasks = parent->pid ? evidence_rows(evidence, "tasks") : (struct listing){ 0 };
+
+	FOREACH_ROW(task, tasks)
+		if (field_number(task, "parent_pid") == parent->pid &&
+		    same(row_text(task, "name"), child->name))
+			return true;
+	return false;
 }
 
 bool party_is_own(const struct evidence *evidence, const struct party *victim, const struct party *other)
@@ -60,7 +78,8 @@ bool party_is_own(const struct evidence *evidence, const struct party *victim, c
 		return same(victim->name, other->name) ||
 		       question_has_pid(question, field_number(other->row, "parent_pid"));
 	/* The short processes of one build have many names. */
-	return !party_is_loose(victim) || victim->brief ||
+	return !party_is_loose(victim) || !victim->name || victim->brief ||
+	       is_child(evidence, other, victim) ||
 	       (same(victim->name, other->name) &&
 	        !(fabs(field_number(victim->row, "uid") - field_number(other->row, "uid")) > 0));
 }
@@ -118,6 +137,16 @@ static void add_named_processes(const struct evidence *evidence, struct parties 
 	parties->list->row = parties->sum;
 }
 
+static bool shows_processes(const struct evidence *evidence, const struct party *workload)
+{
+	struct listing tasks = evidence_rows(evidence, "tasks");
+
+	FOREACH_ROW(task, tasks)
+		if (same(row_text(task, "workload"), workload->workload))
+			return true;
+	return false;
+}
+
 struct parties parties_asked_about(const struct evidence *evidence)
 {
 	const struct question *question = &evidence->inquiry->question;
@@ -132,9 +161,11 @@ struct parties parties_asked_about(const struct evidence *evidence)
 	FOREACH_ROW(row, workloads) {
 		struct party party = party_of_row(row);
 
-		if (is_wanted(question, &party) && party_is_loose(&party))
+		if (!is_wanted(question, &party))
+			continue;
+		if (party_is_loose(&party) && shows_processes(evidence, &party))
 			any_loose = true;
-		else if (is_wanted(question, &party))
+		else if (!same(party.workload, "/"))
 			add(&parties, party);
 	}
 	tasks = any_loose ? evidence_rows(evidence, "tasks") : (struct listing){ 0 };

@@ -1,6 +1,6 @@
 /*
  * Those who can hold each other back. A service, container or job is one party, since its processes work to
- * one end. A login session and the root cgroup are loose: each program in them is a party of its own.
+ * one end. A login session and a plain cgroup are loose: each program in them is a party of its own.
  */
 #pragma once
 
@@ -31,6 +31,8 @@ struct parties workloads_asked_about(const struct evidence *evidence);
 
 struct party party_of_workload(const struct evidence *evidence, const char *name);
 struct party party_of_task(const struct evidence *evidence, struct json_object *row);
+/* From a finding's victim or culprit. It has no row. */
+struct party party_of_entry(struct json_object *entry);
 
 static inline bool party_is_hidden(const struct party *party)
 {

@@ -60,18 +60,37 @@ static void keep_if_notable(const struct question *question, struct finding *fin
 		findings_take(kept, finding);
 }
 
+/* The time around a window that no other finding about this victim has. */
+static struct window room_around(struct window window, struct window room, const struct party *victim,
+                                 const struct findings *others)
+{
+	for (const struct finding *other = others->list; other && other < others->list + others->count;
+	     other++) {
+		if (!finding_has_victim(other, victim))
+			continue;
+		if (other->window.since < window.since)
+			room.since = fmax(room.since, fmin(other->window.until, window.since));
+		if (other->window.until > window.until)
+			room.until = fmin(room.until, fmax(other->window.since, window.until));
+	}
+	return room;
+}
+
 /* Judges neighbours anew as one stretch, so that the sentences and figures are about all of it. */
-static int join(struct search *search, struct finding *first, struct finding *end, struct findings *kept)
+static int join(struct search *search, const struct findings *all, struct finding *first, struct finding *end,
+                struct findings *kept)
 {
 	const struct question *question = &search->inquiry->question;
 	struct episode whole = { { first->window.since, end[-1].window.until }, first->onset, first->step };
 	AUTO_FINDINGS struct findings again = { 0 };
+	struct party victim = party_of_entry(field_at(field_array(first->account, "victims"), 0));
+	struct window room = room_around(
+		whole.window, room_around(whole.window, question->window, &victim, all), &victim, kept);
 	bool changed = end - first > 1;
 	int r;
 
 	if (search->rule->loss)
-		changed |= edges_trim(search->inquiry, search->rule->loss,
-		                      field_at(field_array(first->account, "victims"), 0), &whole);
+		changed |= edges_fit(search->inquiry, search->rule->loss, &victim, room, &whole);
 	r = changed ? judge(search, whole, &again) : 0;
 	for (size_t i = 0; i < again.count; i++)
 		if (strcmp(again.list[i].key, first->key) == 0) {
@@ -115,7 +134,7 @@ static int judge_episodes(struct search *search, struct episodes episodes, struc
 	for (size_t first = 0, end = 1; r == 0 && first < all.count; first = end++) {
 		while (end < all.count && continues(&all.list[end], &all.list[end - 1]))
 			end++;
-		r = join(search, all.list + first, all.list + end, kept);
+		r = join(search, &all, all.list + first, all.list + end, kept);
 	}
 	return r;
 }

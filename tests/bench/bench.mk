@@ -1,7 +1,7 @@
 # `make bench`: hwmond, its peers and the floor in one run. ROWS="basic snapshot" picks some rows.
 
 BENCH_TOOLS := $(addprefix $(B)/tests/bench/,bench_floor bench_ask bench_launch bench_crowd)
-BENCH_PROGRAMS := $(BENCH_TOOLS) $(addprefix $(B)/tests/bench/,bench_ring bench_tick bench_oa bench_gpu_search)
+BENCH_PROGRAMS := $(BENCH_TOOLS) $(addprefix $(B)/tests/bench/,bench_ring bench_day bench_tick bench_oa bench_gpu_search)
 BENCH_SOURCES := $(filter-out %/top_cost.py,$(wildcard tests/bench/*.py))
 
 .PHONY: bench bench-programs lint-bench
@@ -15,7 +15,7 @@ bench-programs: all $(BENCH_PROGRAMS) $(B)/tests/system/tasks_crowd
 $(BENCH_TOOLS): %: %.o
 	@$(LINK) -o $@ $^
 
-$(B)/tests/bench/bench_ring $(B)/tests/bench/bench_tick: %: %.o $(B)/daemon.a
+$(B)/tests/bench/bench_ring $(B)/tests/bench/bench_day $(B)/tests/bench/bench_tick: %: %.o $(B)/daemon.a
 	@$(LINK) -o $@ $^ $(DAEMON_LIBS)
 
 LINT_TARGETS += lint-bench

@@ -15,6 +15,7 @@ import rows_growth
 import rows_query
 import rows_steady
 import rows_trace
+import rows_why
 import rows_workloads
 from bed import TOOLS, Bed, Word
 from report import HEADING, Line
@@ -25,7 +26,7 @@ ROWS: list[Callable[[Bed], Iterable[Line]]] = [
     rows_steady.memory, rows_query.command, rows_steady.recovery,
     rows_fabric.fabric,
     rows_gpu.accelerators,
-    rows_growth.series, rows_growth.subscribers, rows_growth.history,
+    rows_growth.series, rows_growth.subscribers, rows_growth.history, rows_why.why,
     rows_workloads.churn, rows_workloads.workloads,
     rows_growth.tasks,  # last, since the kernel is busy for a while when its processes end
 ]

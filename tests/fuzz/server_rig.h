@@ -19,22 +19,31 @@ struct rig {
 	socklen_t address_size;
 };
 
-static inline void rig_start(struct rig *rig, bool capped)
+/* `fd` is a bound socket. */
+static inline void rig_start_on(struct rig *rig, int fd, bool capped)
 {
 	static struct settings settings;
-	int fd = socket(AF_UNIX, SOCK_STREAM, 0);
 	struct server_setup setup = { &settings.general, -1,        capped ? -1 : fd, capped ? fd : -1,
 		                      { .fd = -1 },      geteuid(), (uid_t)-1,        .tables = tables };
 
 	settings_set_defaults(&settings);
-	/* With only the family given, the kernel picks a free abstract address. */
-	*rig = (struct rig){ .address.sun_family = AF_UNIX, .address_size = sizeof(rig->address) };
-	if (bind(fd, &rig->address, sizeof(sa_family_t)) < 0 || listen(fd, 1) < 0 ||
-	    getsockname(fd, &rig->address, &rig->address_size) < 0 || server_new(&setup, &rig->server) < 0)
+	*rig = (struct rig){ .address_size = sizeof(rig->address) };
+	if (listen(fd, 1) < 0 || getsockname(fd, &rig->address, &rig->address_size) < 0 ||
+	    server_new(&setup, &rig->server) < 0)
 		abort();
 	rig->service = server_service(rig->server);
 	rig->ingest = rig->service->ingest;
 	rig->ingest->ready = true;
+}
+
+static inline void rig_start(struct rig *rig, bool capped)
+{
+	int fd = socket(AF_UNIX, SOCK_STREAM, 0);
+
+	/* With only the family given, the kernel picks a free abstract address. */
+	if (bind(fd, &(struct sockaddr_un){ AF_UNIX }, sizeof(sa_family_t)) < 0)
+		abort();
+	rig_start_on(rig, fd, capped);
 }
 
 static inline void rig_close_tick(struct rig *rig)

@@ -73,7 +73,8 @@ def play(stage):
         stage.start("train", "python", f"render {GPU} 80")
     stage.victim("web", "nginx", "serve", ["CPUAffinity=1", "User=alice"])
     with stage.incident("two"):
-        stage.start("miner", "xmrig", "spin", ["CPUAffinity=1", "Slice=user-1001.slice", "User=bob"], copies=3)
+        stage.start("miner", "xmrig", "spin", ["CPUAffinity=1", "Slice=user-1001.slice", "User=bob"],
+                    copies=3)
         stage.start("capped", "worker", "spin", ["CPUQuota=20%", *FIRST_SOCKET])
     with stage.incident("a job on all CPUs"):
         stage.start("build", "cc1", "spin", copies=4)
@@ -153,7 +154,8 @@ def test_being_busy_is_no_fault(service, times, load):
 
 def test_an_ordinary_user_does_not_learn_whose_work_it_was(service, times):
     report = why(service, times["two"], "--workload", "web.service", user="alice")
-    assert blame(report["findings"][0]) == ("cpu", None) and "another user" in report["findings"][0]["summary"]
+    assert blame(report["findings"][0]) == ("cpu", None)
+    assert "another user" in report["findings"][0]["summary"]
     for text in json.dumps(report), json.dumps(why(service, times["two"], user="alice")):
         assert "xmrig" not in text and "miner" not in text
 

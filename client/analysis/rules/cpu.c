@@ -1,9 +1,12 @@
 /* Work waited for a CPU that other work had. Threads of one job that take turns are only busy. */
 #include <string.h>
 
+#include "analysis/blame.h"
+#include "analysis/edges.h"
 #include "analysis/holders.h"
 #include "analysis/rule.h"
 
+#define WAIT "wait_seconds_per_second"
 #define WAIT_SHARE_MIN 0.2 /* of the time that the victim wanted a CPU */
 #define NICE_FILLER 10     /* from this nice value on, a process has asked to come last */
 #define GREEDY 0.75        /* threads that want a CPU, on average */
@@ -12,9 +15,9 @@
  * Two that share a CPU wait for each other, and the one with more threads waits more. The culprit is the one
  * that disturbed a content neighbour, or else the one that wants more.
  */
-static bool is_aggressor(const struct evidence *evidence, const struct party *party,
-                         const struct party *other)
+static bool is_aggressor(const struct evidence *rough, const struct party *party, const struct party *other)
 {
+	const struct evidence focused = edges_focus(rough, WAIT, party), *evidence = &focused;
 	const struct party *both[] = { party, other };
 	double used[2], wanted[2], had[2];
 	bool content[2];
@@ -34,7 +37,7 @@ static bool is_aggressor(const struct evidence *evidence, const struct party *pa
 			return i == 0;
 	if (fabs(wanted[0] - wanted[1]) > 0.2 * fmax(wanted[0], wanted[1]))
 		return wanted[0] > wanted[1];
-	return party->brief || (other->pid && used[0] > used[1]);
+	return other->pid && (blame_program(evidence, *party, row_cpu).brief || used[0] > used[1]);
 }
 
 static bool is_filler(const struct evidence *evidence, const struct party *party)
@@ -58,7 +61,7 @@ static double idle_cpus(struct span span)
 static void cite(struct finding *finding, const struct evidence *evidence, const struct party *victim)
 {
 	finding_cite_highest(finding, evidence->normal, PICK("cpu_busy_ratio"));
-	finding_cite_column(finding, victim, "wait_seconds_per_second");
+	finding_cite_column(finding, victim, WAIT);
 }
 
 static void advise(struct finding *finding, const struct evidence *evidence, const struct party *culprit)
@@ -160,5 +163,5 @@ const struct rule rule_cpu = {
 	    NOTABLE_LOSS,
 	    .fallback = true },
 	  { { "pressure_stall_ratio", FOLD_MAX, "resource", "cpu" }, NOTABLE_LOSS / 4, .fallback = true } },
-	"wait_seconds_per_second",
+	WAIT,
 };

@@ -10,7 +10,7 @@ static void add(const struct evidence *evidence, const struct party *victim, dou
                 struct findings *findings)
 {
 	struct party workload = party_of_workload(evidence, victim->workload);
-	struct party culprit = victim->name ? *victim : blame_program(evidence, *victim, row_cpu);
+	struct party culprit = blame_program(evidence, *victim, row_cpu);
 	struct finding *finding = findings_cause_by(findings, evidence, victim);
 	double lost = rate * evidence_seconds(evidence), limit = field_number(workload.row, LIMIT_COLUMN);
 	char size[48] = "";
@@ -32,21 +32,27 @@ static void add(const struct evidence *evidence, const struct party *victim, dou
 
 static void run(const struct evidence *evidence, struct findings *findings)
 {
-	AUTO_PARTIES struct parties parties = parties_asked_about(evidence);
+	AUTO_PARTIES struct parties workloads = workloads_asked_about(evidence);
+	AUTO_PARTIES struct parties parties = { 0 };
+	bool counted = false;
 
-	for (const struct party *party = parties.list; party && party < parties.list + parties.count;
-	     party++) {
-		struct json_object *workload = party_of_workload(evidence, party->workload).row;
-		double rate = row_amount(workload, THROTTLED);
+	for (size_t i = 0; i < workloads.count; i++) {
+		double rate = field_number(workloads.list[i].row, THROTTLED);
 
-		/* A process has the part of its workload's throttling that it has of its CPU time. */
-		if (party->name && rate > 0)
-			rate *= fmin(row_cpu(party->row) / row_cpu(workload), 1);
-		/* Without the cgroup's own figure, as on cgroup v1, the scheduler's waits tell. */
-		if (rate == 0 && evidence_is_notable(evidence, row_wait(party->row), NOTABLE_LOSS))
-			rate = holders_of(evidence, party).quota;
+		counted |= rate >= 0;
 		if (evidence_is_notable(evidence, rate, NOTABLE_LOSS))
-			add(evidence, party, rate, findings);
+			add(evidence, &workloads.list[i], rate, findings);
+	}
+	/* Without the cgroups' own figure, as on cgroup v1, the scheduler's waits tell. */
+	if (!counted)
+		parties = parties_asked_about(evidence);
+	for (size_t i = 0; i < parties.count; i++) {
+		double rate = evidence_is_notable(evidence, row_wait(parties.list[i].row), NOTABLE_LOSS)
+		                      ? holders_of(evidence, &parties.list[i]).quota
+		                      : 0;
+
+		if (evidence_is_notable(evidence, rate, NOTABLE_LOSS))
+			add(evidence, &parties.list[i], rate, findings);
 	}
 }
 
