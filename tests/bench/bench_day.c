@@ -102,6 +102,7 @@ static struct stored_table *start_rows(struct day *day, const struct table *tabl
 
 	table_rows_begin(&stored->rows, day);
 	stored->join.run = NULL;
+	stored->rows.observer.see = NULL;
 	stored->fresh = true;
 	return stored;
 }

@@ -109,9 +109,9 @@ def times(guest, service):
 
 def why(service, times, *args, user="root"):
     window = ["--since", f"@{times[0] - 2:.0f}", "--until", f"@{times[-1] + 2:.0f}"]
-    print(service.ctl("why", *window, *args, user=user).stdout)
     done = service.ctl("why", "--json", *window, *args, user=user)
     assert done.returncode == 0, done.stderr
+    print(done.stdout)
     return json.loads(done.stdout)
 
 
