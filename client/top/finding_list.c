@@ -5,6 +5,7 @@
 #include "top/widget.h"
 
 #define STRIP_ROWS_MAX 6
+#define STRIP_SCREEN_MIN 8 /* rows; below this the panels need them all */
 #define CAUSE_WIDTH 11
 #define FRESH_SECONDS 2 /* a finding that ends this near the end of its report may still go on */
 
@@ -136,6 +137,8 @@ void finding_strip_draw(const struct frame *frame, struct area *area)
 		    box;
 	int y = 0;
 
+	if (area->height < STRIP_SCREEN_MIN)
+		return;
 	if (field_count(findings.list) == 0) {
 		draw_all_clear(frame, area_take_top(area, 1));
 		return;

@@ -172,6 +172,10 @@ static bool press_list_key(struct choices *choices, int key)
 		choices->sort = (choices->sort + SORT_COUNT - 1) % SORT_COUNT;
 	else if (key == 'I')
 		choices->reverse = !choices->reverse;
+	else if (key == 'C')
+		choices->commands = !choices->commands;
+	else if (key == 'a')
+		choices->everyone = !choices->everyone;
 	else if (key == 'u')
 		choices->own_only = !choices->own_only;
 	else if (key == 'H' || key == 'c' || key == 't' || key == PRESS_F0 + 5)

@@ -82,7 +82,8 @@ struct choices {
 	enum rows rows;
 	enum sort sort;
 	bool reverse, own_only;
-	pid_t pid; /* only this process's threads, unless 0 */
+	bool commands, everyone; /* command lines in place of names; other users' processes as ps has them */
+	pid_t pid;               /* only this process's threads, unless 0 */
 	char filter[FILTER_MAX];
 	char workload[WORKLOAD_NAME_MAX]; /* the one that the workloads view has opened, or empty */
 	pid_t waiter;                     /* and in it, only this process's waits, unless 0 */

@@ -5,6 +5,7 @@
 
 #include "analysis/analysis.h"
 #include "analysis/fetch.h"
+#include "base/command_line.h"
 #include "base/report.h"
 #include "top/task_list.h"
 
@@ -366,6 +367,42 @@ static void update_cache(struct refresh *refresh, struct choices *choices, int w
 	refresh->loaded = choices->view;
 }
 
+static void add_command_lines(const struct model *model, struct json_object *reply)
+{
+	struct listing tasks = { field_array(reply, "tasks") };
+	double time = model->replay && !model->from_daemon ? NAN : field_number(reply, "time");
+
+	FOREACH_ROW(task, tasks) {
+		AUTO_FREE char *line = command_line_of(task, time);
+
+		if (line && json_object_is_type(task, json_type_object))
+			field_set_string(task, "command_line", line);
+	}
+}
+
+/* The last rows stay on the screen when the daemon goes away. */
+static void load_rows(struct refresh *refresh, const struct task_query *query,
+                      struct json_object *taken_params, struct json_object **kept)
+{
+	AUTO_JSON struct json_object *params = taken_params;
+	struct json_object *reply = NULL;
+	int r = query->limit > 0
+	                ? session_call(refresh->session, task_query_table(query), TAKE(params), &reply)
+	                : 0;
+
+	if (r < 0)
+		snprintf(refresh->model.tasks_problem, sizeof(refresh->model.tasks_problem), "%s",
+		         session_error(refresh->session));
+	if (r == -ENOTCONN) {
+		note(refresh, r);
+		return;
+	}
+	if (query->commands)
+		add_command_lines(&refresh->model, reply);
+	json_object_put(*kept);
+	*kept = reply;
+}
+
 static void update_tasks(struct refresh *refresh, const struct choices *choices, int height)
 {
 	struct model *model = &refresh->model;
@@ -390,19 +427,15 @@ static void update_tasks(struct refresh *refresh, const struct choices *choices,
 		} else if (choices->motion == MOTION_PAST) {
 			field_set_number(params, "time", choices->time);
 		}
-		if (asprintf(&asking, "%s %s", query.limit > 0 ? task_query_table(&query) : "",
-		             field_encode(params)) < 0)
+		if (asprintf(&asking, "%d %s %s", query.commands,
+		             query.limit > 0 ? task_query_table(&query) : "", field_encode(params)) < 0)
 			report_out_of_memory();
 		if (time == refresh->tasks_time && refresh->asked[i] &&
 		    strcmp(refresh->asked[i], asking) == 0)
 			continue;
 		free(refresh->asked[i]);
 		refresh->asked[i] = TAKE(asking);
-		json_object_put(TAKE(model->tasks[i]));
-		if (query.limit > 0 && session_call(refresh->session, task_query_table(&query), TAKE(params),
-		                                    &model->tasks[i]) < 0)
-			snprintf(model->tasks_problem, sizeof(model->tasks_problem), "%s",
-			         session_error(refresh->session));
+		load_rows(refresh, &query, TAKE(params), &model->tasks[i]);
 	}
 	refresh->tasks_time = time;
 }

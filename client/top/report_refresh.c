@@ -11,17 +11,22 @@
 #define REST_SECONDS_MIN 5
 #define REST_SECONDS_MAX 20
 
+/* The last findings stay on the screen when the daemon goes away. */
 static void ask(struct session *session, struct model *model, struct window window)
 {
-	json_object_put(TAKE(model->report));
+	struct json_object *report = NULL;
+	int r = analysis_explain(session, &(struct question){ window }, &report);
+
+	snprintf(model->report_problem, sizeof(model->report_problem), "%s",
+	         r < 0 ? session_error(session) : "");
+	if (r == -ENOTCONN)
+		return;
+	json_object_put(model->report);
+	model->report = report;
 	json_object_put(TAKE(model->incidents));
-	*model->report_problem = '\0';
-	if (analysis_explain(session, &(struct question){ window }, &model->report) < 0)
-		snprintf(model->report_problem, sizeof(model->report_problem), "%s", session_error(session));
-	else
-		session_call(session, "incidents",
-		             field_set_number(window_add_to(NULL, window), "limit", INCIDENTS_SHOWN),
-		             &model->incidents);
+	session_call(session, "incidents",
+	             field_set_number(window_add_to(NULL, window), "limit", INCIDENTS_SHOWN),
+	             &model->incidents);
 }
 
 void report_refresh_update(struct report_refresh *state, struct session *session, struct model *model,

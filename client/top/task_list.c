@@ -68,6 +68,9 @@ struct task_query task_query_of(const struct choices *choices, int index, int he
 		query.rows = !workloads ? choices->rows : query.workload ? ROWS_PROCESSES : ROWS_WORKLOADS;
 		query.sort = choices->sort;
 		query.reverse = choices->reverse;
+		query.commands = choices->commands;
+		query.everyone = choices->everyone && choices->motion != MOTION_PAST &&
+		                 (query.rows == ROWS_PROCESSES || query.rows == ROWS_TREE);
 		query.pid = workloads ? 0 : choices->pid;
 		/* Whole screens, so that moving the cursor seldom asks for more. */
 		query.limit = MIN(roundup(choices->cursor + height / 2, MAX(height, 1)), TASK_ROWS_MAX);
@@ -89,6 +92,8 @@ struct json_object *task_query_params(const struct task_query *query)
 		field_set_bool(params, "threads", true);
 	if (query->pid)
 		field_set_number(params, "pid", query->pid);
+	if (query->everyone)
+		field_set_bool(params, "all", true);
 	if (query->workload)
 		field_set_string(params, "workload", query->workload);
 	return params;
@@ -141,6 +146,7 @@ static bool wanted(const struct model *model, struct json_object *task, const st
 	snprintf(pid, sizeof(pid), "%lld", (long long)field_integer(task, "pid", 0));
 	return strcasestr(field_string(task, "name", ""), query->filter) ||
 	       strcasestr(field_string(task, "cgroup", ""), query->filter) ||
+	       strcasestr(field_string(task, "command_line", ""), query->filter) ||
 	       strcasestr(field_string(task, "workload", ""), query->filter) ||
 	       strcmp(task_user(model, task), query->filter) == 0 || strcmp(pid, query->filter) == 0;
 }

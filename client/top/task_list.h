@@ -9,7 +9,7 @@
 struct task_query {
 	enum rows rows;
 	enum sort sort;
-	bool reverse, own_only;
+	bool reverse, own_only, commands, everyone;
 	pid_t pid;
 	const char *filter;   /* NULL or empty for none */
 	const char *gpu;      /* only the users of this one */

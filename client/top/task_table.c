@@ -161,8 +161,8 @@ static void offer(struct table *table, int index, int *room)
 
 static void choose_columns(struct table *table, const struct layout *layout, int room)
 {
-	bool long_names = table->query.rows == ROWS_CGROUPS || table->query.rows == ROWS_TREE ||
-	                  table->query.rows == ROWS_WORKLOADS;
+	bool long_names = table->query.commands || table->query.rows == ROWS_CGROUPS ||
+	                  table->query.rows == ROWS_TREE || table->query.rows == ROWS_WORKLOADS;
 
 	table->widths[NAME] = long_names
 	                              ? MAX(room / (table->query.rows == ROWS_WORKLOADS ? 6 : 3), NAME_WIDTH)
@@ -214,9 +214,11 @@ static void draw_holder(struct area cell, struct json_object *wait)
 		area_text(cell, 0, 0, INK_TEXT, party_phrase(&holder).text);
 }
 
-static void draw_name(struct area cell, int indent, struct json_object *task)
+static void draw_name(struct area cell, int indent, struct json_object *task, bool command)
 {
-	int x = area_text(cell, indent, 0, INK_TEXT, field_string(task, "name", ""));
+	int x = area_text(cell, indent, 0, INK_TEXT,
+	                  (command ? row_text(task, "command_line") : NULL)
+	                          ?: field_string(task, "name", ""));
 
 	if (row_amount(task, "ended") > 0)
 		area_printf(cell, x, 0, INK_DIM, " (%.0f ended)", row_amount(task, "ended"));
@@ -274,7 +276,7 @@ static void draw_cell(const struct table *table, struct area cell, int index, co
 		if (table->query.rows == ROWS_CGROUPS)
 			area_path(cell, 0, 0, INK_TEXT, text);
 		else
-			draw_name(cell, indent, row->task);
+			draw_name(cell, indent, row->task, table->query.commands);
 		break;
 	case SHAPE_HOLDER:
 		draw_holder(cell, row->task);
@@ -374,7 +376,8 @@ static void describe_others(const struct frame *frame, struct json_object *reply
 		snprintf(text, size, "the history keeps each user's busiest processes");
 	else if (field_is_true(frame->model->hello, "container"))
 		snprintf(text, size, "this container's only");
-	else if (strcmp(field_string(frame->model->hello, "tasks", ""), "own") == 0 && others)
+	else if (strcmp(field_string(frame->model->hello, "tasks", ""), "own") == 0 && others &&
+	         !frame->choices->everyone)
 		snprintf(text, size, "yours only; all others: %s CPU, %s",
 		         units_format(field_number(others, "cpu_seconds_per_second"), UNITS_RATIO).text,
 		         units_format(field_number(others, "rss_bytes"), UNITS_BYTES).text);

@@ -22,6 +22,8 @@ VIEWS = {
           ["OA counters ComputeBasic", "GtiWriteThroughput"]],
     "5": [["p99", "Who waits"], ["median", "Who is preempted", "AFFINITY"], ["wake-ups"]],
     "6": [["Processes", "wave_solver"], ["postgres", "WAIT%"], ["job_7341"]],
+    "7": [["Workloads", "7341"], ["WAIT%", "postgresql"], ["IOSTALL%", "container"]],
+    "8": [["Findings"], ["Evidence"], ["Not measured"]],
     "F1": [["Keys"], ["Quit"], ["Tier: monitor", "uncore +running"]],
 }
 HOSTILE = [b"zq\x1b[2J\x1b[31m", b"zq\r\n\t\x07\x08", b"zq\xff\xfe\xc3", "zq漢字漢字".encode(),
@@ -97,7 +99,35 @@ def test_history_shows_the_recorded_figures_and_the_bottleneck(tmp_path, recordi
 def test_graphs_are_full_in_the_first_frame(tmp_path, recording):
     with replay(tmp_path, recording, "--at", "10s") as top:
         lines = top.wait("Processes", check=top.is_whole).splitlines()
-        assert re.match("│[▁-█]{24}││[▁-█]{25}│", lines[5])
+        assert re.match("│[▁-█]{24}││[▁-█]{25}│", lines[8])
+
+
+def test_it_opens_on_the_findings_and_goes_to_their_moments(tmp_path):
+    with replay(tmp_path, simulate(tmp_path / "long", 180), "--at", "5s", size=(140, 40)) as top:
+        top.wait(r"\A.*\n.*\n╭ Findings", "The kernel killed convert in container thumbnailer", "╰.*━+.*▲")
+        top.press("8")
+        top.wait("Incidents 2", r"quota +─+━+─", "Try: +Raise the limit")
+        top.press("Enter")
+        top.wait("HISTORY", "10:02:45", r"◀ \d+ s ─+ ▲ 100%")
+        top.press("p")
+        top.wait("10:02:02", "Container api was held back", "◀ 44 s ─+━+ ▲ 100%")
+        top.press("n", "n")
+        top.wait("10:02:45", "No later finding")
+
+
+def test_a_workload_opens_into_its_processes_and_their_waits(tmp_path, recording):
+    with replay(tmp_path, recording, "--at", "15s", "--view", "workloads", size=(120, 40)) as top:
+        top.wait("Workloads")
+        top.press("Space", "/", "postgres", "Enter")
+        top.wait("1 matching", "postgresql.service +service", without="ci-build")
+        top.press("Enter")
+        top.wait("Processes 9 of postgresql.service", r"2232 postgres .* cc1plus in ci-build.service")
+        top.press("Enter")
+        top.wait("of process 2231", without=r"2232 postgres .* cc1plus")
+        top.press("Escape")
+        top.wait(r"2232 postgres .* cc1plus")
+        top.press("Escape")
+        top.wait(r"7341 +job")
 
 
 def test_processes_are_sorted_filtered_and_grouped(tmp_path, recording):
@@ -206,6 +236,10 @@ def test_public_tier_is_told_how_to_get_more(tmp_path, start_daemon):
         screen = top.wait("public tier: join group", "yours only", "hwmonctl-top", r"CPU \d",
                           check=top.is_whole)
         assert not re.search("╭ (DRAM|GPU)|root", screen)
+        top.press("6", "C")
+        top.wait("hwmonctl --socket", without="root")
+        top.press("a")
+        top.wait("root")
         top.press("4")
         top.wait("gpu +disabled")
         top.press("F1")

@@ -387,11 +387,15 @@ def test_names_stay_text_and_out_of_commands(stage):
 @needs_root
 def test_a_real_hog_after_a_restart(start_daemon, tmp_path):
     """Whatever else this machine runs, the victim waits most behind the hogs on its CPU."""
-    def spin(name, **options):
+    def spin(name, nice=0, **options):
+        def place():
+            os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+            os.nice(nice)
+
         if not (daemon.directory / name).exists():
             shutil.copy("/bin/sh", daemon.directory / name)
         return subprocess.Popen([daemon.directory / name, "-c", "while :; do :; done"], **options,
-                                preexec_fn=lambda: os.sched_setaffinity(0, [max(os.sched_getaffinity(0))]))
+                                preexec_fn=place)
 
     daemon = start_daemon(["system", "sched", "tasks", "workloads"],
                           {"history.directory": tmp_path / "state"})
@@ -400,7 +404,7 @@ def test_a_real_hog_after_a_restart(start_daemon, tmp_path):
     try:
         time.sleep(2)
         began = time.time()
-        processes += [spin("whyhog") for _ in range(6)]
+        processes += [spin("whyhog", nice=-5) for _ in range(4)]
         time.sleep(5)
     finally:
         ended = time.time()
