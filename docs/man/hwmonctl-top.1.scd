@@ -20,6 +20,11 @@ A figure after "~" is an estimate. A missing one is "-" and its reason. Below a
 graph are its span and the top of its scale. Hardware that does not exist takes
 no room.
 
+_Findings_ are those of *hwmonctl-why*(1), for five minutes around the time
+shown, or for as long as the graphs reach. They are renewed every 5 to 20
+seconds, and marked on the line below each graph. In a container, *top* shows
+the machine as a whole and that container's processes.
+
 When the daemon stops or falls silent, the last picture stays, and *top* carries
 on once it is back.
 
@@ -36,7 +41,7 @@ on once it is back.
 	*cpu*, *wait*, *switches*, *preempted*, *rss*, *gpu*, *pid* or *name*.
 
 *-F*, *--filter* _TEXT_
-	Only tasks whose name or cgroup contains the text, or whose user or pid
+	Only tasks whose name, workload or cgroup contains the text, or whose user or pid
 	it is.
 
 *-p*, *--pid* _PID_
@@ -55,7 +60,8 @@ on once it is back.
 # VIEWS
 
 *1 overview*
-	A panel for each kind of hardware, and the processes. CPU has the load
+	The worst findings, a panel for each kind of hardware, and the processes.
+	CPU has the load
 	average over one minute. Disks has the network too, without the loopback
 	and without bonds and tunnels whose traffic another interface counts.
 
@@ -66,11 +72,13 @@ on once it is back.
 
 *3 platform*
 	Each socket with its memory channels, links, PCIe stacks and devices.
-	From 110 columns, links are drawn between neighbouring sockets.
+	From 110 columns, links are drawn between neighbouring sockets. Fabric
+	ports follow below.
 
 *4 gpu*
-	Engines, execution units (EUs), clock, memory, power, processes and all
-	OA counters. For monitor and root, this view opens the OA stream, which
+	Engines, execution units (EUs, also for SMs and CUs), pipes, clock, memory,
+	links, power, errors, instances, processes, all OA counters, and NPUs.
+	For monitor and root, this view opens the OA stream, which
 	keeps the GPU awake; the other views do not.
 
 *5 scheduler*
@@ -81,9 +89,18 @@ on once it is back.
 	Processes, threads, cgroups or the process tree. A cgroup's row adds up
 	the processes directly in it that you can see.
 
+*7 workloads*
+	Services, containers and jobs. QUOTA% is the time that a CPU quota held
+	one back. *Enter* opens one into its processes and, for the last 10
+	seconds, whom they waited for. *Enter* on a process keeps only its waits.
+
+*8 findings*
+	A timeline for each cause, the findings with their victims, evidence and
+	remedy, and the incidents. *Enter* goes to the moment of a finding.
+
 # KEYS
 
-|[ *1*-*6*, *Tab*
+|[ *1*-*8*, *Tab*
 :[ Choose a view
 |  *Space*, *Z*
 :  Freeze, or return to the present
@@ -91,6 +108,8 @@ on once it is back.
 :  Step through history
 |  *[*, *]*, or with *Shift*
 :  Ten steps
+|  *p*, *n*
+:  Go to the previous or next finding
 |  *+*, *-*
 :  Zoom, up to 10 minutes a column
 |  *Up*, *Down*, *PgUp*, *PgDn*, *Home*, *End*
@@ -104,9 +123,11 @@ on once it is back.
 |  *H*, *c*, *t* or *F5*
 :  Threads, cgroups, tree
 |  *Enter*
-:  A process's threads, or a cgroup's processes
-|  *u*
-:  Only your own processes
+:  A process's threads, or a cgroup's processes; *Esc* goes back
+|  *u*, *a*
+:  Only your own processes; also those of others, as *ps* shows them
+|  *C*
+:  Command lines
 |  *k*, *F9*
 :  Send SIGTERM or SIGKILL, after a question
 |  *m*
@@ -124,4 +145,4 @@ so there are no threads, cgroups or tree there.
 
 # SEE ALSO
 
-*hwmonctl*(1), *hwmonctl-stat*(1), *hwmonctl-doctor*(1), *hwmond*(8)
+*hwmonctl*(1), *hwmonctl-why*(1), *hwmonctl-stat*(1), *hwmonctl-doctor*(1), *hwmond*(8)

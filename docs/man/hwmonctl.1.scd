@@ -50,7 +50,7 @@ These go before or after the verb.
 
 # VERBS
 
-*top*, *doctor*, *stat*, *report*, *web*, *prometheus* and *intel-gpu-top* have pages of
+*why*, *top*, *doctor*, *stat*, *report*, *web*, *prometheus* and *intel-gpu-top* have pages of
 their own; see the end of this one.
 
 ## status [--json | --csv]
@@ -404,7 +404,7 @@ hwmonctl top --replay stall.zst
 
 # SEE ALSO
 
-*hwmonctl-top*(1), *hwmonctl-doctor*(1), *hwmonctl-stat*(1),
+*hwmonctl-why*(1), *hwmonctl-top*(1), *hwmonctl-doctor*(1), *hwmonctl-stat*(1),
 *hwmonctl-report*(1), *hwmonctl-web*(1),
 *hwmonctl-prometheus*(1), *hwmonctl-intel-gpu-top*(1), *libhwmond*(3),
 *hwmond.conf*(5), *hwmond-protocol*(7), *hwmond*(8)

@@ -2,6 +2,7 @@
 import itertools
 import os
 import random
+import resource
 import shutil
 import subprocess
 import time
@@ -391,6 +392,7 @@ def test_a_real_hog_after_a_restart(start_daemon, tmp_path):
         def place():
             os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
             os.nice(nice)
+            resource.setrlimit(resource.RLIMIT_CPU, (20, 20))  # in case the test is killed
 
         if not (daemon.directory / name).exists():
             shutil.copy("/bin/sh", daemon.directory / name)
@@ -404,7 +406,8 @@ def test_a_real_hog_after_a_restart(start_daemon, tmp_path):
     try:
         time.sleep(2)
         began = time.time()
-        processes += [spin("whyhog", nice=-5) for _ in range(4)]
+        for _ in range(4):
+            processes.append(spin("whyhog", nice=-5))
         time.sleep(5)
     finally:
         ended = time.time()
