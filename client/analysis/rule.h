@@ -31,7 +31,7 @@ struct rule {
 	const char *cause;
 	struct signal signals[SIGNALS_MAX];
 	const char *loss; /* optional: the column with a victim's loss, which dates a finding exactly */
-	bool of_job; /* it is run once, if there is a job, and gets only that and the window */
+	bool of_job;      /* it is run once, if there is a job, and gets only that and the window */
 };
 
 #define READS(...) ((const char *const[]){ __VA_ARGS__, NULL })

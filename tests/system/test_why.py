@@ -397,7 +397,7 @@ def test_a_real_hog_after_a_restart(start_daemon, tmp_path):
         if not (daemon.directory / name).exists():
             shutil.copy("/bin/sh", daemon.directory / name)
         return subprocess.Popen([daemon.directory / name, "-c", "while :; do :; done"], **options,
-                                preexec_fn=place)
+                                preexec_fn=place, start_new_session=True)
 
     daemon = start_daemon(["system", "sched", "tasks", "workloads"],
                           {"history.directory": tmp_path / "state"})
