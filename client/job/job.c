@@ -27,6 +27,7 @@
 /* A launcher ends the other ranks only once it has seen ours fail. */
 #define FAILED_RANK_SECONDS 1
 #define INTERIM_SECONDS_MIN 5
+#define OVERCOUNT 1.05
 #define EXACT 0.98
 
 /* A wait, and what the threads whose wait that is have used. */
@@ -310,8 +311,10 @@ static void describe_wait(const struct job *job, const struct usage *usage, stru
 
 	figure_set(own, "wait_seconds", best.wait_seconds);
 	figure_set(own, "wait_coverage", coverage_of(best, usage));
+	/* Rows that add up to more than the kernel has counted have counted something twice. */
 	if (best.wait_seconds == rows.wait_seconds &&
-	    job->ledger.estimated_wait_seconds > (1 - EXACT) * rows.wait_seconds)
+	    (job->ledger.estimated_wait_seconds > (1 - EXACT) * rows.wait_seconds ||
+	     rows.cpu_seconds > OVERCOUNT * (usage->user_seconds + usage->system_seconds)))
 		field_append_string(own, "estimates", "wait_seconds");
 }
 

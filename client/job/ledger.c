@@ -8,6 +8,8 @@
 
 #define ANCESTORS_MAX 256
 #define MEMBER_SECONDS 3 /* a process's children can be reported in the second after its end */
+#define ROUND_SECONDS_MAX 10
+#define YARDSTICK_MIN 1e-4 /* CPUs; rates have six decimals */
 #define PROCESSES_HELD 4096
 #define PROCESSES_LISTED 256
 
@@ -42,6 +44,7 @@ void ledger_release(struct ledger *ledger)
 	json_object_put(ledger->members);
 	json_object_put(ledger->processes);
 	json_object_put(ledger->totals);
+	json_object_put(ledger->previous);
 }
 
 static void forget_old_members(struct ledger *ledger, double time)
@@ -162,6 +165,28 @@ static void add_task(struct ledger *ledger, struct json_object *task, double sec
 	ledger->seen_switches += fmax(field_number(task, "switches_per_second") * seconds, 0);
 }
 
+/*
+ * On a crowded machine the daemon reads late, so that a row's rates are of more or less than its interval.
+ * The growth of the CPU times, against their rates, tells of how long.
+ */
+static double true_seconds(struct json_object *previous, struct json_object *by_pid, double interval)
+{
+	double growth = 0, rate = 0;
+
+	for (struct member row = { 0 }; field_next(by_pid, &row);) {
+		double own_rate = field_number(row.value, "cpu_seconds_per_second");
+		double own = field_number(row.value, "cpu_seconds") -
+		             field_number(field_get(previous, row.key), "cpu_seconds");
+
+		if (own >= 0 && own_rate > 0 && own <= ROUND_SECONDS_MAX * own_rate &&
+		    strcmp(field_string(row.value, "state", ""), "X") != 0) {
+			growth += own;
+			rate += own_rate;
+		}
+	}
+	return rate >= YARDSTICK_MIN ? growth / rate : interval;
+}
+
 void ledger_add(struct ledger *ledger, struct json_object *reply, int64_t own_pid,
                 struct json_object *helpers, double memory_bytes)
 {
@@ -189,6 +214,9 @@ void ledger_add(struct ledger *ledger, struct json_object *reply, int64_t own_pi
 		return;
 	ledger->totals = ledger->totals ?: must(json_object_new_object());
 	bin = bin_at(ledger, time - seconds / 2);
+	seconds = true_seconds(ledger->previous, by_pid, seconds);
+	json_object_put(ledger->previous);
+	ledger->previous = json_object_get(by_pid);
 	bin->seconds += seconds;
 	bin->memory_bytes = fmax(bin->memory_bytes, memory_bytes);
 	for (size_t i = 0; i < field_count(tasks); i++) {

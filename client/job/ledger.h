@@ -19,6 +19,7 @@ struct ledger {
 	struct json_object *members;   /* by pid, when it was last known to belong to the job */
 	struct json_object *processes; /* by pid and name, or by name alone for those that were folded */
 	struct json_object *totals;
+	struct json_object *previous; /* by pid, the rows of the last second */
 	/* What the threads whose wait is known used, to hold against the kernel's totals. */
 	double seen_cpu_seconds, seen_switches;
 	double estimated_wait_seconds; /* in rows that say that they are estimates */

@@ -36,7 +36,7 @@ static const char style[] =
 	"figure{margin:0}figcaption,.axis{display:flex;justify-content:space-between;gap:1em}"
 	".axis{font-size:.8em;color:#556170}svg{display:block;width:100%;height:5.5em;background:#f5f7fa}"
 	".strips{display:grid;grid-template-columns:minmax(4em,max-content) 1fr;gap:1px .8em;font-size:.8em}"
-	".strips svg{height:100%}.strips span{max-width:16em}"
+	".strips svg{height:1.45em}.strips span{max-width:16em}"
 	".socket{border:1px solid #ccd3dc;border-radius:6px;padding:.7em}"
 	".cpus{display:flex;flex-wrap:wrap;gap:2px;margin:.2em 0 .5em}"
 	".cpus span{width:2.5em;font-size:.72em;line-height:1.9;text-align:center}"

@@ -34,6 +34,23 @@ static void a_job_is_the_descendants_of_stat(void **state)
 	assert_null(field_get(ledger.totals, "gpu_seconds"));
 }
 
+static void a_late_reading_counts_for_its_true_length(void **state)
+{
+	AUTO_LEDGER struct ledger ledger = { 100 };
+	const double totals[] = { 0.5, 0.5, 1.4, 1.5 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(totals); i++) {
+		char rows[256];
+
+		snprintf(rows, sizeof(rows),
+		         STAT ",{\"pid\":6,\"parent_pid\":5,\"cpu_seconds\":%g,"
+		              "\"cpu_seconds_per_second\":0.5,\"wait_seconds_per_second\":1}",
+		         totals[i]);
+		add(&ledger, 101 + (int)i, rows);
+	}
+	assert_near(field_number(ledger.totals, "wait_seconds"), 3, 1e-9);
+}
+
 static void a_stranger_with_our_pid_has_no_job(void **state)
 {
 	AUTO_LEDGER struct ledger ledger = { 100 };
@@ -73,6 +90,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_job_is_the_descendants_of_stat),
+		cmocka_unit_test(a_late_reading_counts_for_its_true_length),
 		cmocka_unit_test(a_stranger_with_our_pid_has_no_job),
 		cmocka_unit_test(a_long_job_stays_bounded_and_loses_nothing),
 	};
