@@ -100,7 +100,7 @@ static void cut_last_cells(struct aligned *table)
 {
 	size_t used = 0, room;
 
-	for (size_t column = 0; column + 1 < table->columns; column++)
+	for (size_t column = 0; column != table->columns - 1; column++)
 		used += table->widths[column] ? table->widths[column] + COLUMN_GAP : 0;
 	room = table->line_columns > used + CUT_COLUMNS_MIN ? table->line_columns - used : CUT_COLUMNS_MIN;
 	for (size_t i = table->columns - 1; i < table->count; i += table->columns) {

@@ -32,6 +32,8 @@ static double seconds_on(clockid_t clock)
 static bool is_the_rows(int dir_fd, struct json_object *row, double time)
 {
 	char stat[1024] = "", *name, *at;
+	const char *wanted = field_string(row, "name", "");
+	size_t length = strlen(wanted);
 	double start;
 
 	if (read_file(dir_fd, "stat", stat, sizeof(stat) - 1) <= 0 || !(name = strchr(stat, '(')) ||
@@ -44,7 +46,8 @@ static bool is_the_rows(int dir_fd, struct json_object *row, double time)
 		return false;
 	start = seconds_on(CLOCK_REALTIME) - seconds_on(CLOCK_BOOTTIME) +
 	        strtod(at, NULL) / (double)sysconf(_SC_CLK_TCK);
-	return start < time + 1 && strncmp(name + 1, field_string(row, "name", ""), NAME_KEPT_BYTES) == 0;
+	return start < time + 1 &&
+	       (length < NAME_KEPT_BYTES ? strcmp(name + 1, wanted) : strncmp(name + 1, wanted, length)) == 0;
 }
 
 char *command_line_of(struct json_object *row, double time)

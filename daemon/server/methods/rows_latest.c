@@ -82,7 +82,7 @@ size_t rows_latest_list(const struct caller *caller, const struct stored_table *
 		if (details && table->lacks_details &&
 		    table_field(table, row, table->lacks_details).number > 0)
 			lacking += rows_question_selects(&listing->question, row);
-		else if (first_detail)
+		else if (details && first_detail)
 			list_details(caller, details, first_detail, listing);
 		else
 			rows_add(listing, row, table_all_columns(table),
