@@ -47,21 +47,16 @@ static struct window find_high(const struct slice *slices, size_t count, struct 
 		mean += slices[i].heat / (double)(end - first);
 	if (!(mean > 0))
 		return whole;
+	/* An end moves only over slices that are known, and not for one that merely reaches across it. */
 	while (slices[first].heat < LOW * mean)
-		first++;
+		whole.since = slices[++first].window.since;
 	while (slices[end - 1].heat < LOW * mean)
-		end--;
+		whole.until = slices[--end - 1].window.until;
 	while (first > 0 && slices[first - 1].heat >= HIGH * mean)
-		first--;
+		whole.since = slices[--first].window.since;
 	while (end < count && slices[end].heat >= HIGH * mean)
-		end++;
-	/* A slice that only reaches over an end does not move it. */
-	return (struct window){ slices[first].window.until > whole.since
-		                        ? fmax(slices[first].window.since, whole.since)
-		                        : slices[first].window.since,
-		                slices[end - 1].window.since < whole.until
-		                        ? fmin(slices[end - 1].window.until, whole.until)
-		                        : slices[end - 1].window.until };
+		whole.until = slices[end++].window.until;
+	return whole;
 }
 
 bool edges_fit(struct inquiry *inquiry, const char *column, const struct party *victim, struct window room,

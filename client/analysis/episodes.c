@@ -5,7 +5,8 @@
 #include "base/report.h"
 
 #define LULL_SECONDS 4 /* does not end a run */
-#define CUTS_MAX 8
+#define CUTS_MAX 8     /* beyond these, only strong pulses are cut out, as many as runs are allowed */
+#define STRONG_RISE 2.5
 /* A pulse stands this far above the mean of its piece, and has at least these seconds. */
 #define PULSE_RISE 1.2
 #define PULSE_SECONDS 3
@@ -20,6 +21,7 @@ struct piece {
 	struct range range, pulse;
 	size_t onset;
 	double weight, pulse_excess;
+	bool strong;
 };
 
 static double seconds_of(const struct slice *slices, struct range range)
@@ -50,6 +52,8 @@ static struct piece piece_of(const struct slice *slices, struct range range, siz
 		} else if (sum > piece.pulse_excess && seconds_of(slices, open) >= PULSE_SECONDS) {
 			piece.pulse = open;
 			piece.pulse_excess = sum;
+			piece.strong =
+				sum / seconds_of(slices, open) + base >= STRONG_RISE * base / PULSE_RISE;
 		}
 	}
 	return piece;
@@ -75,23 +79,24 @@ static size_t find_runs(const struct slice *slices, size_t count, double seconds
 }
 
 /* Cuts out the strongest pulse, or else halves the longest piece. Returns the new count. */
-static size_t cut(const struct slice *slices, struct piece *pieces, size_t count)
+static size_t cut(const struct slice *slices, struct piece *pieces, size_t count, bool strong_only)
 {
-	struct piece *strongest = pieces, *longest = pieces, whole;
+	struct piece *strongest = NULL, *longest = pieces, whole;
 	struct range middle;
 
 	for (struct piece *piece = pieces; piece < pieces + count; piece++) {
-		if (piece->pulse_excess > strongest->pulse_excess)
+		if ((!strong_only || piece->strong) &&
+		    (!strongest || piece->pulse_excess > strongest->pulse_excess))
 			strongest = piece;
 		if (piece->range.end - piece->range.first > longest->range.end - longest->range.first)
 			longest = piece;
 	}
-	if (strongest->pulse_excess >= PULSE_SECONDS) {
+	if (strongest && strongest->pulse_excess >= PULSE_SECONDS) {
 		whole = *strongest;
 		middle = whole.pulse;
 		*strongest = piece_of(slices, middle,
 		                      middle.first > whole.range.first ? middle.first : whole.onset);
-	} else if (longest->range.end - longest->range.first >= 2 * HALF_MIN) {
+	} else if (!strong_only && longest->range.end - longest->range.first >= 2 * HALF_MIN) {
 		whole = *longest;
 		middle = (struct range){ whole.range.first, (whole.range.first + whole.range.end) / 2 };
 		*longest = piece_of(slices, middle, whole.onset);
@@ -129,8 +134,8 @@ struct episodes episodes_find(const struct slice *slices, size_t count, double s
 
 	qsort(pieces, runs, sizeof(*pieces), heaviest_first);
 	runs -= episodes.left_out;
-	for (int i = 0; runs > 0 && i < CUTS_MAX; i++)
-		runs = cut(slices, pieces, runs);
+	for (size_t i = 0, most = runs < runs_max ? runs_max - runs : 0; runs > 0 && i < CUTS_MAX + most; i++)
+		runs = cut(slices, pieces, runs, i >= CUTS_MAX);
 	qsort(pieces, runs, sizeof(*pieces), earliest_first);
 	episodes.list = must(calloc(runs + 1, sizeof(*episodes.list)));
 	for (const struct piece *piece = pieces; piece < pieces + runs; piece++) {

@@ -61,9 +61,14 @@ void finding_marks_draw(const struct frame *frame, struct area line)
 	struct listing findings = { finding_list_of(frame->model) };
 	double step = frame->cache->step;
 
-	FOREACH_ROW(finding, findings)
-		area_fill(cells_of(line, finding, (frame->last + 1 - line.width) * step, step), INK_WARN,
-		          L'━');
+	FOREACH_ROW(finding, findings) {
+		struct area mark = cells_of(line, finding, (frame->last + 1 - line.width) * step, step);
+
+		for (int x = 0; mark.height > 0 && x < mark.width; x++)
+			if (mark.canvas->cells[mark.y * mark.canvas->width + mark.x + x].ink == INK_FRAME)
+				area_put(mark, x, 0, INK_WARN, L'━');
+		area_recolour(mark, INK_WARN);
+	}
 }
 
 void finding_timeline_draw(const struct frame *frame, struct area line, const char *cause,

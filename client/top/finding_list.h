@@ -10,7 +10,8 @@ double finding_moment(struct json_object *finding);
 /* The finding whose moment is the next after `time` or, with a negative direction, before it. May be NULL. */
 struct json_object *finding_nearest(const struct model *model, double time, int direction);
 
-/* Marks the columns of a line, whose right end is the graphs', in which something was held back. */
+/* Marks the columns of a line, whose right end is the graphs', in which something was held back. Text on it
+ * stays. */
 void finding_marks_draw(const struct frame *frame, struct area line);
 
 /* The worst findings, those of the moment shown first. Takes what it needs off the top of the area. */

@@ -213,12 +213,12 @@ void draw_scaled_plot(const struct frame *frame, struct area box, struct area ar
 
 	if (isnan(top))
 		return;
-	finding_marks_draw(frame, border);
 	snprintf(scale, sizeof(scale), " ▲ %s ",
 	         plot.units == UNITS_RATIO && top == 1 ? "100%" : units_format(top, plot.units).text);
 	x = area_text_right(border, border.width, 0, INK_DIM, scale);
 	if (x >= 9)
 		area_printf(border, 0, 0, INK_DIM, " ◀ %s ", units_format(span, UNITS_SECONDS).text);
+	finding_marks_draw(frame, border);
 }
 
 int scroll_list(struct choices *choices, int rows, int visible)

@@ -59,8 +59,10 @@ static bool repeats(struct json_object *finding, struct json_object *worse)
 {
 	struct json_object *culprit = field_object(finding, "culprit"),
 			   *other = field_object(worse, "culprit");
+	bool overlap = field_number(finding, "since") < field_number(worse, "until") &&
+	               field_number(worse, "since") < field_number(finding, "until");
 
-	return culprit && other &&
+	return !overlap && culprit && other &&
 	       json_object_equal(field_get(finding, "cause"), field_get(worse, "cause")) &&
 	       json_object_equal(field_get(culprit, "workload"), field_get(other, "workload")) &&
 	       json_object_equal(field_get(culprit, "name"), field_get(other, "name")) &&

@@ -71,6 +71,7 @@ static void build_machine(struct rig *rig)
 	}
 	add_series(rig, "sched_wait_seconds_per_second", 1, NULL, NULL);
 	add_series(rig, "workloads_throttled_seconds_per_second", 1, NULL, NULL);
+	add_series(rig, "oom_kills_per_second", 1, NULL, NULL);
 	add_series(rig, "dram_utilization_ratio", 2, NULL, NULL);
 	add_series(rig, "dram_bytes_per_second", 2, "read", NULL);
 	add_series(rig, "disk_busy_ratio", 8, NULL, NULL);
@@ -193,6 +194,8 @@ int main(int argc, char **argv)
 	if (bind(fd, &address, sizeof(address)) < 0)
 		err(EXIT_FAILURE, "%s", argv[1]);
 	rig_start_on(&rig, fd, false);
+	/* No worker runs that could say which container a caller is in. */
+	((struct general_settings *)rig.ingest->intake.settings)->enabled[SOURCE_POSITION_tasks] = false;
 	day.store = rig.service->store;
 	for (int i = 0; i < WORKLOADS; i++)
 		snprintf(day.names[i], sizeof(day.names[i]), "unit-%d.service", i);

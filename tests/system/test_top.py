@@ -108,15 +108,15 @@ def test_it_opens_on_the_findings_and_goes_to_their_moments(tmp_path):
         top.press("8")
         top.wait("Incidents 2", r"quota +─+━+─", "Try: +Raise the limit")
         top.press("Enter")
-        top.wait("HISTORY", "10:02:45", r"◀ \d+ s ─+ ▲ 100%")
+        top.wait("HISTORY", "10:02:45", "◀ 44 s ━+─+ ▲ 100%")
         top.press("p")
-        top.wait("10:02:02", "Container api was held back", "◀ 44 s ─+━+ ▲ 100%")
+        top.wait("10:02:02", "Container api was held back", "─━+ ▲ 100%")
         top.press("n", "n")
         top.wait("10:02:45", "No later finding")
 
 
 def test_a_workload_opens_into_its_processes_and_their_waits(tmp_path, recording):
-    with replay(tmp_path, recording, "--at", "15s", "--view", "workloads", size=(120, 40)) as top:
+    with replay(tmp_path, recording, "--at", "78s", "--view", "workloads", size=(120, 40)) as top:
         top.wait("Workloads")
         top.press("Space", "/", "postgres", "Enter")
         top.wait("1 matching", "postgresql.service +service", without="ci-build")

@@ -64,6 +64,11 @@ def test_the_culprit_is_the_newcomer_or_the_greedier(stage, threads, window):
     assert gist(staged.only(*window)) == ("cpu", "gzip", ["db.service"])
 
 
+def test_a_finding_goes_on_past_the_clock_of_a_replay(stage):
+    assert span(stage(share_a_cpu).only("--at", "30s", "--since", f"@{T0}", "--until", f"@{T0 + 60}")) == (
+        BEGIN, END)
+
+
 def test_a_light_newcomer_is_the_victim_of_an_old_hog(stage):
     def scene(s):
         hog = s.process("batch.service", "solver", 20, cpu=0.8 if s.during else 1)
@@ -155,6 +160,12 @@ def two_gpus_with_a_job_each(s):
         s.metric("gpu_busy_ratio", 1 - 0.05 * number, gpu=f"0000:0{number}:00.0")
 
 
+def a_partitioned_gpu(s):
+    gpu_hog(s)
+    for instance in "12":
+        s.metric("gpu_instance_busy_ratio", 1, gpu=GPU, instance=instance)
+
+
 def meek_filler(s):
     filler = s.process("boinc.service", "boinc", 10, cpu=0.1 if s.during else 1, nice=19)
     if s.during:
@@ -168,7 +179,7 @@ def a_blip(s):
 
 @pytest.mark.parametrize("scene", [
     lambda s: s.process("db.service", "postgres", 10, cpu=0.01), build, lambda s: build(s, "session-1.scope"),
-    lone_gpu_and_disk, two_gpus_with_a_job_each, meek_filler, a_blip,
+    lone_gpu_and_disk, two_gpus_with_a_job_each, a_partitioned_gpu, meek_filler, a_blip,
     lambda s: s.incident("pcie_error", "warning", device=GPU) if s.index == 5 else None])
 def test_being_busy_is_no_fault(stage, scene):
     staged = stage(scene)
@@ -205,6 +216,15 @@ def test_an_incident_is_dated_amid_louder_harmless_waiting(stage):
         compiler = s.process("build.service", "cc1", 40, cpu=8)
         s.wait(compiler, compiler, random.Random(s.index).uniform(18, 22))
     assert span(stage(scene, seconds=300).only()) == (201, 233)
+
+
+def test_many_incidents_stand_out_of_constant_waiting(stage):
+    def scene(s):
+        s.during = 20 <= s.index % 30 < 25
+        share_a_cpu(s)
+        compiler = s.process("build.service", "cc1", 40, cpu=1)
+        s.wait(compiler, compiler, 0.5)
+    assert sorted(map(span, stage(scene, seconds=450).findings())) == [(n, n + 5) for n in range(20, 450, 30)]
 
 
 def test_repeats_are_findings_of_their_own_and_are_printed_as_one(stage):

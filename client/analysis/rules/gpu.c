@@ -62,6 +62,9 @@ static void judge(const struct evidence *evidence, const struct saturation *full
 	            SECONDS(rate * evidence_seconds(evidence)), gpu, 100 * full->load,
 	            party_phrase(&hog.party).text, 100 * fmin(hog.use, 1));
 	saturation_cite(finding, full);
+	finding_cite_highest(finding, evidence->normal, PICK("gpu_eu_active_ratio", FOLD_MAX, "gpu", gpu));
+	finding_cite_highest(finding, evidence->normal,
+	                     PICK("gpu_memory_utilization_ratio", FOLD_MAX, "gpu", gpu));
 	finding_cite_column(finding, victim, victim->name ? "gpu_busy_ratio" : "gpu_seconds_per_second");
 	finding_advise(finding, "Give %s another GPU, a partition of this one, or another time.",
 	               party_owner_phrase(&hog.party).text);
@@ -71,8 +74,10 @@ static void add(const struct evidence *evidence, const struct saturation *full, 
 {
 	AUTO_PARTIES struct parties parties = parties_asked_about(evidence);
 	int gpus = span_reading(evidence->normal, PICK("gpu_busy_ratio")).parts;
+	struct pick instances = { "gpu_instance_busy_ratio", FOLD_MAX, "gpu", full->instance.subject };
 
-	for (size_t i = 0; i < parties.count; i++) {
+	/* The users of a partitioned GPU do not take turns. */
+	for (size_t i = 0; i < parties.count && span_reading(evidence->normal, instances).parts <= 1; i++) {
 		const struct party *party = &parties.list[i];
 		struct json_object *workload = party_of_workload(evidence, party->workload).row;
 		const char *open = row_text(workload, "gpus");
@@ -88,4 +93,7 @@ static void run(const struct evidence *evidence, struct findings *findings)
 	saturation_visit(evidence, RESOURCE_GPU, add, findings);
 }
 
-const struct rule rule_gpu = { run, .cause = "gpu", .signals = { { .resource = &resources[RESOURCE_GPU] } } };
+const struct rule rule_gpu = {
+	run, READS("gpu_eu_active_ratio", "gpu_memory_utilization_ratio", "gpu_instance_busy_ratio"),
+	.cause = "gpu", .signals = { { .resource = &resources[RESOURCE_GPU] } }
+};
