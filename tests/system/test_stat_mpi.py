@@ -166,7 +166,7 @@ def test_a_real_program_in_fortran(tmp_path, library, binding):
 @pytest.mark.slow
 @pytest.mark.parametrize("library", LAUNCHERS)
 def test_the_numbers_of_arguments_are_those_of_the_real_header(library):
-    header = subprocess.run([f"mpicc.{library}", "-E", "-xc", "-"], input="#include <mpi.h>", text=True,
+    header = subprocess.run([f"mpicc.{library}", "-E", SOURCES / "imbalance.c"], text=True,
                             capture_output=True, check=True).stdout
     declared = dict(re.findall(r"\bint MPI_(\w+)\s*\(([^;]*?)\)\s*(?:__attribute__[^;]*)?;", header))
     calls = re.findall(r"^(?:CALL|DATA)\((\w+), (\w+), (\d+), (\d+)\)",
