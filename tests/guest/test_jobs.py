@@ -5,11 +5,12 @@ import shlex
 import subprocess
 
 import pytest
-from harness import BUILD, ROOT, SOURCES, wait_for
+from harness import BUILD, ROOT, wait_for
 from runtimes import PATIENCE, podman, slurm  # noqa: F401
 
 pytestmark = pytest.mark.slow
 
+SOURCES = ["system", "sched", "tasks", "workloads", "gpu"]
 JOB = "/usr/local/bin/job_workload"
 SOLVER = "/usr/local/bin/solver"
 
@@ -24,8 +25,7 @@ def machine(guest, service, tmp_path_factory):
     guest.load("fake_pmu")
     guest.load("fake_gpu", driver="fake_gpu")
     guest.run("udevadm settle; chmod 666 /dev/dri/renderD128")
-    service.restart(SOURCES, {"uncore.dram_peak": 100})
-    service.wait_values("dram_utilization_ratio")
+    service.restart(SOURCES)
     wait_for(lambda: service.call("topology")["gpus"], "the GPU")
     yield guest
     service.stop()
@@ -53,29 +53,6 @@ def kinds(report):
             if cause["kind"] != "neighbour" or (cause["culprit"] or {}).get("workload") != "hwmond.service"]
 
 
-def test_the_lines_for_srun_and_mpirun_and_a_report_afterwards(machine, slurm):  # noqa: F811
-    record = f"hwmonctl record --per-host --mpi /tmp/%s -- {SOLVER} 1 20"
-    job = slurm.submit(f"export UCX_TLS=self,sm; echo srun; srun --mpi=pmi2 {record % 'srun'}; "
-                       f"echo mpirun; mpirun.mpich -n 2 {record % 'mpirun'}; {JOB} threads 1 2000 1", "-n",
-                       "2")
-    assert slurm.wait(job) == "COMPLETED"
-    print(printed := machine.read(f"/tmp/slurm-{job}.out"))
-    cpu_seconds = 2
-    for launcher, text in zip(("srun", "mpirun"), printed.split("mpirun\n")):
-        report = shown(machine.output(f"hwmonctl report --json /tmp/{launcher}", "alice"))
-        own = {int(rank): float(seconds) for rank, seconds in re.findall(r"rank (\d+) ([\d.]+)", text)}
-        assert len(own) == 2 and report["mpi"]["slowest_rank"] == 1
-        assert {rank["rank"]: rank["mpi_seconds"] for rank in report["ranks"]} \
-            == pytest.approx(own, rel=0.05, abs=0.05)
-        cpu_seconds += report["job"]["cpu_seconds"]
-
-    print(machine.output(f"hwmonctl stat --workload {job}", "alice"))
-    afterwards = shown(machine.output(f"hwmonctl stat --json --workload {job}", "alice"))
-    assert afterwards["job"]["kind"] == "job" and "solver" in [row["name"] for row in afterwards["processes"]]
-    assert cpu_seconds <= afterwards["job"]["cpu_seconds"] <= 2 * afterwards["seconds"]
-    assert machine.run(f"hwmonctl stat --workload {job}", "bob", check=False).returncode == 1
-
-
 @pytest.mark.parametrize("kind, script, properties", [
     ("threads", f"{JOB} spin 6 5", []),
     ("pinned", f"{JOB} pin 1 spin 1 5 & {JOB} pin 1 spin 1 5; wait", []),
@@ -98,12 +75,35 @@ def test_a_neighbour_is_named(machine):
     assert report["causes"][0]["culprit"]["workload"] == "neighbour.service"
 
 
+def test_the_lines_for_srun_and_mpirun_and_a_report_afterwards(machine, slurm):  # noqa: F811
+    record = f"hwmonctl record --per-host --mpi /tmp/%s -- {SOLVER} 1 20"
+    job = slurm.submit(f"export UCX_TLS=self,sm; timeout 90 srun --mpi=pmi2 {record % 'srun'}; "
+                       f"echo mpirun; timeout 90 mpirun.mpich -n 2 {record % 'mpirun'}; "
+                       f"{JOB} threads 1 2000 1", "-n", "2")
+    state = slurm.wait(job)
+    print(printed := machine.read(f"/tmp/slurm-{job}.out"))
+    assert state == "COMPLETED"
+    cpu_seconds = 2
+    for launcher, text in zip(("srun", "mpirun"), printed.split("mpirun\n")):
+        report = shown(machine.output(f"hwmonctl report --json /tmp/{launcher}", "alice"))
+        own = {int(rank): float(seconds) for rank, seconds in re.findall(r"rank (\d+) ([\d.]+)", text)}
+        assert len(own) == 2 and report["mpi"]["slowest_rank"] == 1
+        assert {rank["rank"]: rank["mpi_seconds"] for rank in report["ranks"]} \
+            == pytest.approx(own, rel=0.05, abs=0.05)
+        cpu_seconds += report["job"]["cpu_seconds"]
+
+    print(machine.output(f"hwmonctl stat --workload {job}", "alice"))
+    afterwards = shown(machine.output(f"hwmonctl stat --json --workload {job}", "alice"))
+    assert afterwards["job"]["kind"] == "job" and "solver" in [row["name"] for row in afterwards["processes"]]
+    assert cpu_seconds <= afterwards["job"]["cpu_seconds"] <= 2 * afterwards["seconds"]
+    assert machine.run(f"hwmonctl stat --workload {job}", "bob", check=False).returncode == 1
+
+
 def test_full_dram_is_found_and_the_job_gets_its_shares(machine, service):
-    service.reload(SOURCES, {"uncore.dram_peak": 40})
-    try:
-        report = stat(machine, f"{JOB} pin 1 spin 1 21")
-    finally:
-        service.reload(SOURCES, {"uncore.dram_peak": 100})
+    service.restart([*SOURCES, "core", "uncore", "power"], {"uncore.dram_peak": 40})
+    service.wait_values("dram_utilization_ratio")
+    service.wait_state("tasks")
+    report = stat(machine, f"{JOB} pin 1 spin 1 21")
     assert kinds(report) == ["dram"]
     job = report["job"]
     # The test PMU counts twice as much on the second socket, which the job has to itself.
