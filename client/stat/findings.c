@@ -35,14 +35,15 @@ static void add_causes(struct session *session, struct json_object *summary, con
 		                     .job = job };
 	AUTO_JSON struct json_object *explained = NULL;
 
-	if (job && !question.workload) {
+	for (size_t i = 0; job && !question.workload && i < field_count(processes); i++) {
 		/* Short processes go by their parent, which can be hwmonctl itself. */
-		pids[question.pid_count++] = (pid_t)field_integer(job->all, "parent_pid", -1);
-		for (size_t i = 0; i < field_count(processes); i++)
-			if (field_integer(field_at(processes, i), "pid", 0) > 0)
-				pids[question.pid_count++] =
-					(pid_t)field_integer(field_at(processes, i), "pid", 0);
+		int64_t parent = field_integer(job->all, "parent_pid", -1);
+
+		pids[question.pid_count++] = (pid_t)field_integer(field_at(processes, i), "pid", parent);
 	}
+	/* Without any pid, the question would be about the whole machine. */
+	if (job && !question.workload && question.pid_count == 0)
+		pids[question.pid_count++] = -1;
 	if (session && analysis_explain(session, &question, &explained) < 0)
 		figure_say(summary, "notes", "The search for causes failed: %s", session_error(session));
 	if (!explained && job)
