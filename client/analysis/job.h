@@ -3,10 +3,6 @@
 
 #include "base/field.h"
 
-struct finding;
-struct findings;
-struct evidence;
-
 struct job_figures {
 	double seconds, cpu_seconds, system_seconds;
 	double wait_seconds, wait_coverage; /* NAN and 0 if its processes were not sampled */
@@ -19,9 +15,3 @@ struct job_figures {
 
 	bool explained; /* a cause has been found, so a remark need not guess at one */
 };
-
-/* Adds a cause that lies in the job itself. `lost` is in seconds, summed over its threads. */
-struct finding *job_cause(struct findings *findings, const struct evidence *evidence, const char *kind,
-                          double lost);
-/* Adds a member of `all` or `mpi` to the evidence. */
-void job_cite(struct finding *finding, struct json_object *figures, const char *key);

@@ -169,14 +169,18 @@ static void add_task(struct ledger *ledger, struct json_object *task, double sec
  * On a crowded machine the daemon reads late, so that a row's rates are of more or less than its interval.
  * The growth of the CPU times, against their rates, tells of how long.
  */
-static double true_seconds(struct json_object *previous, struct json_object *by_pid, double interval)
+static double true_seconds(const struct ledger *ledger, struct json_object *by_pid, int64_t own_pid,
+                           double interval)
 {
 	double growth = 0, rate = 0;
 
 	for (struct member row = { 0 }; field_next(by_pid, &row);) {
+		/* In the job's first second, the command has started from nothing. */
+		bool fresh = !ledger->previous && ledger->until - interval <= ledger->start &&
+		             field_integer(row.value, "parent_pid", 0) == own_pid;
+		double before = fresh ? 0 : field_number(field_get(ledger->previous, row.key), "cpu_seconds");
+		double own = field_number(row.value, "cpu_seconds") - before;
 		double own_rate = field_number(row.value, "cpu_seconds_per_second");
-		double own = field_number(row.value, "cpu_seconds") -
-		             field_number(field_get(previous, row.key), "cpu_seconds");
 
 		if (own >= 0 && own_rate > 0 && own <= ROUND_SECONDS_MAX * own_rate &&
 		    strcmp(field_string(row.value, "state", ""), "X") != 0) {
@@ -214,7 +218,7 @@ void ledger_add(struct ledger *ledger, struct json_object *reply, int64_t own_pi
 		return;
 	ledger->totals = ledger->totals ?: must(json_object_new_object());
 	bin = bin_at(ledger, time - seconds / 2);
-	seconds = true_seconds(ledger->previous, by_pid, seconds);
+	seconds = true_seconds(ledger, by_pid, own_pid, seconds);
 	json_object_put(ledger->previous);
 	ledger->previous = json_object_get(by_pid);
 	bin->seconds += seconds;

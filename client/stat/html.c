@@ -43,7 +43,8 @@ static const char style[] =
 	".part{margin-top:.4em}footer{margin-top:2.5em;font-size:.85em}"
 	"tr,figure,.cause,.socket{break-inside:avoid}"
 	"@page{margin:14mm}"
-	"@media print{body{font-size:11px;max-width:none;margin:0;padding:0}.scroll{overflow:visible}}";
+	"@media print{body{font-size:11px;max-width:none;margin:0;padding:0}.scroll{overflow:visible}"
+		"td{overflow-wrap:anywhere}th,td{padding-right:.7em}.bar{min-width:6em}}";
 // clang-format on
 
 void html_text(FILE *out, const char *text)

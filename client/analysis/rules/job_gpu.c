@@ -1,5 +1,5 @@
 /* A job had a GPU, and gave it little to do. */
-#include "analysis/rule.h"
+#include "analysis/job_cause.h"
 
 #define BUSY_MIN 0.3
 #define SECONDS_MIN 2

@@ -1,5 +1,5 @@
 /* A job's memory lay on another NUMA node than the one that it ran on. */
-#include "analysis/rule.h"
+#include "analysis/job_cause.h"
 
 #define REMOTE_MIN 0.6 /* memory that is interleaved over two nodes on purpose stays below this */
 #define BYTES_MIN (16 << 20)

@@ -1,5 +1,5 @@
 /* MPI ranks lost time to the slowest of them, or to communication itself. */
-#include "analysis/rule.h"
+#include "analysis/job_cause.h"
 
 #define BALANCE_MIN 0.9
 #define EFFICIENCY_MIN 0.7

@@ -1,7 +1,7 @@
 /* A parallel job spent much of its run in one thread. */
 #include <string.h>
 
-#include "analysis/rule.h"
+#include "analysis/job_cause.h"
 
 /* Threads that run or want to. Counting those that wait keeps a crowded job from looking serial. */
 #define SERIAL_MIN 0.5

@@ -1,5 +1,5 @@
 /* A job's threads waited for each other: it has more of them than CPUs, or they are bound to too few. */
-#include "analysis/rule.h"
+#include "analysis/job_cause.h"
 
 #define NOTABLE_WAIT 0.2 /* of the job's CPU time */
 #define SECONDS_MIN 0.25

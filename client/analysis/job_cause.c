@@ -1,8 +1,6 @@
-#include "analysis/job.h"
+#include "analysis/job_cause.h"
 
 #include <string.h>
-
-#include "analysis/finding.h"
 
 struct finding *job_cause(struct findings *findings, const struct evidence *evidence, const char *kind,
                           double lost)
