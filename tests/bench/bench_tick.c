@@ -65,7 +65,7 @@ int main(int argc, char **argv)
 	struct fake_hook *hook = fake_hook_new(argc == 2 ? strtoul(argv[1], NULL, 10) : 384);
 	struct tally *tally = tally_new(&hook->maps, &hook->cpus, false, 0);
 	uint64_t overflows[HOOK_OVERFLOW_COUNT];
-	int64_t costs_ns[TICKS];
+	int64_t costs_ns[TICKS], median_ns;
 	struct wait_rows rows;
 
 	channel.fd = start_reader();
@@ -94,6 +94,7 @@ int main(int argc, char **argv)
 			errx(EXIT_FAILURE, "some waits were not read");
 	}
 	qsort(costs_ns, TICKS, sizeof(*costs_ns), compare);
-	printf("%.1f\n", (double)costs_ns[(TICKS - 1) / 2] / NS_PER_US);
+	median_ns = costs_ns[TICKS / 2];
+	printf("%.1f\n", (double)median_ns / NS_PER_US);
 	return 0;
 }
