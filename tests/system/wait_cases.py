@@ -46,7 +46,8 @@ class Theatre:
 
     @contextlib.contextmanager
     def play(self, name, **options):
-        since = math.floor(self.now())
+        since = math.ceil(self.now())  # The last scene's processes had the same names, and have just ended.
+        wait_for(lambda: self.now() >= since, "a new second")
         with self.start(name, **options) as answer:
             until = math.ceil(self.now())
             wait_for(lambda: self.daemon.call("snapshot", metrics=["sched_wakeups_*"])["time"] > until + 0.5,
@@ -151,7 +152,8 @@ def test_another_users_process_is_not_named(theatre):
     assert row["by_another_user"] and not any("by_another_user" in row for row in answer["waits"]
                                               if "remainder" in row)
     assert row["pid"] == scene.victim and row["wait_seconds"] >= whole["wait_seconds"]
-    assert [row[f"by_{field}"] for field in ("pid", "name", "uid", "workload")] == [None] * 4
+    assert [row[f"by_{field}"] for field in ("pid", "name", "uid")] == [None] * 3
+    assert row["by_workload"] in (None, row["workload"]), "a system service that both are in may be named"
 
 
 def test_status_names_the_method_and_a_pause_removes_its_hooks(theatre):
