@@ -375,7 +375,7 @@ several processes of one name.
 Three flags are present only while true. _remainder_: this time is blamed on
 nobody; without a _name_, it is that of all processes without such a row.
 _by_another_user_: the caller may not know the culprit, and all such culprits
-share the row, unless _by_workload_ names a system service. _estimate_: a quota's part was worked out, or ftrace missed waits.
+share the row, unless _by_workload_ names a service or container of the system. _estimate_: a quota's part was worked out, or ftrace missed waits.
 
 ## pause, resume
 
