@@ -176,7 +176,6 @@ int analysis_explain(struct session *session, const struct question *question, s
 	r = inquire(&inquiry);
 	if (r == 0)
 		*ret = TAKE(inquiry.report);
-	json_object_put(inquiry.report);
-	json_object_put(inquiry.answers);
+	inquiry_release(&inquiry);
 	return r;
 }

@@ -11,6 +11,45 @@
 #define SUBJECT_LENIENCY 4
 #define STEP_LENIENCY_MAX 4
 
+struct recent_rows {
+	const char *table;
+	struct window window;
+	struct listing rows;
+	struct recent_rows *next;
+};
+
+/* Parsing takes most of a search's time, so the widest table is asked only for what some rule reads. */
+static struct json_object *fields_of(const char *table)
+{
+	static const char *const fields[] = {
+		"name",
+		"kind",
+		"cgroup",
+		"cpu_seconds_per_second",
+		"cpu_limit_seconds_per_second",
+		"throttled_seconds_per_second",
+		"wait_seconds_per_second",
+		"memory_bytes",
+		"memory_peak_bytes",
+		"memory_limit_bytes",
+		"memory_limit_hits_per_second",
+		"memory_reclaimed_bytes_per_second",
+		"oom_kills",
+		"memory_stall_ratio",
+		"io_stall_ratio",
+		"disk_read_bytes_per_second",
+		"disk_write_bytes_per_second",
+		"gpu_seconds_per_second",
+		"gpus",
+		"dram_bytes_per_second",
+	};
+	struct json_object *params = NULL;
+
+	for (size_t i = 0; strcmp(table, "workloads") == 0 && i < ARRAY_SIZE(fields); i++)
+		params = field_append_string(params, "fields", fields[i]);
+	return params;
+}
+
 struct json_object *inquiry_ask(struct inquiry *inquiry, const char *table, struct window window,
                                 struct json_object *params)
 {
@@ -31,21 +70,55 @@ struct json_object *inquiry_ask(struct inquiry *inquiry, const char *table, stru
 	return answer;
 }
 
+static struct listing listing_of(struct json_object *answer, const char *table)
+{
+	double seconds = field_number(answer, "interval") * fmin(field_number(answer, "coverage"), 1);
+
+	return (struct listing){ field_array(answer, table), field_object(answer, "others"),
+		                 fmax(seconds, 1) };
+}
+
 struct listing inquiry_rows(struct inquiry *inquiry, const char *table, struct window window,
                             struct json_object *params)
 {
-	struct json_object *answer = inquiry_ask(inquiry, table, window, params);
+	struct recent_rows *recent = inquiry->recent;
 
-	return (struct listing){
-		field_array(answer, table), field_object(answer, "others"),
-		fmax(field_number(answer, "interval") * fmin(field_number(answer, "coverage"), 1), 1)
+	if (params)
+		return listing_of(inquiry_ask(inquiry, table, window, params), table);
+	while (recent && (recent->window.since != window.since || recent->window.until != window.until ||
+	                  strcmp(recent->table, table) != 0))
+		recent = recent->next;
+	if (recent)
+		return recent->rows;
+	recent = must(malloc(sizeof(*recent)));
+	*recent = (struct recent_rows){
+		table, window, listing_of(inquiry_ask(inquiry, table, window, fields_of(table)), table),
+		inquiry->recent
 	};
+	inquiry->recent = recent;
+	return recent->rows;
+}
+
+static void forget(struct inquiry *inquiry)
+{
+	while (inquiry->recent) {
+		AUTO_FREE struct recent_rows *first = inquiry->recent;
+
+		inquiry->recent = first->next;
+	}
+	json_object_put(TAKE(inquiry->answers));
+}
+
+void inquiry_release(struct inquiry *inquiry)
+{
+	forget(inquiry);
+	json_object_put(TAKE(inquiry->report));
 }
 
 void inquiry_tidy(struct inquiry *inquiry)
 {
 	if (inquiry->answers && json_object_object_length(inquiry->answers) > ANSWERS_HELD)
-		json_object_put(TAKE(inquiry->answers));
+		forget(inquiry);
 }
 
 void inquiry_note(struct inquiry *inquiry, const char *format, ...)

@@ -22,6 +22,7 @@ struct inquiry {
 	struct session *session;
 	struct question question;
 	struct json_object *answers; /* by method and parameters */
+	struct recent_rows *recent;  /* the same for plain questions, which rules ask in their inner loops */
 	struct json_object *report;  /* the result so far */
 	int error;                   /* set once the session has failed for good */
 };
@@ -55,6 +56,7 @@ struct listing inquiry_rows(struct inquiry *inquiry, const char *table, struct w
 /* The same, as the method's whole result. NULL if it has none. */
 struct json_object *inquiry_ask(struct inquiry *inquiry, const char *table, struct window window,
                                 struct json_object *params);
+void inquiry_release(struct inquiry *inquiry);
 /* Drops answers if many are held. No `struct listing` survives it. */
 void inquiry_tidy(struct inquiry *inquiry);
 /* Adds a sentence to the report's notes, once. */

@@ -9,7 +9,7 @@
 #define RUNS_MAX 32
 /* The machine's signals do not say which runs touch one victim, so more are looked at. */
 #define SUBJECT_RUNS_MAX 64
-#define EVIDENCE_POINTS 2000
+#define EVIDENCE_POINTS 1000
 #define JOIN_SECONDS 5
 /* What is shorter, or costs less, is the noise of any machine. Both shrink in a short window. */
 #define SECONDS_MIN 3

@@ -5,7 +5,9 @@
 
 #define PARTS_KEPT_MAX 16
 #define SIGNAL_POINTS 16000 /* of one rule in one part */
-#define COLUMNS_MIN 16
+/* Beyond these, as with a series for each CPU, a rule gets a quarter of its points. */
+#define SERIES_FEW 32
+#define COLUMNS_MIN 12
 #define COLUMNS_MOST 4000
 
 static void append(struct slices *slices, struct slice slice)
@@ -72,7 +74,7 @@ int signals_count_columns(struct session *session, struct json_object *params, d
 
 	for (struct member metric = { 0 }; field_next(field_object(description, "metrics"), &metric);)
 		series += row_amount(metric.value, "series");
-	*ret = fmin(fmax(points / series, COLUMNS_MIN), COLUMNS_MOST);
+	*ret = fmin(fmax(points / series / (series > SERIES_FEW ? 4 : 1), COLUMNS_MIN), COLUMNS_MOST);
 	return r == -ENOTCONN ? r : 0;
 }
 

@@ -55,6 +55,15 @@ static void print_paragraph(int indent, const char *label, const char *text)
 	putchar('\n');
 }
 
+static bool is_among(struct json_object *victims, struct json_object *victim)
+{
+	for (size_t i = 0; i < field_count(victims); i++)
+		if (json_object_equal(field_get(field_at(victims, i), "workload"),
+		                      field_get(victim, "workload")))
+			return true;
+	return !victim;
+}
+
 static bool repeats(struct json_object *finding, struct json_object *worse)
 {
 	struct json_object *culprit = field_object(finding, "culprit"),
@@ -66,8 +75,7 @@ static bool repeats(struct json_object *finding, struct json_object *worse)
 	       json_object_equal(field_get(finding, "cause"), field_get(worse, "cause")) &&
 	       json_object_equal(field_get(culprit, "workload"), field_get(other, "workload")) &&
 	       json_object_equal(field_get(culprit, "name"), field_get(other, "name")) &&
-	       json_object_equal(field_get(field_at(field_array(finding, "victims"), 0), "workload"),
-	                         field_get(field_at(field_array(worse, "victims"), 0), "workload"));
+	       is_among(field_array(worse, "victims"), field_at(field_array(finding, "victims"), 0));
 }
 
 static void print_finding(struct json_object *report, struct json_object *finding, size_t number)

@@ -166,15 +166,17 @@ static void live_a_day(struct day *day)
 	int64_t end = clock_wall_ms() / 1000;
 
 	for (int64_t second = end - DAY_SECONDS; second <= clock_wall_ms() / 1000; second++) {
-		int64_t minute = second / 60 % 120;
+		int64_t minute = second / 60 % 120, stride = second > end - 1000    ? 1
+		                                             : second > end - 11000 ? 10
+		                                                                    : 20;
 
 		day->crowded = minute % 60 < 5;
 		day->flooded = minute % 60 >= 5 && minute % 60 < 8;
 		day->capped = minute >= 20 && minute < 30;
 		day->saturated = minute >= 90 && minute < 110;
-		if (second > end - 1000 || second % (second > end - 11000 ? 10 : 20) == 0) {
+		if (second % stride == 0) {
 			FOREACH_SERIES(series, day->store)
-				series_add(series, near(day, value_of(day, series)), 1, 1, 1000);
+				series_add(series, near(day, value_of(day, series)), 1, 1, stride * 1000);
 			put_rows(day);
 		}
 		store_close_tick(day->store, second * 1000, 1000);
