@@ -9,7 +9,7 @@
 #include "stat/summary.h"
 #include "verb.h"
 
-/* Of samples, over all files. Reading this much text takes about ten seconds. */
+/* Of samples, over all files. Reading and judging this much takes about half a minute. */
 #define TEXT_BYTES (512u << 20)
 #define TEXT_BYTES_MIN (256u << 10) /* for one file */
 

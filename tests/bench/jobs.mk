@@ -1,4 +1,4 @@
-# `make bench-jobs`: what --mpi adds to a call, and a report of 256 hosts. The second writes 7 GB to $TMPDIR.
+# `make bench-jobs`: what --mpi adds to a call, and a report of 256 hosts. The second writes 6 GB to $TMPDIR.
 .PHONY: bench-jobs
 bench-jobs: client $(B)/tests/bench/bench_mpi
 	@$(B)/hwmonctl stat --mpi -o /dev/null -- $(B)/tests/bench/bench_mpi
