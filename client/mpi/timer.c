@@ -66,6 +66,12 @@ static inline uint64_t ticks_now(void)
 #endif
 }
 
+/* The counter of another CPU can be a little behind. */
+static inline uint64_t ticks_between(uint64_t earlier, uint64_t later)
+{
+	return later > earlier ? later - earlier : 0;
+}
+
 static int64_t read_wait_ns(void)
 {
 	AUTO_CLOSE int fd = -1;
@@ -186,8 +192,10 @@ void timer_leave(enum call_id call, uint64_t entered)
 	now = ticks_now();
 	thread_state = THREAD_OUTSIDE;
 	timer.file.calls[call].count++;
-	/* The counter of another CPU can be a little behind. */
-	timer.file.calls[call].ticks += now > entered ? now - entered : 0;
-	if (now >= timer.save_ticks)
-		save();
+	timer.file.calls[call].ticks += ticks_between(entered, now);
+	if (now < timer.save_ticks)
+		return;
+	/* To the program, the saving is a part of the call, and must not pass for its own work. */
+	save();
+	timer.file.calls[call].ticks += ticks_between(now, ticks_now());
 }

@@ -366,6 +366,9 @@ static int open_and_record(struct run *run, const struct origin *origin, struct 
 {
 	int r = session_open(origin, &run->session);
 
+	/* Every host would add its remarks to the job's output, and the report has them. */
+	if (r == 0 && run->request->per_host)
+		session_keep_quiet(run->session);
 	if (r == 0 && (r = check(run, trigger)) == 0 &&
 	    (r = recorder_new(run->session, &run->request->file, &run->recorder)) == 0)
 		r = record(run, trigger);
