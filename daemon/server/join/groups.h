@@ -3,7 +3,7 @@
 
 #include "store/table_rows.h"
 
-#define GROUP_GPUS_TEXT_MAX 128
+#define GROUP_TEXT_MAX 128
 
 struct group {
 	double processes, rss_bytes;
@@ -11,7 +11,8 @@ struct group {
 	size_t position; /* 1 + its place in `due`, or 0 */
 	bool listed;     /* the table of workloads has a row for it */
 	double listed_uid;
-	char gpus[GROUP_GPUS_TEXT_MAX];
+	char gpus[GROUP_TEXT_MAX];
+	char cpus[GROUP_TEXT_MAX]; /* where its tasks last ran; empty if that is unknown */
 	char cgroup[];
 };
 

@@ -125,6 +125,17 @@ void hardware_claim_cpus(struct hardware *hardware, uint32_t party, double secon
 	placement_claim(&hardware->placement, party, seconds, known ? &set : &hardware->online);
 }
 
+void hardware_list_claimed(const struct hardware *hardware, uint32_t party, char *cpus, size_t size)
+{
+	struct cpuset set = { 0 };
+
+	for (size_t i = 0; i < hardware->placement.count; i++)
+		if (hardware->placement.stays[i].party == party)
+			cpuset_add(&set, hardware->placement.stays[i].cpu);
+	if (cpuset_next(&set, 0) >= 0)
+		cpuset_format(&set, cpus, size);
+}
+
 void hardware_claim_gpu(struct hardware *hardware, struct gpu_claim claim)
 {
 	if (ARRAY_RESERVE(hardware->gpu_claims, hardware->gpu_claim_capacity,

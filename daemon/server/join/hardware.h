@@ -38,6 +38,9 @@ bool hardware_has_gpus(const struct hardware *hardware);
 /* `cpus` is a list such as "0-3,8". An empty one stands for all. */
 void hardware_claim_cpus(struct hardware *hardware, uint32_t party, double seconds, const char *cpus);
 
+/* Lists the CPUs that the party has claimed. If there are none, the text stays as it is. */
+void hardware_list_claimed(const struct hardware *hardware, uint32_t party, char *cpus, size_t size);
+
 /* The text must last until hardware_divide(). */
 void hardware_claim_gpu(struct hardware *hardware, struct gpu_claim claim);
 

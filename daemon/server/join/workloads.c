@@ -151,19 +151,22 @@ static bool read_cgroup(const struct workloads_join *join, const struct group *g
 	return true;
 }
 
-/* Time that the cgroup counted and no task explains ran on any CPU, as far as is known. */
+/* Time that the cgroup counted and no task explains is taken to have run where its tasks last did. */
 static void claim_unplaced_time(struct workloads_join *join, size_t party)
 {
-	const struct held_row *held = find_cgroup(join, join->groups.due[party]->cgroup);
+	struct group *group = join->groups.due[party];
+	const struct held_row *held = find_cgroup(join, group->cgroup);
 	union field row[COLUMNS_MAX];
 	double unplaced;
 
 	if (!held)
 		return;
 	table_rows_read(&join->cgroups->rows, held, row);
+	if (join->rows[party][WORKLOAD_CPU].number > 0)
+		hardware_list_claimed(&join->hardware, party, group->cpus, sizeof(group->cpus));
 	unplaced = row[WORKLOAD_CPU].number - fmax(join->rows[party][WORKLOAD_CPU].number, 0);
 	if (unplaced > UNPLACED_SHARE_MIN * row[WORKLOAD_CPU].number)
-		hardware_claim_cpus(&join->hardware, party, unplaced, "");
+		hardware_claim_cpus(&join->hardware, party, unplaced, group->cpus);
 }
 
 static void complete(const struct workloads_join *join, const struct group *group, const union field *sums,

@@ -33,14 +33,14 @@ static const struct hierarchy {
 };
 
 static const struct {
-	int metric;
 	const char *resource;
+	int metric;
 	enum cgroup_counter counter;
 } totals[] = {
-	{ WORKLOADS_METRIC_THROTTLED, NULL, CGROUP_THROTTLED_US },
-	{ WORKLOADS_METRIC_STALL, "cpu", CGROUP_CPU_STALL_US },
-	{ WORKLOADS_METRIC_STALL, "memory", CGROUP_MEMORY_STALL_US },
-	{ WORKLOADS_METRIC_STALL, "io", CGROUP_IO_STALL_US },
+	{ NULL, WORKLOADS_METRIC_THROTTLED, CGROUP_THROTTLED_US },
+	{ "cpu", WORKLOADS_METRIC_STALL, CGROUP_CPU_STALL_US },
+	{ "memory", WORKLOADS_METRIC_STALL, CGROUP_MEMORY_STALL_US },
+	{ "io", WORKLOADS_METRIC_STALL, CGROUP_IO_STALL_US },
 };
 
 struct workloads {
