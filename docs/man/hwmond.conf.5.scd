@@ -52,10 +52,10 @@ Who may see what.
 	The finest step of the monitor tier's data. One of: 100ms, 1s, 10s, 1m.
 
 *container_socket* = (empty)
-	A second socket, in a directory of its own, for mounting into containers. It
-	serves no process rows. As a service the default is
-	/run/hwmond-public/hwmond.sock, and a socket that systemd passes takes its
-	place. A change needs a restart.
+	A second socket, in a directory of its own, for mounting into containers. A
+	caller there sees only the processes of its pid namespace, and its own
+	workload. As a service the default is /run/hwmond-public/hwmond.sock, and a
+	socket that systemd passes takes its place. A change needs a restart.
 
 *container_tier* = public
 	The highest tier on that socket. Root in a container is root to the host, so
@@ -141,16 +141,29 @@ CPUs, load, memory, disks, network, pressure and temperatures, from /proc and
 
 # [sched]
 
-Context switches, migrations and run-queue waits, from a private ftrace
-instance.
+Context switches, migrations, and waits for a CPU with who caused them, from
+BPF or ftrace.
 
 *enabled* = yes
 	Whether this source runs.
 
+*method* = auto
+	How switches and waits are counted. bpf counts in the kernel and sees them
+	all under any load. ftrace reads a trace, within the budgets below. auto is
+	bpf where the kernel accepts it, and else ftrace. Single events always come
+	from ftrace. One of: auto, bpf, ftrace.
+
+*max_threads* = 0
+	The size of the BPF program's table of threads, which is rounded up to a
+	power of two and to at least 64. It should be twice the number that run
+	within two seconds. Each takes 128 bytes, and 8 more for every 64 CPUs. 0
+	means 256 for each CPU, from 8192 to 131072.
+
 *overhead_budget* = 3%
 	The share of the busiest CPU that tracing may cost. Above it, hwmond traces
 	only part of the time and reports the coverage. With off it traces every
-	switch, whatever that costs.
+	switch, whatever that costs. While BPF counts, this affects only single
+	events.
 
 *reader_budget* = 20%
 	The share of one CPU that hwmond may spend on reading the trace of all CPUs.
@@ -168,7 +181,8 @@ instance.
 
 *events_size* = 8M
 	The most memory for the latest single switches and wake-ups, which root can
-	fetch with hwmonctl trace. Each takes 16 bytes. 0 keeps none.
+	fetch with hwmonctl trace. Each takes 16 bytes. 0 keeps none, and BPF then
+	needs no ftrace.
 
 *events_age* = 30s
 	How long single events are kept if events\_size has room. Older ones give
@@ -181,7 +195,8 @@ instance.
 
 # [tasks]
 
-Processes and threads, with CPU, memory, wait, switches, cgroup and affinity.
+Processes and threads, with CPU, memory, wait, switches, disk traffic,
+workload and affinity.
 
 *enabled* = yes
 	Whether this source runs.
@@ -195,6 +210,28 @@ Processes and threads, with CPU, memory, wait, switches, cgroup and affinity.
 	The most threads that are followed, counting each process's first. Beyond
 	that, one that is running takes the place of an idle one, and status says how
 	many are left out.
+
+*inspect* = yes
+	Read each process's disk traffic and pid namespace. For that, the sched
+	worker keeps CAP\_SYS\_PTRACE and CAP\_DAC\_READ\_SEARCH. Without it, a caller in
+	a container sees no processes.
+
+*command_lines* = no
+	Read the first 255 bytes of command lines and keep them in history, for their
+	owner and root. They can hold passwords, and a process whose memory is stuck
+	can hold up the reading.
+
+# [workloads]
+
+Services, sessions, containers, pods, virtual machines and jobs, from their
+cgroups.
+
+*enabled* = yes
+	Whether this source runs.
+
+*max_cgroups* = 8192
+	The most workloads and slices that are followed. The CPU time of those beyond
+	counts towards their slice, and status says how many they are.
 
 # [core]
 
@@ -310,8 +347,8 @@ Power of the RAPL domains, and C-state residency.
 
 # [gpu]
 
-Load, clocks, memory, power and temperature of Intel, AMD, NVIDIA and other
-GPUs, and which processes use them.
+Load, clocks, memory, power, temperature and errors of Intel, AMD, NVIDIA and
+other GPUs, and which processes use them.
 
 *enabled* = yes
 	Whether this source runs.
@@ -320,6 +357,10 @@ GPUs, and which processes use them.
 	Find out which processes use each GPU. Without it the worker gives up the
 	right to look into other processes, and xe and unknown drivers report no
 	load.
+
+*jobs* = yes
+	Trace the kernel's GPU scheduler, for how long each process's jobs wait and
+	for the jobs in hwmonctl trace. It needs gpu.processes.
 
 *nvml_library* = libnvidia-ml.so.1
 	NVIDIA's management library, as a file name or an absolute path. If it is
@@ -357,6 +398,41 @@ and xe.
 *definitions* = (empty)
 	The directory that has Intel's oa-\*.xml files, in it or one level below.
 	Empty means /etc/hwmond/oa, where hwmond-install-oa puts them.
+
+# [gpuperf]
+
+Performance counters of NVIDIA and AMD GPUs, which show what a busy GPU is
+doing.
+
+*enabled* = yes
+	Whether this source runs.
+
+# [npu]
+
+Load, memory and clock of neural processing units and other devices in
+/sys/class/accel.
+
+*enabled* = yes
+	Whether this source runs.
+
+# [fabric]
+
+Traffic, congestion and errors of InfiniBand, RoCE, EFA and Omni-Path ports.
+
+*enabled* = yes
+	Whether this source runs.
+
+*ignore_devices* = (empty)
+	Glob patterns, separated by spaces, for the adapters in /sys/class/infiniband
+	that are left out. So are virtual functions whose adapter is in this machine.
+
+# [health]
+
+Memory and PCIe errors, links that fail, thermal throttling and OOM kills, as
+incidents.
+
+*enabled* = yes
+	Whether this source runs.
 
 # SEE ALSO
 
