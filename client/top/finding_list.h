@@ -14,8 +14,8 @@ struct json_object *finding_nearest(const struct model *model, double time, int 
  * stays. */
 void finding_marks_draw(const struct frame *frame, struct area line);
 
-/* The worst findings, those of the moment shown first. Takes what it needs off the top of the area. */
-void finding_strip_draw(const struct frame *frame, struct area *area);
+/* Whether it goes on at the moment shown. */
+bool finding_is_current(const struct frame *frame, struct json_object *finding);
 
 /* The report's whole window on one line, with the findings of `cause`, or of any, and the moment shown. */
 void finding_timeline_draw(const struct frame *frame, struct area line, const char *cause,

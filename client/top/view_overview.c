@@ -1,4 +1,4 @@
-#include "top/finding_list.h"
+#include "top/finding_strip.h"
 #include "top/panel.h"
 #include "top/task_table.h"
 

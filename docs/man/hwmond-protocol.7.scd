@@ -306,7 +306,10 @@ _preempted_per_second_, _disk_read_bytes_per_second_ and
 _disk_write_bytes_per_second_, and the totals _cpu_seconds_,
 _voluntary_switches_ and _preempted_switches_. A process that uses a GPU has
 _gpu_busy_ratio_ (of its busiest engine class), _gpu_memory_bytes_ and _gpus_: a
-list of _gpu_, _memory_bytes_ and _engines_, which maps classes to ratios. With
+list of _gpu_, _memory_bytes_ and _engines_, which maps classes to ratios. Where
+the GPU tells, an entry also has _instance_, _jobs_per_second_,
+_wait_seconds_per_second_ and _estimate_, and the row has
+_gpu_wait_seconds_per_second_, the time for which its jobs queued. With
 _threads_, rows are threads and have _tid_. _estimate_ is true for a process
 with so many threads that its wait and switches come from reading them in turn.
 An answer with _threads_ can take 2 to 3 seconds, while the daemon starts to

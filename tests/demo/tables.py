@@ -31,13 +31,14 @@ def workloads(second: Second, processes: list[Json]) -> list[Json]:
         if gpu := total(members, "gpu_busy_ratio"):
             row.update(gpu_seconds_per_second=gpu, gpus=GPU,
                        gpu_memory_bytes=int(total(members, "gpu_memory_bytes")))
-        row.update({
+        troubles: dict[str, Json] = {
             "postgresql.service": {"io_stall_ratio": round(0.02 + 0.55 * load.checkpoint, 3)},
             "7341": {"io_stall_ratio": round(0.8 * load.checkpoint, 3), "memory_limit_bytes": 192 * GIB},
             "api": {"cpu_limit_seconds_per_second": API_CPUS,
                     "throttled_seconds_per_second": round(1.7 * load.rush, 3)},
             "thumbnailer": {"memory_limit_bytes": THUMBNAILER_BYTES,
-                            "oom_kills": int(second.second == KILL_SECOND)}}.get(name, {}))
+                            "oom_kills": int(second.second == KILL_SECOND)}}
+        row.update(troubles.get(name, {}))
         rows.append(row)
     return rows
 
@@ -59,7 +60,7 @@ def waits(second: Second, processes: list[Json]) -> list[Json]:
     for victim in processes:
         if victim["workload"] == "api" and second.load.rush:
             add(victim, {}, "quota", 1.7 * second.load.rush)
-    return sorted(rows, key=lambda row: -row["wait_seconds"])
+    return sorted(rows, key=lambda row: -float(row["wait_seconds"]))
 
 
 def incidents(second: Second, time: int) -> list[Json]:
