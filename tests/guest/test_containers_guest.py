@@ -32,11 +32,11 @@ def daemon(guest, service):
 def test_each_container_sees_itself_and_not_its_neighbour(guest, daemon, podman):  # noqa: F811
     def start(name, load, user):
         return podman.container(f"{name}-box", SCRIPT.replace("' $0 $1 &", f"' {name} {load} &"),
-                                "-v", "/dev/dri:/dev/dri", user=user)
+                                "--device", "/dev/dri/renderD128", user=user)
 
     def complete_answers(user, name):
         texts = [guest.run(f"cat /srv/box/{user}/tmp/{method}", check=False).stdout for method in METHODS]
-        print(*texts)
+        print(texts[0][:300])
         tasks, waits, workloads = (json.loads(text or "{}").get(method, []) for text,
                                    method in zip(texts, METHODS))
         return (any(row["name"] == name and row.get("gpu_busy_ratio") for row in tasks)
@@ -44,9 +44,9 @@ def test_each_container_sees_itself_and_not_its_neighbour(guest, daemon, podman)
                 and any(row["gpu_seconds_per_second"] for row in workloads)
                 and (tasks, waits, workloads, texts))
 
-    with start("render", 30, "root") as rootful, start("train", 50, "alice") as rootless:
-        for user, name, load, own, neighbour in (("root", "render", 0.3, rootful, ("train", rootless[:12])),
-                                                 ("alice", "train", 0.5, rootless, ("render", rootful[:12]))):
+    with start("frames", 30, "root") as rootful, start("train", 50, "alice") as rootless:
+        for user, name, load, own, neighbour in (("root", "frames", 0.3, rootful, ("train", rootless[:12])),
+                                                 ("alice", "train", 0.5, rootless, ("frames", rootful[:12]))):
             tasks, waits, workloads, texts = wait_for(lambda: complete_answers(user, name), name, 90)
             row, = [row for row in tasks if row["name"] == name]
             assert (row["pid"], row["parent_pid"]) == (2, 1)
@@ -56,9 +56,9 @@ def test_each_container_sees_itself_and_not_its_neighbour(guest, daemon, podman)
             assert [(row["kind"], row["cgroup"]) for row in workloads] == [("container", podman.cgroup(own))]
             assert not [word for word in (*neighbour, "hwmond.service") if word in "".join(texts)]
 
-        done = podman.call("exec", "render-box", "hwmonctl", "--socket", SOCKET, "intel-gpu-top", "-J", "-n",
+        done = podman.call("exec", "frames-box", "hwmonctl", "--socket", SOCKET, "intel-gpu-top", "-J", "-n",
                            "1",
                            "--dialect", "1.27")
         assert [(client["pid"], client["name"])
                 for client in json.loads(done.stdout)["clients"].values()] == [
-            ("2", "render")]
+            ("2", "frames")]
