@@ -232,8 +232,9 @@ class Second:
         rows += [row(3120, 1, 990, "node", API, first, 11, 0.4 + (API_CPUS - 0.4) * load.rush, 0.7, 900),
                  row(3310 + (self.second > KILL_SECOND), 1, 990, "convert", THUMBNAILER, first, 1, 0.04,
                      max(0.2, 2 - (KILL_SECOND - self.second) % 600 / 12), 40)]
-        disks = {"wave_solver": {"disk_write_bytes_per_second": round(3.1e9 * load.checkpoint)},
-                 "postgres": {"disk_read_bytes_per_second": round(9e6 * (1 - 0.6 * load.checkpoint))}}
+        disks: dict[str, Json] = {
+            "wave_solver": {"disk_write_bytes_per_second": round(3.1e9 * load.checkpoint)},
+            "postgres": {"disk_read_bytes_per_second": round(9e6 * (1 - 0.6 * load.checkpoint))}}
         for process in rows:
             process.update(disks.get(process["name"], {}))
         return rows + [row(60100 + n, 1, 1003, "cc1plus", build, second, 1, 0.55 * load.build, 0.9, 30)
