@@ -175,6 +175,27 @@ def test_missing_values_give_their_reason_and_absent_hardware_takes_no_room(tmp_
         top.wait("HISTORY", "GPU - asleep", "DRAM - paused")
 
 
+def test_deep_gpu_figures_npus_and_fabrics_have_their_places(tmp_path, recording):
+    gpu, port = {"gpu": "0000:1a:00.0"}, {"device": "mlx5_0", "port": "1", "direction": "transmit"}
+    lines = [json.loads(line) for line in recording.read_text().splitlines()[:25]]
+    for metrics in (line["result"]["metrics"] for line in lines if line["type"] == "sample"):
+        for name, labels, value in [
+                ("gpu_pipe_active_ratio", {**gpu, "pipe": "tensor"}, 0.61),
+                ("gpu_link_bytes_per_second", {**gpu, "direction": "tx"}, 42e9),
+                ("gpu_instance_busy_ratio", {**gpu, "instance": "3"}, 0.27),
+                ("gpu_xid_errors", {**gpu, "xid": "79"}, 2),
+                ("npu_busy_ratio", {"npu": "0000:00:0b.0"}, 0.33),
+                ("fabric_bytes_per_second", port, 24e9), ("fabric_utilization_ratio", port, 0.96)]:
+            metrics[name] = [{**labels, "value": value}]
+    (tmp_path / "node").write_bytes(encode_lines(lines))
+    with replay(tmp_path, tmp_path / "node", size=(180, 70)) as top:
+        top.wait("Fabric 24.0 GB/s", "NPU 33.0%", "fabric: port mlx5_0/1 at 96%", check=top.is_whole)
+        top.press("4")
+        top.wait("pipe tensor .*61.0%", "links tx .*42.0 GB/s", "3 busy .*27.0%", "XID errors +2", "NPU 33")
+        top.press("3")
+        top.wait("mlx5_0/1 .*24.0 GB/s")
+
+
 @pytest.mark.parametrize("env, ascii_only, coloured", [({"LC_ALL": "C"}, True, True),
                                                        ({"NO_COLOR": "1"}, False, False)])
 def test_plain_terminals(tmp_path, recording, env, ascii_only, coloured):
@@ -244,6 +265,14 @@ def test_public_tier_is_told_how_to_get_more(tmp_path, start_daemon):
         top.wait("gpu +disabled")
         top.press("F1")
         top.wait("usermod")
+
+
+@needs_root
+def test_in_a_pid_namespace_it_shows_its_own_processes_under_their_own_pids(tmp_path, start_daemon):
+    daemon = start_daemon(["system", "tasks"])
+    contained = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    with Terminal(tmp_path, [*contained, *daemon.ctl_argv("top", uid=NOBODY)], (160, 48)) as top:
+        top.wait("Processes 1 ", r"│ +1 nobody +hwmonctl-top", r"CPU \d", "Findings", check=top.is_whole)
 
 
 @pytest.mark.slow
