@@ -231,6 +231,16 @@ double row_gpu(struct json_object *row)
 	return row_amount(row, "gpu_seconds_per_second") + row_amount(row, "gpu_busy_ratio");
 }
 
+bool row_is_starved_of_cache(struct json_object *workload)
+{
+	double read = row_amount(workload, "disk_read_bytes_per_second");
+
+	return row_amount(workload, "memory_limit_hits_per_second") > 0 &&
+	       row_amount(workload, "memory_stall_ratio") >= STARVED_STALL_MIN &&
+	       read > row_disk(workload) / 2 &&
+	       row_amount(workload, "memory_reclaimed_bytes_per_second") >= read / 2;
+}
+
 static double sum_use(const struct evidence *evidence, const struct party *party, row_measure *measure,
                       struct listing (*fetch)(const struct evidence *, const char *))
 {

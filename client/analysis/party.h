@@ -48,6 +48,13 @@ bool party_is_own(const struct evidence *evidence, const struct party *victim, c
 typedef double row_measure(struct json_object *row);
 row_measure row_cpu, row_wait, row_memory, row_disk, row_gpu;
 
+/*
+ * Whether a workload at its memory limit reads about as much as the kernel takes from it. The kernel books
+ * most of that as a stall on the disk.
+ */
+bool row_is_starved_of_cache(struct json_object *workload);
+#define STARVED_STALL_MIN 0.01 /* on memory */
+
 /* Its use with that of its kind: the whole workload, or in a loose one the program. NAN without rows. */
 double party_use(const struct evidence *evidence, const struct party *party, row_measure *measure);
 double party_use_before(const struct evidence *evidence, const struct party *party, row_measure *measure);

@@ -67,7 +67,8 @@ just arrived. Work that you may not see is "another user's work".
 
 *memory*
 	A workload stalled for 5% of the time, at its limit or because the
-	machine was short.
+	machine was short. At its limit, the time spent reading about as much as
+	the kernel took from it counts too.
 
 *oom*
 	The kernel killed a process for lack of memory.

@@ -136,7 +136,7 @@ def test_the_first_finding_is_the_staged_one(service, times, incident, cause, cu
     assert first["victims"][0]["workload"] == f"{victim}.service"
     assert before - 2 <= first["since"] and first["until"] <= ended + 2
     assert cause == "oom" or (first["since"] <= began + 4 and ending - 3 <= first["until"])
-    assert blame(why(service, times[incident], "--workload", victim)["findings"][0]) == blame(first)
+    assert blame(first) in map(blame, why(service, times[incident], "--workload", victim)["findings"])
 
 
 def test_two_at_once(service, times):

@@ -236,10 +236,10 @@ def test_repeats_are_findings_of_their_own_and_are_printed_as_one(stage):
     assert "Also:     08:00:45 to 08:00:51, 3 s lost" in output(staged.ctl("why"))
 
 
-def reclaim(s):
+def reclaim(s, stall=0.4):
     s.process("search.service", "java", 10, cpu=0.3, rss=GIB, read=4e7)
     if s.during:
-        s.workload("search.service", memory_stall_ratio=0.4, io_stall_ratio=0.5, memory_limit_bytes=GIB,
+        s.workload("search.service", memory_stall_ratio=stall, io_stall_ratio=0.5, memory_limit_bytes=GIB,
                    memory_limit_hits_per_second=900, memory_reclaimed_bytes_per_second=4e7)
 
 
@@ -313,6 +313,7 @@ PORT = {"device": "mlx5_0", "port": "1"}
 
 @pytest.mark.parametrize("scene, expected, words", [
     (reclaim, ("memory", "java", ["search.service"]), "at its own memory limit"),
+    (lambda s: reclaim(s, 0.03), ("memory", "java", ["search.service"]), "stalled for 10 s"),
     (short_of_memory, ("memory", "loader", ["db.service"]), "likeliest"),
     (flood, ("disk", "dd", ["mail.service"]), "is dd in dump.service, which moved 200 MB/s"),
     (lambda s: flood(s, "/", "/"), ("disk", "dd", ["imapd"]), "likeliest"),

@@ -96,6 +96,7 @@ static void run(const struct evidence *evidence, struct findings *findings)
 
 		/* Reading back what was reclaimed is the rule memory's. */
 		if (!evidence_is_notable(evidence, stall, NOTABLE_LOSS) ||
+		    row_is_starved_of_cache(workload) ||
 		    row_amount(workload, "memory_stall_ratio") > fmax(stall / 4, 0.05) ||
 		    (party->name && row_disk(party->row) == 0))
 			continue;

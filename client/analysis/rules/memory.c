@@ -19,6 +19,7 @@ static void add_limited(const struct evidence *evidence, const struct party *vic
 		finding_say_more(finding, "The kernel took back %s from it.",
 		                 BYTE_RATE(row_amount(victim->row, "memory_reclaimed_bytes_per_second")));
 	finding_cite_column(finding, victim, "memory_stall_ratio");
+	finding_cite_column(finding, victim, "io_stall_ratio");
 	finding_cite_column(finding, victim, "memory_limit_bytes");
 	finding_cite_column(finding, victim, "memory_limit_hits_per_second");
 	finding_advise(finding, "Raise its MemoryMax or MemoryHigh%s, or make it use less.",
@@ -63,7 +64,9 @@ static void run(const struct evidence *evidence, struct findings *findings)
 		double stall = row_amount(party->row, "memory_stall_ratio");
 
 		attributed |= field_get(party->row, "memory_stall_ratio") != NULL;
-		if (!evidence_is_notable(evidence, stall, STALL_MIN))
+		if (!evidence_is_notable(evidence, stall, STALL_MIN) &&
+		    !(row_is_starved_of_cache(party->row) &&
+		      evidence_is_notable(evidence, row_amount(party->row, "io_stall_ratio"), NOTABLE_LOSS)))
 			continue;
 		/* Reading back what was taken counts as a stall on the disk. */
 		if (row_amount(party->row, "memory_reclaimed_bytes_per_second") > 0)
@@ -84,6 +87,6 @@ const struct rule rule_memory = {
 	run,
 	READS("memory_available_bytes", "memory_total_bytes"),
 	"memory",
-	{ { { "workloads_stall_seconds_per_second", FOLD_SUM, "resource", "memory" }, STALL_MIN },
+	{ { { "workloads_stall_seconds_per_second", FOLD_SUM, "resource", "memory" }, STARVED_STALL_MIN },
 	  { { "pressure_stall_ratio", FOLD_MAX, "resource", "memory" }, STALL_MIN / 2 } },
 };
