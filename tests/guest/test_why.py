@@ -60,7 +60,7 @@ def play(stage):
     with stage.incident("oom"):
         stage.start("leaky", "leak", "grow", ["MemoryMax=48M"])
     with stage.incident("reclaim"):
-        stage.start("cramped", "search", f"reread {DISK}", ["MemoryMax=24M"])
+        stage.start("cramped", "search", f"reread {DISK}", ["MemoryMax=12M"])
     stage.victim("mail", "imapd", f"look-up {DISK}")
     with stage.incident("disk"):
         stage.start("dump", "dd", f"flood {DISK}", copies=8)

@@ -9,7 +9,8 @@ static void add_limited(const struct evidence *evidence, const struct party *vic
                         struct findings *findings)
 {
 	struct finding *finding = findings_cause_by(findings, evidence, victim);
-	struct party culprit = blame_program(evidence, *victim, row_memory);
+	/* The page cache is in no process's size, so else the busiest one stands for the workload. */
+	struct party culprit = blame_program(evidence, blame_program(evidence, *victim, row_memory), row_cpu);
 
 	finding_add_victim(finding, victim, lost);
 	finding_blame(finding, &culprit, CERTAIN);
