@@ -49,12 +49,14 @@ def test_a_transfer_over_soft_roce(guest, service):
         return {entry["direction"]: entry["total"] for entry in entries}
 
     service.wait_state("fabric", "absent")
-    guest.modprobe("rdma_rxe", "crc32_generic", "dummy")
+    guest.modprobe("ib_uverbs", "rdma_rxe", "crc32_generic", "dummy")
+    guest.run("mkdir -p /etc/libibverbs.d && echo driver rxe >/etc/libibverbs.d/rxe.driver")
     guest.run("""set -e; ip link add d0 type dummy; ip address add 192.0.2.1/24 dev d0; ip link set d0 up
         ip link set lo up; rdma link add rxe0 type rxe netdev d0""")
     service.wait_values("fabric_packets_per_second")
     guest.run("""set -e; pingpong="ibv_rc_pingpong -g 1 -n 100 -s 4096"; $pingpong &
-        until ss -Hltn sport 18515 | grep -q .; do sleep 0.2; done; $pingpong 127.0.0.1; wait""")
+        until ss -Hltn sport = :18515 | grep -q .; do kill -0 $!; sleep 0.2; done
+        $pingpong 127.0.0.1; wait""")
     [kernel] = json.loads(guest.output("rdma -j statistic show link rxe0/1"))
     assert kernel["sent_pkts"] >= 1000
     settle(counted, pytest.approx({"transmit": kernel["sent_pkts"], "receive": kernel["rcvd_pkts"]}))

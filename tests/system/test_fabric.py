@@ -122,6 +122,16 @@ def test_congestion_errors_and_a_failing_link(start_daemon, tmp_path):
     assert re.search(r"warn +fabric +init +mlx5_0/2 has a link, but no subnet", daemon.ctl("doctor").stdout)
 
 
+def test_a_software_adapter_is_asked_for_its_link_only_after_a_fall(start_daemon, tmp_path):
+    port = add_port(tmp_path, "rxe0", counters=[], own=["link_downed"], **{"../../parent": "eth0"})
+    daemon = start(start_daemon, tmp_path)
+    put(port, {"state": "1: DOWN"})
+    pass_seconds(daemon, 2)
+    assert ports(daemon)["rxe0/1"]["state"] == "active"
+    put(port, {"hw_counters/link_downed": 11})
+    settle(lambda: ports(daemon)["rxe0/1"]["state"], "down")
+
+
 def test_an_adapter_that_hangs_costs_only_its_own_port(start_daemon, tmp_path):
     counter = add_port(tmp_path, "mlx5_0") / "counters/port_rcv_data"
     add_port(tmp_path, "mlx5_1")

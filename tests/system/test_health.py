@@ -31,6 +31,14 @@ def test_memory_errors_name_their_module_and_old_ones_are_no_news(start_daemon, 
     assert "cannot see OOM kills" in daemon.state("health")["detail"]
 
 
+def test_a_memory_controller_comes_without_a_device_event(start_daemon, tmp_path):
+    put(tmp_path, {"proc/vmstat": "oom_kill 0"})
+    daemon = start(start_daemon, tmp_path)
+    put(tmp_path / "sys/devices/system/edac/mc/mc0", {"ce_count": 4, "ue_count": 0})
+    settle(lambda: readings(daemon, "memory_errors", "severity"), {"correctable": 4, "uncorrectable": 0})
+    assert incidents(daemon) == {}
+
+
 def test_pcie_errors_and_links(start_daemon, tmp_path):
     for slot, lanes in enumerate([16, 4, 16, 16, 16, 16], 1):
         add_pci(tmp_path, f"0000:00:0{slot}.0", lanes, **{"class": "0x060400"})

@@ -13,6 +13,8 @@
 #include <string.h>
 
 #define NAME_MAX_BYTES 64 /* IB_DEVICE_NAME_MAX */
+#define SOFTWARE_ACTIVE_SECONDS 60
+#define SOFTWARE_INACTIVE_SECONDS 5
 #define STALLED_AFTER_NS (3 * NS_PER_S)
 
 static const struct {
@@ -46,7 +48,8 @@ struct link {
 struct reading {
 	int fd;
 	enum fabric_kind kind;
-	bool with_link;
+	bool is_software, with_link;
+	unsigned link_age; /* seconds */
 	struct counter_reading counters[PORT_COUNTER_COUNT];
 	struct link link;
 };
@@ -79,16 +82,37 @@ static void read_name(int fd, const char *path, char *ret, size_t size)
 	utf8_make_printable(ret, strlen(ret));
 }
 
+static bool is_active(const struct link *link)
+{
+	return link->state && strcmp(link->state, "active") == 0;
+}
+
+/*
+ * Each question about the link of a software adapter makes the kernel log a warning if the interface below
+ * has no speed. So it is asked only now and then, and when its counter shows a fall or cannot be read.
+ */
+static bool link_can_wait(struct reading *reading, uint64_t downs_before)
+{
+	const struct counter_reading *downs = &reading->counters[PORT_DOWNS];
+
+	return reading->is_software && reading->link.state && downs->state == STATE_RUNNING &&
+	       downs->value == downs_before &&
+	       ++reading->link_age <
+	               (is_active(&reading->link) ? SOFTWARE_ACTIVE_SECONDS : SOFTWARE_INACTIVE_SECONDS);
+}
+
 static void read_port(void *data)
 {
 	struct reading *reading = data;
+	uint64_t downs_before = reading->counters[PORT_DOWNS].value;
 	char state[32];
 	int r;
 
 	for (enum port_counter i = 0; i < (reading->with_link ? PORT_COUNTER_COUNT : PORT_DOWNS); i++)
 		counter_read(reading->fd, reading->kind, i, &reading->counters[i]);
-	if (!reading->with_link)
+	if (!reading->with_link || link_can_wait(reading, downs_before))
 		return;
+	reading->link_age = 0;
 	r = file_read_text(reading->fd, state, sizeof(state), "state");
 	reading->link.state = r > 0 ? fabric_state_parse(state) : NULL;
 	reading->link.gone = r == -ENOENT || r == -ENODEV;
@@ -154,7 +178,7 @@ struct port *port_new(struct output *out, int device_fd, const char *device, int
 	snprintf(port->number, sizeof(port->number), "%d", number);
 	sprintf(stpcpy(port->id, port->device), "/%d", number);
 	find_place(port, device_fd);
-	*reading = (struct reading){ take_fd(&fd), port->kind };
+	*reading = (struct reading){ take_fd(&fd), port->kind, file_exists(device_fd, "parent") };
 	port->lane = lane_new(port->id, &job, reading);
 	if (!port->lane)
 		return NULL;
@@ -171,11 +195,6 @@ void port_free(struct port *port)
 {
 	lane_free(port->lane);
 	free(port);
-}
-
-static bool is_active(const struct link *link)
-{
-	return link->state && strcmp(link->state, "active") == 0;
 }
 
 static void take_link(struct port *port, const struct link *link, const struct counter_reading *downs)

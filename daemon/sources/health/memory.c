@@ -159,10 +159,24 @@ static int memory_scan(void *state, const struct watcher_context *context)
 	return 0;
 }
 
+static size_t count_controllers(int root_fd)
+{
+	AUTO(closedir) DIR *dir = file_list(root_fd, CONTROLLERS);
+	size_t count = 0;
+
+	FOREACH_DIRENT(entry, dir)
+		count += parse_numbered_name(entry->d_name, "mc") >= 0;
+	return count;
+}
+
 static void memory_sample(void *state, const struct watcher_context *context, const struct tick *tick)
 {
 	struct memory *memory = state;
 
+	/* The kernel sends no device event for a controller. */
+	if (tick->whole_second && context->seconds % HEALTH_ROUND_SECONDS == 0 &&
+	    count_controllers(context->root_fd) != memory->count)
+		memory_scan(memory, context);
 	for (size_t i = 0; i < memory->count; i++) {
 		struct controller *controller = &memory->controllers[i];
 

@@ -85,5 +85,5 @@ const struct sampler sampler_health = {
 	.sample = health_sample,
 	.close = health_close,
 	.rescan = health_rescan,
-	.subsystems = (const char *const[]){ "pci", "edac", "cpu", NULL },
+	.subsystems = (const char *const[]){ "pci", "cpu", NULL },
 };
