@@ -188,7 +188,8 @@ def test_shares_of_the_hardware(guest, daemon, counters):
         steps = daemon.call("workloads", name="solver.service", step=1, **window)["steps"]
         with daemon.public("alice") as alice, daemon.public("bob") as bob:
             own, foreign = (rows(client, **window)["solver.service"] for client in (alice, bob))
-            second = rows(alice, time=since + 5)["solver.service"]
+            ten = since // 10 * 10 + 10
+            seconds = [rows(alice, time=ten + second)["solver.service"] for second in range(2, 9)]
     [solver] = (row for row in answer["workloads"] if row["name"] == "solver.service")
     expected = {"instructions_per_second": 6e9, "cycles_per_second": 4e9, "cpu_power_watts": 4,
                 "dram_bytes_per_second": 2 * 2 * 140e6 * 64}
@@ -202,7 +203,7 @@ def test_shares_of_the_hardware(guest, daemon, counters):
     for mean in solver, own:
         assert {key: mean[key] for key in expected} == pytest.approx(expected, rel=0.1)
     assert foreign["cpu_seconds_per_second"] > 0.9 and {foreign[key] for key in expected} == {None}
-    assert second["cpu_power_watts"] is None
+    assert len({row["cycles_per_second"] for row in seconds}) == 1  # The owner sees nothing finer than 10 s.
     for key, metric in zip(expected, ("cpu_instructions_per_second", "cpu_cycles_per_second", "power_watts",
                                       "dram_bytes_per_second")):
         parts = sum(row[key] or 0 for row in [*answer["workloads"], answer["others"]])

@@ -244,4 +244,6 @@ def test_shares_add_up_to_the_machine_and_are_sensitive(machine, start_daemon):
     with daemon.public(ALICE) as alice:
         seen = rows(alice, time=answer["time"])
     assert seen["solver.service"]["cpu_seconds_per_second"] > 1
-    assert {seen[name][key] for name in ("solver.service", "db.service") for key in metrics} == {None}
+    for key in metrics:
+        assert seen["db.service"][key] is None
+        assert seen["solver.service"][key] != pytest.approx(found["solver.service"][key], rel=0.01)
