@@ -325,7 +325,8 @@ static void describe_only_process(const struct job *job, struct json_object *sum
 		                              "disk_write_bytes", "max_rss_bytes" };
 	struct json_object *process = field_set_number(NULL, "pid", job->child.pid);
 
-	field_set_number(field_set_string(process, "name", basename(*job->options->command)), "count", 1);
+	field_set_number(field_set_string(process, "name", basename(*job->options->command ?: "")), "count",
+	                 1);
 	for (size_t i = 0; i < ARRAY_SIZE(copied); i++)
 		field_set(process, copied[i],
 		          json_object_get(field_get(field_get(summary, "job"), copied[i])));

@@ -165,8 +165,8 @@ struct sheet sheet_job(struct json_object *summary, size_t rows_max)
 	if (!job)
 		return sheet;
 	if (field_get(summary, "hosts") || field_get(summary, "workload"))
-		strcpy(sheet.title,
-		       field_get(summary, "hosts") ? "The job, summed over its hosts" : "The workload");
+		snprintf(sheet.title, sizeof(sheet.title), "%s",
+		         field_get(summary, "hosts") ? "The job, summed over its hosts" : "The workload");
 	add_times(&sheet, job, field_number(summary, "seconds"));
 	add_pair(&sheet, job, "Switches",
 	         (const char *const[]){ "voluntary_switches", "voluntary", "preempted_switches",

@@ -32,9 +32,10 @@ struct desired {
 	uint32_t watched;  /* the same: a monitor or root is watching that source's metrics */
 	uint32_t detailed; /* the same: someone is listing the details of that source's table */
 	uint32_t device_count;
-	struct desired_device
-		devices[DESIRED_DEVICES_MAX]; /* for the one source of a role that has a demand */
-	uint64_t events_request;              /* each new number asks for one page of events */
+	uint32_t unused; /* in place of padding: the struct is compared whole */
+	/* For the one source of a role that has a demand. */
+	struct desired_device devices[DESIRED_DEVICES_MAX];
+	uint64_t events_request; /* each new number asks for one page of events */
 	int64_t events_since_ns, events_until_ns;
 	struct desired_caller callers[DESIRED_CALLERS_MAX]; /* for a source that `locates_callers` */
 };

@@ -7,4 +7,4 @@ $(B)/tests/system/job_workload: tests/system/job_workload.c
 
 $(B)/tests/system/mpi_stand_in.so: tests/system/mpi_stand_in.c
 	@mkdir -p $(@D)
-	@$(CC) -std=gnu11 -O2 $(WARNINGS) -Wno-missing-prototypes -shared -fPIC -o $@ $<
+	@$(CC) -std=gnu11 -O2 $(WARNINGS) -shared -fPIC -o $@ $<

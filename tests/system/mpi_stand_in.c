@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <unistd.h>
 
+/* Its callers look these up by name, so it has no header. */
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+
 int MPI_Init(int *argc, char ***argv)
 {
 	return 0;

@@ -10,7 +10,8 @@ from fake_host import process_status
 from harness import needs_root
 
 SECONDS = float(os.environ.get("HWMOND_SOAK_SECONDS", 1200))
-WARM_UP = 70  # the fine level of the ring is full after a minute
+WARM_UP = 70  # each level of history but the minutes is full after a minute
+MINUTE_BYTES = 64 << 10  # for one more minute of all series and tables
 EVENT_BUFFER_BYTES = 1 << 20
 REQUESTS = [("snapshot", {"totals": True}), ("snapshot", {"metrics": "sched_*"}), ("tasks", {"limit": 20}),
             ("history", {"metrics": "cpu_busy_ratio", "since": -300}), ("status", {})]
@@ -47,7 +48,8 @@ def measure(daemon):
 @pytest.mark.alone
 def test_soak(start_daemon, tmp_path):
     daemon = start_daemon(settings={"sampling.period": "100ms", "sched.events_size": "1MiB",
-                                    "history.directory": tmp_path})
+                                    "history.directory": tmp_path, "history.keep_seconds": "1m",
+                                    "history.keep_ten_seconds": "1m"})
     clients = [(daemon.public, daemon.monitor)[n % 2](62100 + n % 5) for n in range(50)]
     churn = subprocess.Popen(["sh", "-c", "while sleep 0.02; do /bin/true; done"])
     try:
@@ -59,8 +61,7 @@ def test_soak(start_daemon, tmp_path):
         churn.kill()
         churn.wait()
 
-    rows = min(SECONDS, 900) + SECONDS / 10 + SECONDS / 60
-    ring_bytes = rows * (24 * 64 * -(-status["series"] // 64) + 56 + 72 * 48)
+    ring_bytes = SECONDS / 60 * MINUTE_BYTES
     print(f"{rounds * len(clients)} requests, {status}\nbefore {before}\nafter {after}\nring {ring_bytes}")
     assert status["missed_ticks"] == missed and status["worker_restarts"] == 0
     for role, (pid, descriptors, memory) in after.items():
