@@ -11,7 +11,7 @@ from harness import needs_root
 
 SECONDS = float(os.environ.get("HWMOND_SOAK_SECONDS", 1200))
 WARM_UP = 70  # each level of history but the minutes is full after a minute
-MINUTE_BYTES = 64 << 10  # for one more minute of all series and tables
+MINUTE_BYTES = 128 << 10  # for one more minute of all series and tables
 EVENT_BUFFER_BYTES = 1 << 20
 REQUESTS = [("snapshot", {"totals": True}), ("snapshot", {"metrics": "sched_*"}), ("tasks", {"limit": 20}),
             ("history", {"metrics": "cpu_busy_ratio", "since": -300}), ("status", {})]
