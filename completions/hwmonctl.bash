@@ -38,12 +38,13 @@ _hwmonctl_candidates() {
 	PATTERNS,*) _hwmonctl_metrics "$program" "${origin[@]}" ;;
 	PID,*) cd /proc && echo [0-9]* ;;
 	KEY,* | VIEW,* | LIST,*)
-		sed -nE "s/^  (.*, )?${option}[, ].*  (default: )?//p" <<<"$help" | sed -E 's/,| or / /g'
+		sed -zE 's/,\n +/, /g' <<<"$help" | sed -nE "s/^  (.*, )?${option}[, ].*  (default: )?//p" |
+			sed -E 's/,| or / /g'
 		;;
 	[!,]*) ;;
 	,-*) grep -E '^  -' <<<"$help" | grep -oE -- '--[a-z][a-z-]*' ;;
 	*, | *,help) "$program" --help | sed -nE '/^Verbs:/,/^$/s/^  ([a-z-]+).*/\1/p' ;;
-	*,call) echo hello status describe topology snapshot history tasks workloads incidents pause resume events oa_select ;;
+	*,call) echo hello status describe topology snapshot history tasks workloads waits incidents pause resume events oa_select ;;
 	*) [[ ${help%%$'\n'*} == *PATTERN* ]] && _hwmonctl_metrics "$program" "${origin[@]}" ;;
 	esac
 }

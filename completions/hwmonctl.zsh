@@ -57,14 +57,14 @@ for ((i = 2; i < CURRENT; i++)); do
 	esac
 done
 
-help=(${(f)"$($program $verb --help 2>/dev/null)"})
+help=(${(f)"$($program $verb --help 2>/dev/null | sed -zE 's/,\n +/, /g')"})
 for line in $help; do
 	_hwmonctl_read_option $line
 done
 specs+=('1:verb:_hwmonctl_verbs')
 case $verb,$help[1] in
 help,*) specs+=('2:verb:_hwmonctl_verbs') ;;
-call,*) specs+=('2:method:(hello status describe topology snapshot history tasks workloads incidents pause resume events oa_select)') ;;
+call,*) specs+=('2:method:(hello status describe topology snapshot history tasks workloads waits incidents pause resume events oa_select)') ;;
 *PATTERN*) specs+=('*:metric:_hwmonctl_metrics') ;;
 *FILE*) specs+=('2:file:_files') ;;
 esac

@@ -17,7 +17,7 @@ TIERS = ["closed", "public", "monitor", "admin"]
 LOWEST_TIER = {
     "hello": "closed",
     **dict.fromkeys(["status", "describe", "topology", "snapshot", "history", "subscribe", "unsubscribe",
-                     "tasks", "waits", "incidents"], "public"),
+                     "tasks", "workloads", "waits", "incidents"], "public"),
     "pause": "monitor", "resume": "monitor", "events": "admin", "oa_select": "admin",
 }
 
@@ -190,6 +190,7 @@ def probe(client, number):
     client.notifications.clear()
 
 
+@pytest.mark.release
 def test_no_public_request_tells_more_than_the_ten_second_means(start_daemon, tmp_path):
     meter, stop = EnergyMeter(tmp_path), threading.Event()
     daemon = start_daemon(["power"], sysroot=tmp_path)

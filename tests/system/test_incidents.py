@@ -2,7 +2,6 @@
 import csv
 import json
 import re
-import signal
 import subprocess
 
 import pytest
@@ -38,7 +37,7 @@ def flooded(start_shared_daemon, tmp_path_factory):
             wait_for(lambda: sum(incidents(daemon).values()) >= count, "the errors")
         settle(lambda: incidents(daemon), FLOOD)
         pass_seconds(daemon, 1)
-        recorder.send_signal(signal.SIGINT)
+        recorder.terminate()
     return daemon, recording
 
 

@@ -53,6 +53,7 @@ def test_history_remembers_a_cap_that_has_let_go(capped, tmp_path):
     assert not lacks(capped.call("history", metrics="network_*", since=freed))
 
 
+@pytest.mark.release
 def test_a_thousand_disks_and_five_thousand_interfaces_are_served_whole(start_daemon, tmp_path):
     daemon = start_daemon(["system"], sysroot=host_with(tmp_path / "host", 1000, 5000))
     wanted = {"disk_bytes_per_second": 2000, "network_bytes_per_second": 10000}

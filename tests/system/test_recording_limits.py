@@ -109,6 +109,7 @@ def test_other_shapes_stay_in_bounded_memory(tmp_path, make, verb, status, compl
     assert done[0] == status and complaint in done[1] and done[2] < MEMORY_MAX, done
 
 
+@pytest.mark.release
 def test_the_largest_lines_that_a_daemon_sends_open_whole(tmp_path):
     series = [{"device": f"vlan{n}", "direction": "receive", "value": n, "min": 0, "max": n + 1,
                "coverage": 0.5, "interval": 10, "time": T0 + 10} for n in range(65536)]

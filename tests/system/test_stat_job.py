@@ -48,13 +48,17 @@ def check_exact(report, waited):
 
 
 @needs_root
+@pytest.mark.alone
 @pytest.mark.parametrize("way", ["threads", "processes", "orphans"])
+@pytest.mark.release
 def test_the_wait_of_what_has_ended_is_exact(daemon, way):
     check_exact(*stat(daemon, f"pin {CPUS[0]} {way} 8 20 6"))
 
 
 @needs_root
 @pytest.mark.parametrize("own_proc", [["--mount-proc"], []])
+@pytest.mark.alone
+@pytest.mark.release
 def test_the_wait_is_exact_in_a_pid_namespace(daemon, own_proc):
     steps = f"pin {CPUS[0]} threads 8 20 3 orphans 8 20 3"
     report, waited = stat(daemon, steps, ["unshare", "--pid", "--fork", *own_proc])
@@ -63,6 +67,8 @@ def test_the_wait_is_exact_in_a_pid_namespace(daemon, own_proc):
 
 
 @needs_root
+@pytest.mark.alone
+@pytest.mark.release
 def test_with_ftrace_the_wait_is_right_and_says_that_it_is_an_estimate(start_daemon):
     daemon = ready(start_daemon(SOURCES, {"sched.method": "ftrace", "sched.overhead_budget": "off"}))
     report, waited = stat(daemon, f"pin {CPUS[0]} threads 8 20 3 processes 8 5 6")

@@ -156,6 +156,7 @@ def test_topology_names_the_interfaces_that_a_total_leaves_out(start_daemon, mac
            {"loopback": ["loop"], "stacked": [], "virtual": []})
 
 
+@pytest.mark.release
 def test_a_big_machine_is_served_whole_by_default(start_daemon, machine):
     machine.disks(**{f"nvme{n}n1": reading(9) for n in range(1000)})
     machine.interfaces(**{f"vlan{n}": 9 for n in range(5000)})

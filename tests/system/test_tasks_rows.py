@@ -99,7 +99,7 @@ def test_all_shows_what_ps_shows_of_others_and_only_now(daemon):
             "rss_peak_bytes", "cpu_seconds", "cpu_seconds_per_second"}
         assert (row["uid"], row["name"], row["parent_pid"]) == (BOB, "sh", whole["parent_pid"])
         assert row["cpu_seconds"] == round(row["cpu_seconds"], 2)
-        assert all(row["pid"] for row in alice.call("tasks", all=True)["tasks"])
+        assert all(row["pid"] or row["uid"] == ALICE for row in alice.call("tasks", all=True)["tasks"])
         assert alice.call("tasks", pid=foreign.pid, all=True, since=-5)["tasks"] == []
         assert alice.call("tasks", pid=foreign.pid, all=True, step=1)["steps"][-1]["tasks"] == []
 

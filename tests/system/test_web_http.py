@@ -101,7 +101,7 @@ def test_many_streams_take_turns_and_miss_nothing(start_daemon):
 
 def test_findings_are_those_of_why():
     demo = [BUILD / "hwmonctl", "--replay", BUILD / "demo.hwrec"]
-    since, until = 1767261770, 1767261790
+    since, until = 1767261780, 1767261820
     told = subprocess.check_output([*demo, "why", "--json", "--since", f"@{since}", "--until", f"@{until}"])
     with serving([*demo, "web"]) as web:
         served = parse_strictly(web.request(api("why", since=since, until=until)).read())
