@@ -33,6 +33,7 @@ def large(tmp_path_factory):
     return path
 
 
+@pytest.mark.release
 def test_json_is_the_answer_that_one_request_would_have_had(large):
     whole = json.loads(output(ctl("--replay", large, "history", "--json")))
     assert [entry["values"] for entry in find(whole, "m")] == [
@@ -41,6 +42,7 @@ def test_json_is_the_answer_that_one_request_would_have_had(large):
     assert few == {**whole, "metrics": {"m": find(whole, "m", n="3") + find(whole, "m", n=str(SERIES - 1))}}
 
 
+@pytest.mark.release
 def test_csv_has_one_header_and_every_value(large):
     assert output(ctl("--replay", large, "history", "--csv")).splitlines() == [
         ",".join(["time", *(f"m{{n={n}}}" for n in range(SERIES))]),
@@ -48,6 +50,7 @@ def test_csv_has_one_header_and_every_value(large):
           for step in range(STEPS))]
 
 
+@pytest.mark.release
 def test_the_summary_covers_all_pages(large):
     lines = output(ctl("--replay", large, "history", "--summary", "--csv")).splitlines()[1:]
     assert len(lines) == SERIES
@@ -56,6 +59,7 @@ def test_the_summary_covers_all_pages(large):
         assert list(map(float, line.split(",")[4:7])) == [min(known), sum(known) / len(known), max(known)]
 
 
+@pytest.mark.release
 def test_the_daemons_limit_is_not_the_users(start_daemon, tmp_path):
     daemon = start_daemon(("system",), sysroot=constant_host(tmp_path, 160))
     wait_for(lambda: any(entry["values"][-1] for entry in find(daemon.call("history"), "memory_total_bytes")))
