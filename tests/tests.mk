@@ -18,7 +18,7 @@ TEST_ARCHIVES = $(B)/daemon.a $(CLIENT_ARCHIVE)
 TEST_LIBS = $(DAEMON_LIBS) $(call pkg_libs,$(CLIENT_MODULES))
 
 .PHONY: check test test-full test-programs unit system lint lint-c lint-scripts lint-includes format fuzz \
-	fuzzers coverage beside-guest system-together system-quick system-alone
+	fuzzers coverage beside-guest system-together system-quick system-input system-alone
 
 $(B)/tests/%.o: INCLUDES := -Idaemon -Iclient -Itests
 
@@ -47,6 +47,12 @@ system-together: test-programs
 
 system-quick: test-programs
 	$(SYSTEM_PYTEST) -m quick -n 6
+
+# Those that give the programs other people's bytes, where the sanitizers matter most.
+INPUT_TESTS := protocol client_replay client_distrust recording_limits replay_parity history_files containers report
+system-input: test-programs
+	HWMOND_BUILD=$(B) $(PYTHON) -m pytest -q $(INPUT_TESTS:%=tests/system/test_%.py) \
+		-m 'not alone and not slow and not quick' -n 4 --dist loadfile
 
 system-alone: test-programs
 	$(SYSTEM_PYTEST) -m 'alone and not slow'
@@ -93,18 +99,18 @@ test:
 	@: >$$HWMOND_SKIPS
 	@$(MAKE) --no-print-directory -j2 WERROR=1 guest beside-guest
 	@$(SUBMAKE) system-alone
-	@$(SUBMAKE) VARIANT=asan system-alone
 	@$(REPORT_SKIPS)
 
 beside-guest:
 	@nice $(SUBMAKE) test-programs lint
 	@$(SUBMAKE) unit system-together
 	@nice $(SUBMAKE) VARIANT=asan test-programs fuzzers
-	@$(SUBMAKE) VARIANT=asan unit system-together
+	@$(SUBMAKE) VARIANT=asan unit system-quick system-input
 	@nice tests/fuzz/run 1
 
 test-full: test
 	@.ci/packages install full
+	@$(SUBMAKE) VARIANT=asan system
 	@$(SUBMAKE) guest-full
 	@$(SUBMAKE) coverage
 	$(SYSTEM_PYTEST) -m 'slow and not alone' -n 4

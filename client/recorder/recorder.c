@@ -6,6 +6,7 @@
 #include "base/outfile.h"
 #include "base/report.h"
 #include "base/when.h"
+#include "common/rpc_error.h"
 #include "common/tables/list.h"
 #include "config.h"
 #include "recording/recording.h"
@@ -190,6 +191,9 @@ static int save_rows(struct recorder *recorder, const struct table *table, const
 	if (table->lifetime != ROWS_LOGGED && !live)
 		field_set_number(params, "time", window.until);
 	result = ask(recorder, table->name, params);
+	if (!result && session_error_code(recorder->session) == ERROR_PARAMS)
+		session_remark(recorder->session, "the daemon is older than hwmonctl, so the recording lacks "
+		                                  "its processes; restart hwmond");
 	time = field_number(result, "time");
 	if (!(time > fmax(field_number(recorder->rows_saved, listed->name), 0)))
 		return 0;

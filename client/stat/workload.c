@@ -205,7 +205,7 @@ int summary_of_workload(struct session *session, const char *name, struct window
 	int r;
 
 	subject_resolve(&inquiry);
-	json_object_put(inquiry.answers);
+	inquiry_release(&inquiry);
 	if (inquiry.error < 0 || field_is_true(summary, "unseen"))
 		return inquiry.error ?: -ESRCH;
 	source.glob = glob = summary_exact_glob(field_string(summary, "workload", name));

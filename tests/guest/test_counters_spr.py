@@ -3,7 +3,7 @@ import pytest
 from fake_pmus import check_multiplexing, check_traffic, pmus  # noqa: F401
 from machine import SAPPHIRE_RAPIDS
 
-pytestmark = [pytest.mark.machine(cpu=SAPPHIRE_RAPIDS), pytest.mark.usefixtures("pmus")]
+pytestmark = [pytest.mark.machine(cpu=SAPPHIRE_RAPIDS), pytest.mark.usefixtures("pmus"), pytest.mark.slow]
 
 
 def test_ordinary_user_reads_what_is_programmed_and_what_perf_reads(service):

@@ -7,7 +7,7 @@ import pytest
 from gpu_machine import values
 from harness import wait_for
 
-pytestmark = pytest.mark.machine(kernel="6.12")
+pytestmark = [pytest.mark.machine(kernel="6.12"), pytest.mark.slow]
 
 GPU = "0000:00:05.0"
 PARAMETERS = "/sys/module/fake_amdgpu/parameters"

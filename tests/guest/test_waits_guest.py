@@ -9,6 +9,8 @@ pytest.register_assert_rewrite("wait_cases")
 from wait_cases import *  # noqa: E402,F401,F403
 from wait_cases import Theatre  # noqa: E402
 
+pytestmark = pytest.mark.slow
+
 
 class Guest(Theatre):
     def __init__(self, guest, service, method):
@@ -27,7 +29,7 @@ class Guest(Theatre):
         return self.daemon.connect(self.names[uid])
 
 
-@pytest.fixture(scope="module", params=["bpf", pytest.param("ftrace", marks=pytest.mark.slow)])
+@pytest.fixture(scope="module", params=["bpf", "ftrace"])
 def theatre(guest, service, request):
     """Only without its budget does ftrace see every wait in a storm."""
     budget = {"sched.overhead_budget": "off"} if request.param == "ftrace" else {}

@@ -77,6 +77,7 @@ def test_a_bad_reply_is_refused(path, text, status, complaint):
 
 
 @pytest.mark.parametrize("flood", [lambda: b" " * (65 << 20), lambda: notification(a="x" * (1 << 20)) * 65])
+@pytest.mark.release
 def test_a_flood_ends_at_the_limit(path, flood):
     with StandIn(path, lambda request: flood()) as server:
         done = server.ctl("snapshot")

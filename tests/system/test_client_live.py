@@ -112,6 +112,7 @@ def test_the_public_tiers_coarser_series_replay_as_they_were_served(start_daemon
     assert find(replayed, "power_watts")[0]["step"] == 10 and replayed == live
 
 
+@pytest.mark.release
 def test_a_live_run_replays_as_the_live_history(daemon, tmp_path):
     done = daemon.ctl("record", tmp_path / "f", "--duration", "1s", "--interval", "100ms", "--threads")
     assert done.returncode == 0 and "recording:" in done.stderr and "saved" in done.stderr

@@ -98,7 +98,8 @@ def test_a_container_sees_its_own_processes_under_its_own_pids(daemon, uid):
         for params in ({}, {"all": True}, {"since": -30}, {"time": 0}, {"threads": True}):
             result = box.call("tasks", **params)
             assert {row["name"] for row in result["tasks"]} <= {"sh", "mine", "sleep", "hwmonctl"}
-            assert all(row["parent_pid"] in (0, 1, pid) for row in result["tasks"])
+            assert all(row["parent_pid"] in (0, 1, pid) or row["name"] == "hwmonctl"  # the leak checker
+                       for row in result["tasks"])
             assert not any(result["others"].values()) and "left_out" not in result
         hello = box.call("hello")
         assert (hello["tier"], hello["tasks"], hello["container"]) == ("public", "own", True)

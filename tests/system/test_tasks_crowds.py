@@ -46,6 +46,8 @@ def reads_in_a_second(daemon):
 
 @needs_root
 @pytest.mark.parametrize("sources", METHODS)
+@pytest.mark.slow
+@pytest.mark.release
 def test_many_active_threads_take_turns_until_someone_lists_them(start_daemon, sources):
     daemon = start_daemon(sources, {"sched.overhead_budget": "off"})
     with crowd("threads", 2000) as process:

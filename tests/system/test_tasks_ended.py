@@ -56,6 +56,8 @@ def total(rows, field):
     return sum(row.get(field) or 0 for row in rows)
 
 
+@pytest.mark.alone
+@pytest.mark.release
 def test_rows_explain_a_storm_of_5_ms_processes(daemon):
     with storm(daemon, "processes", 240) as (parent, rows, cpu, wait):
         children = [row for row in rows if row["parent_pid"] == parent.pid]
@@ -98,6 +100,8 @@ def test_short_threads_count_towards_their_process_once(daemon):
         assert total(rows, "wait_seconds_per_second") == pytest.approx(wait, rel=0.15)
 
 
+@pytest.mark.alone
+@pytest.mark.release
 def test_a_process_keeps_its_last_part_of_a_second(daemon):
     with Workload() as workload:
         workload.do("become", USER)

@@ -48,6 +48,8 @@ def test_a_row_says_what_proc_says_and_goes_with_its_process(daemon):
 
 
 @needs_root
+@pytest.mark.alone
+@pytest.mark.release
 def test_rates_add_up_to_the_totals(daemon):
     with Workload() as workload:
         workload.prepare_ping_pong()

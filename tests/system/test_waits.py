@@ -15,7 +15,8 @@ pytest.register_assert_rewrite("wait_cases")
 from wait_cases import *  # noqa: E402,F401,F403
 from wait_cases import Theatre, total  # noqa: E402
 
-pytestmark = [needs_bpf, pytest.mark.alone, pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")]
+pytestmark = [needs_bpf, pytest.mark.alone, pytest.mark.release,
+              pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")]
 
 
 class Host(Theatre):

@@ -135,6 +135,8 @@ def test_figures_come_from_the_files_and_are_counted_once(machine, start_daemon)
     wait_for(lambda: rows(daemon)["db.service"]["cpu_seconds_per_second"] == 0, "the service to rest")
 
 
+@pytest.mark.alone
+@pytest.mark.release
 def test_what_has_ended_keeps_its_last_second_for_its_owner_alone(machine, start_daemon, tmp_path):
     job = f"{SLURM}/job_7"
     machine.make(f"{SLURM}/system", machine.process())

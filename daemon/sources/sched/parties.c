@@ -8,6 +8,9 @@
 
 #define obstack_chunk_alloc malloc
 #define obstack_chunk_free free
+/* glibc's own aligns by adding to a null pointer, which is undefined. Chunks are aligned as malloc's are. */
+#undef __PTR_ALIGN
+#define __PTR_ALIGN(base, at, mask) ((at) + (-(uintptr_t)(at) & (mask))) // NOLINT: it is glibc's name
 
 /* In a second. Each takes about 30 us. */
 #define LOOKUPS_MAX 256
