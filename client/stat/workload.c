@@ -198,7 +198,7 @@ int summary_of_workload(struct session *session, const char *name, struct window
                         struct json_object **ret)
 {
 	struct json_object *summary = *ret = summary_begin(NULL, window);
-	struct inquiry inquiry = { session, { window, name }, .report = summary };
+	struct inquiry inquiry = { session, { window, name }, .report = json_object_get(summary) };
 	AUTO_JSON struct json_object *whole = NULL, *steps = NULL;
 	AUTO_FREE char *glob = NULL;
 	struct source source = { session };

@@ -8,7 +8,7 @@ from oa_bed import (CLOCK_HZ, FAST, GPUS, TIME_AND_CLOCKS, assert_load, assert_s
                     loaded, share, survive_losses)
 from i915_perf_file import definitions
 
-pytestmark = pytest.mark.machine(kernel="6.12")
+pytestmark = [pytest.mark.machine(kernel="6.12"), pytest.mark.slow]
 
 LUNAR_LAKE, PANTHER_LAKE, DG2, PONTE_VECCHIO = 0x64a0, 0xb080, 0x56a0, 0x0bd5
 ALWAYS = {**FAST, "oa.mode": "always"}
@@ -81,7 +81,6 @@ def test_three_generations_side_by_side(service, tmp_path):
         driver.wait_streams(0b111)
 
 
-@pytest.mark.slow
 def test_intels_sets_are_accepted_and_read(service):
     settings = {**ALWAYS, "oa.definitions": service.guest.put(shared_data("oa-metrics"))}
     with loaded(service, "fake_xe", LUNAR_LAKE, DG2, PONTE_VECCHIO):
@@ -92,7 +91,6 @@ def test_intels_sets_are_accepted_and_read(service):
         assert_load(service, GPUS[2])
 
 
-@pytest.mark.slow
 def test_built_in_sets_of_xe2_xe3_and_ponte_vecchio(service):
     with loaded(service, "fake_xe", LUNAR_LAKE, PANTHER_LAKE, PONTE_VECCHIO):
         service.restart(["oa"], ALWAYS)
@@ -104,7 +102,6 @@ def test_built_in_sets_of_xe2_xe3_and_ponte_vecchio(service):
         assert_load(service, GPUS[2])
 
 
-@pytest.mark.slow
 def test_stream_follows_a_long_job_that_fdinfo_hides(service):
     def set_job(running):
         for parameter, value in {"busy_percent": 80, "active_percent": 40, "long_job": 1}.items():

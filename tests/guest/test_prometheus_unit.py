@@ -1,5 +1,8 @@
 """hwmond-prometheus.service under real systemd."""
+import pytest
 from harness import wait_for
+
+pytestmark = pytest.mark.slow
 
 SCRAPE = ["bash", "-c",
           r"exec 3<>/dev/tcp/127.0.0.1/9947; printf 'GET /metrics HTTP/1.0\r\n\r\n' >&3; cat <&3"]

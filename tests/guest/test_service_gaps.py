@@ -6,6 +6,8 @@ import pytest
 from harness import find, wait_for
 from service import Recorded
 
+pytestmark = pytest.mark.slow
+
 BUSY, SWITCHES = "cpu_busy_ratio", "sched_switches_per_second"
 
 
@@ -90,7 +92,6 @@ def test_cpu_offline_and_online(guest, service, window):
              "switches on CPU 1")
 
 
-@pytest.mark.slow
 def test_suspend_and_resume(guest, service, window):
     """pm_test=core does all but enter the firmware: tasks freeze, CPUs go down, the monotonic clock stops."""
     recorded, processes = Recorded(service), service.children()

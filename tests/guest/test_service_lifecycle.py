@@ -6,6 +6,8 @@ import pytest
 from harness import wait_for
 from service import CONTAINER_SOCKET, SETTINGS, SOCKET, Recorded
 
+pytestmark = pytest.mark.slow
+
 SOURCES = ("system", "sched")
 SOCKET_UNITS = "hwmond.socket hwmond-public.socket"
 
@@ -115,7 +117,6 @@ def test_watchdog_restarts_a_frozen_server(guest, service):
     assert service.trace_instances() == []
 
 
-@pytest.mark.slow
 def test_starts_without_socket_units(guest, service):
     service.stop()
     folders = guest.output("stat -c %i /run/hwmond /run/hwmond-public")

@@ -2,6 +2,8 @@
 import pytest
 from harness import find, wait_for
 
+pytestmark = pytest.mark.slow
+
 MIB = 1 << 20
 PRESSURE = "pressure_stall_ratio"
 

@@ -114,7 +114,7 @@ def test_a_cpu_that_is_isolated_during_a_pause_is_not_interrupted_by_its_end(sta
     daemon.wait_values(SWITCHES, cpu=str(CPUS[-1]))
 
 
-@pytest.mark.quick
+@pytest.mark.alone
 def test_single_events_hold_exactly_a_ping_pong(start_daemon):
     roomy = {"sched.events_size": "256M", "sched.events_age": "10m"}
     daemon = start_tracing(start_daemon, settings={**EXACT, **roomy})
