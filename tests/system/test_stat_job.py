@@ -71,7 +71,7 @@ def test_the_wait_is_exact_in_a_pid_namespace(daemon, own_proc):
 @pytest.mark.release
 def test_with_ftrace_the_wait_is_right_and_says_that_it_is_an_estimate(start_daemon):
     daemon = ready(start_daemon(SOURCES, {"sched.method": "ftrace", "sched.overhead_budget": "off"}))
-    report, waited = stat(daemon, f"pin {CPUS[0]} threads 8 20 3 processes 8 5 6")
+    report, waited = stat(daemon, f"pin {CPUS[0]} threads 8 20 16 processes 8 5 6")
     assert report["job"]["wait_seconds"] == pytest.approx(waited, rel=0.05)
     assert "wait_seconds" in report["job"]["estimates"]
 
