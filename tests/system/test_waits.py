@@ -35,7 +35,7 @@ class Host(Theatre):
         return subprocess.check_output(["sh", "-ec", command], text=True).strip()
 
 
-@pytest.fixture(scope="module", params=[pytest.param(m, marks=pytest.mark.slow) for m in ("bpf", "ftrace")])
+@pytest.fixture(scope="module", params=["bpf", pytest.param("ftrace", marks=pytest.mark.slow)])
 def theatre(start_shared_daemon, request):
     """Only without its budget does ftrace see every wait in a storm."""
     settings = {**EXACT, "sampling.period": "1s"} if request.param == "ftrace" else {}
