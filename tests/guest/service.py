@@ -53,9 +53,12 @@ class Service(Daemon):
         self.guest.write(SETTINGS, "".join(f"[{name}]\n{keys}" for name, keys in sections.items()))
 
     def restart(self, sources=SOURCES, settings=None):
-        """Starts the service anew, without history, and returns once it is ready."""
+        """Starts the service anew, without history, and returns once every source has started."""
         self.configure(sources, settings)
         self.guest.run("systemctl -q stop hwmond; rm -rf /var/lib/hwmond/*; systemctl start hwmond")
+        # The unit is ready after four seconds even without them, and a busy emulator can take longer.
+        wait_for(lambda: all(it["state"] != "pending" for it in self.call("status")["sources"].values()),
+                 "the sources to start")
         return self
 
     def reload(self, sources=SOURCES, settings=None):
