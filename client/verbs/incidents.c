@@ -1,16 +1,12 @@
 #include <fnmatch.h>
-#include <limits.h>
 #include <math.h>
 #include <string.h>
 
-#include "base/aligned.h"
 #include "base/csv.h"
 #include "base/when.h"
-#include "common/json/scan.h"
 #include "common/nearest.h"
 #include "common/tables/incidents.h"
-#include "session/explain.h"
-#include "verbs/output.h"
+#include "verbs/rows.h"
 
 #define DEFAULT_SECONDS 3600
 
@@ -95,80 +91,44 @@ static const char *checked_kind(const char *glob)
 }
 
 /* An empty list is good news only as far as somebody was watching. */
-static void explain_nothing(struct session *session, struct window window, bool filtered)
+static void explain_nothing(const struct rows_query *query)
 {
+	bool filtered = field_get(query->params, "kind") || field_get(query->params, "device") ||
+	                field_get(query->params, "workload") || field_get(query->params, "severity");
 	char lead[160];
 
 	snprintf(lead, sizeof(lead), "no %sincidents from %s to %s", filtered ? "such " : "",
-	         when_format(window.since, false).text, when_format(window.until, false).text);
-	explain_by_source(session, lead, "health");
-}
-
-static int list(struct session *session, struct json_object *params, struct window window,
-                output_printer *print)
-{
-	bool filtered = field_get(params, "kind") || field_get(params, "device") ||
-	                field_get(params, "workload") || field_get(params, "severity");
-	AUTO_FREE char *text = NULL;
-	struct scan rows;
-	struct span row;
-	int r;
-
-	session_hold_remarks(session);
-	r = session_call_copy(session, "incidents", params, &text);
-	if (r < 0)
-		return session_fail(session, r);
-	rows = scan_array(scan_find(span_of(text), "incidents"));
-	if (explain_reach(session, window) && !scan_element(&rows, &row))
-		explain_nothing(session, window, filtered);
-	return output_print(session, text, print);
+	         when_format(query->window.since, false).text, when_format(query->window.until, false).text);
+	explain_by_source(query->session, lead, "health");
 }
 
 int verb_incidents(struct invocation *invocation)
 {
 	static const struct option options[] = {
-		{ "since", required_argument, NULL, 'S' },
-		{ "until", required_argument, NULL, 'U' },
 		{ "kind", required_argument, NULL, 'k' },
 		{ "device", required_argument, NULL, 'd' },
 		{ "workload", required_argument, NULL, 'w' },
 		{ "errors", no_argument, NULL, 'e' },
-		{ "sort", required_argument, NULL, 's' },
-		{ "limit", required_argument, NULL, 'n' },
-		{ "json", no_argument, NULL, 'j' },
-		{ "csv", no_argument, NULL, 'c' },
+		ROWS_OPTIONS,
 		{ 0 },
 	};
-	AUTO(session_free) struct session *session = NULL;
-	AUTO_JSON struct json_object *params = NULL;
-	const char *since = NULL, *until = NULL;
-	output_printer *print = print_table;
-	struct window window;
+	AUTO_ROWS_QUERY struct rows_query query = { "incidents", DEFAULT_SECONDS };
 	int r;
 
-	while ((r = verb_option(invocation, "k:d:w:es:n:j", options, usage)) != -1)
+	while ((r = verb_option(invocation, "k:d:w:e" ROWS_LETTERS, options, usage)) != -1)
 		if (r == 'k')
-			params = field_set_string(params, "kind", checked_kind(optarg));
-		else if (r == 'd' || r == 'w' || r == 's')
-			params = field_set_string(params,
-			                          r == 'd'   ? "device"
-			                          : r == 'w' ? "workload"
-			                                     : "sort",
-			                          optarg);
+			query.params = field_set_string(query.params, "kind", checked_kind(optarg));
+		else if (r == 'd')
+			query.params = field_set_string(query.params, "device", optarg);
 		else if (r == 'e')
-			params = field_set_string(params, "severity", incident_severities[SEVERITY_ERROR]);
-		else if (r == 'n')
-			params = field_set_number(params, "limit",
-			                          (double)verb_integer("--limit", optarg, 1, INT_MAX));
-		else if (r == 'j' || r == 'c')
-			print = r == 'c' ? print_csv : NULL;
+			query.params = field_set_string(query.params, "severity",
+			                                incident_severities[SEVERITY_ERROR]);
 		else
-			*(r == 'S' ? &since : &until) = optarg;
-	verb_refuse_operands(invocation);
-	r = session_open(&invocation->origin, &session);
+			rows_take_option(&query, r);
+	r = rows_ask(&query, invocation);
 	if (r != 0)
 		return r;
-	window = window_parse(session, since, until, DEFAULT_SECONDS);
-	params = window_add_to(params, window);
-	return list(session, params, window, print);
+	if (query.unexplained)
+		explain_nothing(&query);
+	return rows_print(&query, print_table, print_csv);
 }

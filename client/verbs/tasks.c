@@ -1,15 +1,10 @@
-#include <limits.h>
 #include <math.h>
-#include <pwd.h>
 #include <string.h>
 
-#include "base/aligned.h"
 #include "base/command_line.h"
 #include "base/csv.h"
 #include "base/when.h"
-#include "common/json/scan.h"
-#include "session/explain.h"
-#include "verbs/output.h"
+#include "verbs/rows.h"
 
 static const char usage[] =
 	"Usage: hwmonctl tasks [OPTION...]\n"
@@ -55,25 +50,15 @@ static const struct figure {
 	{ "GPU MEM", "gpu_memory_bytes", SHOWN_IF_KNOWN },
 };
 
-/* A result, and what its printers need besides. */
-struct listing {
-	struct json_object *result, *tasks, *others;
-	size_t row_count; /* with that of the others */
-	const char *sort;
-	struct json_object *user_names; /* Each may be a trip to a directory server. */
-};
-
-typedef void listing_printer(const struct listing *listing);
-
-static struct json_object *row_at(const struct listing *listing, size_t index)
+static bool is_rest(struct json_object *task)
 {
-	return index < field_count(listing->tasks) ? field_at(listing->tasks, index) : listing->others;
+	return field_get(task, "processes");
 }
 
 static bool any_has(struct json_object *tasks, const char *field)
 {
 	for (size_t i = 0; i < field_count(tasks); i++)
-		if (field_get(field_at(tasks, i), field))
+		if (!is_rest(field_at(tasks, i)) && field_get(field_at(tasks, i), field))
 			return true;
 	return false;
 }
@@ -87,15 +72,15 @@ static bool any_has_workload(struct json_object *tasks)
 	return false;
 }
 
-static bool is_shown(const struct listing *listing, const struct figure *figure)
+static bool is_shown(struct json_object *tasks, const char *sort, const struct figure *figure)
 {
-	if (figure->shown == SHOWN_ALWAYS || strcmp(listing->sort, figure->field) == 0 ||
-	    (figure->sort && strcmp(listing->sort, figure->sort) == 0))
+	if (figure->shown == SHOWN_ALWAYS || strcmp(sort, figure->field) == 0 ||
+	    (figure->sort && strcmp(sort, figure->sort) == 0))
 		return true;
-	for (size_t i = 0; figure->shown == SHOWN_IF_ANY && i < field_count(listing->tasks); i++)
-		if (field_number(field_at(listing->tasks, i), figure->field) > 0)
+	for (size_t i = 0; figure->shown == SHOWN_IF_ANY && i < field_count(tasks); i++)
+		if (!is_rest(field_at(tasks, i)) && field_number(field_at(tasks, i), figure->field) > 0)
 			return true;
-	return figure->shown == SHOWN_IF_KNOWN && any_has(listing->tasks, figure->field);
+	return figure->shown == SHOWN_IF_KNOWN && any_has(tasks, figure->field);
 }
 
 static void add_id(struct aligned *table, struct json_object *task, const char *field)
@@ -104,25 +89,14 @@ static void add_id(struct aligned *table, struct json_object *task, const char *
 	            isnan(field_number(task, field)) ? "" : units_exact(field_number(task, field)).text);
 }
 
-static const char *user_of(struct json_object *task, struct json_object *names)
-{
-	int64_t uid = field_integer(task, "uid", -1);
-	struct short_text number = units_exact((double)uid);
-
-	if (!field_get(names, number.text)) {
-		const struct passwd *user = uid >= 0 && uid < UINT32_MAX ? getpwuid((uid_t)uid) : NULL;
-
-		field_set_string(names, number.text, user ? user->pw_name : uid >= 0 ? number.text : "");
-	}
-	return field_string(names, number.text, "");
-}
-
 static void add_name(struct aligned *table, struct json_object *task)
 {
 	const char *name = field_string(task, "name", "-");
 	bool estimate = field_is_true(task, "estimate");
 
-	if (field_get(task, "ended"))
+	if (is_rest(task))
+		aligned_addf(table, "(%.0f others)", field_number(task, "processes"));
+	else if (field_get(task, "ended"))
 		aligned_addf(table, "%s (%s%.0f ended, parent %s)", name, estimate ? "about " : "",
 		             field_number(task, "ended"),
 		             field_get(task, "parent_pid")
@@ -132,79 +106,58 @@ static void add_name(struct aligned *table, struct json_object *task)
 		aligned_addf(table, "%s%s", name, estimate ? " (estimate)" : "");
 }
 
-static void print_table(const struct listing *listing)
+static void print_table(struct json_object *tasks, const char *sort)
 {
 	AUTO(aligned_free) struct aligned *table = aligned_new("rrlrrrrrrrrrrlll");
-	struct json_object *tasks = listing->tasks;
 	bool shown[ARRAY_SIZE(figures)], workloads = any_has_workload(tasks);
 
 	aligned_fit_terminal(table, stdout);
 	aligned_add_titles(table, any_has(tasks, "tid") ? "PID|TID|USER" : "PID||USER");
 	for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
-		shown[i] = is_shown(listing, &figures[i]);
+		shown[i] = is_shown(tasks, sort, &figures[i]);
 		aligned_add(table, shown[i] ? figures[i].title : "");
 	}
 	aligned_add_titles(table, workloads ? "WORKLOAD|NAME" : "|NAME");
 	aligned_add(table, any_has(tasks, "command_line") ? "COMMAND" : "");
-	for (size_t row = 0; row < listing->row_count; row++) {
-		struct json_object *task = row_at(listing, row);
+	for (size_t row = 0; row < field_count(tasks); row++) {
+		struct json_object *task = field_at(tasks, row);
 
 		add_id(table, task, "pid");
 		add_id(table, task, "tid");
-		aligned_add(table, user_of(task, listing->user_names));
+		rows_add_user(table, task);
 		for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
 			aligned_add(table, shown[i] ? units_format(field_number(task, figures[i].field),
 			                                           units_of(figures[i].field))
 			                                      .text
 			                            : "");
 		aligned_add(table, workloads ? field_string(task, "workload", "") : "");
-		if (row < field_count(tasks))
-			add_name(table, task);
-		else
-			aligned_addf(table, "(%.0f others)", field_number(task, "processes"));
+		add_name(table, task);
 		aligned_add(table, field_string(task, "command_line", ""));
 	}
 	aligned_print(table, stdout);
 }
 
-static void print_csv(const struct listing *listing)
-{
-	puts(csv_columns);
-	for (size_t row = 0; row < listing->row_count; row++) {
-		struct json_object *task = row_at(listing, row);
-
-		if (!json_object_is_type(task, json_type_object))
-			continue;
-		field_set_number(task, "time", field_number(listing->result, "time"));
-		field_set_number(task, "interval", field_number(listing->result, "interval"));
-		if (strcmp(user_of(task, listing->user_names), units_exact(field_number(task, "uid")).text) !=
-		    0)
-			field_set_string(task, "user", user_of(task, listing->user_names));
-		csv_print_row(stdout, task, csv_columns);
-	}
-}
-
 /* `local` says that the pids are those of this machine's /proc. */
-static int print_result(struct session *session, const char *text, const char *sort, bool local,
-                        listing_printer *print)
+static int print_answer(const struct rows_query *query, bool local)
 {
-	AUTO_JSON struct json_object *result = NULL, *names = must(json_object_new_object());
-	int r = session_parse(session, text, &result);
-	struct listing listing = { result, field_array(result, "tasks"), field_object(result, "others"),
-		                   .sort = sort, .user_names = names };
+	AUTO_JSON struct json_object *result = NULL;
+	int r = session_parse(query->session, query->answer, &result);
+	struct json_object *tasks;
 
 	if (r < 0)
-		return session_fail(session, r);
-	output_note_simulated(session);
-	listing.row_count = field_count(listing.tasks) + (field_number(listing.others, "processes") > 0);
-	for (size_t i = 0; local && i < field_count(listing.tasks); i++) {
-		AUTO_FREE char *line =
-			command_line_of(field_at(listing.tasks, i), field_number(result, "time"));
+		return session_fail(query->session, r);
+	output_note_simulated(query->session);
+	tasks = rows_complete(result, "tasks", "processes");
+	for (size_t i = 0; local && i < field_count(tasks); i++) {
+		AUTO_FREE char *line = command_line_of(field_at(tasks, i), field_number(result, "time"));
 
 		if (line)
-			field_set_string(field_at(listing.tasks, i), "command_line", line);
+			field_set_string(field_at(tasks, i), "command_line", line);
 	}
-	print(&listing);
+	if (query->format == ROWS_AS_CSV)
+		csv_print_table(stdout, tasks, csv_columns);
+	else
+		print_table(tasks, field_string(query->params, "sort", ""));
 	return 0;
 }
 
@@ -223,87 +176,43 @@ static void explain_all(struct session *session, bool past)
 		            "--all adds nothing here: /proc has hidepid, which hides other users' processes");
 }
 
-/* `window` is the part of the past that was asked about, or NULL. */
-static int list(struct session *session, struct json_object *params, const struct window *window, bool replay,
-                listing_printer *print)
+static void explain_nothing(const struct rows_query *query)
 {
-	AUTO_FREE char *text = NULL;
-	struct scan rows;
-	struct span row;
-	int r;
-
-	session_hold_remarks(session);
-	r = session_call_copy(session, "tasks", params, &text);
-	if (r < 0) {
-		int status = session_fail(session, r);
-
-		if (r == -EBUSY && window)
-			explain_reach(session, *window);
-		return status;
-	}
-	rows = scan_array(scan_find(span_of(text), "tasks"));
-	if (field_is_true(params, "all"))
-		explain_all(session, window || session_playback(session));
-	if ((!window || explain_reach(session, *window)) && !scan_element(&rows, &row)) {
-		if (field_get(params, "workload") && !field_get(params, "pid"))
-			session_say(session,
-			            "no process that you may see is in the workload %s; hwmonctl workloads "
-			            "lists the names",
-			            field_string(params, "workload", ""));
-		else
-			explain_no_tasks(session, field_integer(params, "pid", 0), window);
-	}
-	return print ? print_result(session, text, field_string(params, "sort", ""), !replay, print)
-	             : output_print(session, text, NULL);
+	if (field_get(query->params, "workload") && !field_get(query->params, "pid"))
+		session_say(query->session,
+		            "no process that you may see is in the workload %s; hwmonctl workloads lists the "
+		            "names",
+		            field_string(query->params, "workload", ""));
+	else
+		explain_no_tasks(query->session, field_integer(query->params, "pid", 0), query->past);
 }
 
 int verb_tasks(struct invocation *invocation)
 {
 	static const struct option options[] = {
-		{ "pid", required_argument, NULL, 'p' },   { "threads", no_argument, NULL, 't' },
-		{ "sort", required_argument, NULL, 's' },  { "limit", required_argument, NULL, 'n' },
-		{ "time", required_argument, NULL, 'T' },  { "since", required_argument, NULL, 'S' },
-		{ "until", required_argument, NULL, 'U' }, { "json", no_argument, NULL, 'j' },
-		{ "csv", no_argument, NULL, 'c' },         { "workload", required_argument, NULL, 'w' },
-		{ "all", no_argument, NULL, 'a' },         { 0 },
+		{ "pid", required_argument, NULL, 'p' },
+		{ "workload", required_argument, NULL, 'w' },
+		{ "all", no_argument, NULL, 'a' },
+		{ "threads", no_argument, NULL, 't' },
+		{ "time", required_argument, NULL, 'T' },
+		ROWS_OPTIONS,
+		{ 0 },
 	};
-	AUTO(session_free) struct session *session = NULL;
-	AUTO_JSON struct json_object *params = NULL;
-	const char *time = NULL, *since = NULL, *until = NULL;
-	listing_printer *print = print_table;
-	struct window window;
+	AUTO_ROWS_QUERY struct rows_query query = { "tasks" };
 	int r;
 
-	while ((r = verb_option(invocation, "p:w:ats:n:j", options, usage)) != -1) {
-		if (r == 'p')
-			params = field_set_number(params, "pid",
-			                          (double)verb_integer("--pid", optarg, 1, INT_MAX));
-		else if (r == 'n')
-			params = field_set_number(params, "limit",
-			                          (double)verb_integer("--limit", optarg, 1, INT_MAX));
-		else if (r == 't' || r == 'a')
-			params = field_set_bool(params, r == 't' ? "threads" : "all", true);
-		else if (r == 's' || r == 'w')
-			params = field_set_string(params, r == 's' ? "sort" : "workload", optarg);
-		else if (r == 'j' || r == 'c')
-			print = r == 'c' ? print_csv : NULL;
+	while ((r = verb_option(invocation, "p:w:at" ROWS_LETTERS, options, usage)) != -1)
+		if (r == 't' || r == 'a')
+			query.params = field_set_bool(query.params, r == 't' ? "threads" : "all", true);
 		else
-			*(r == 'T' ? &time : r == 'S' ? &since : &until) = optarg;
-	}
-	verb_refuse_operands(invocation);
-	if (time && (since || until))
-		return report(EXIT_USAGE,
-		              "give --time for one moment, or --since and --until for a window, not both");
-	r = session_open(&invocation->origin, &session);
+			rows_take_option(&query, r);
+	r = rows_ask(&query, invocation);
 	if (r != 0)
 		return r;
-	if (time) {
-		window.since = window.until = verb_time("--time", time, session_now(session));
-		params = field_set_number(params, "time", window.since);
-	} else if (since || until) {
-		window = window_parse(session, since, until, 60);
-		params = window_add_to(params, window);
-	}
-	return list(session, params, time || since || until ? &window : NULL, invocation->origin.replay,
-	            print);
+	if (field_is_true(query.params, "all"))
+		explain_all(query.session, query.past || session_playback(query.session));
+	if (query.unexplained)
+		explain_nothing(&query);
+	return query.format == ROWS_AS_JSON ? output_print(query.session, query.answer, NULL)
+	                                    : print_answer(&query, !invocation->origin.replay);
 }

@@ -1,12 +1,9 @@
-#include <limits.h>
 #include <math.h>
 #include <string.h>
 
-#include "base/aligned.h"
 #include "base/csv.h"
 #include "base/units.h"
-#include "session/explain.h"
-#include "verbs/output.h"
+#include "verbs/rows.h"
 
 static const char usage[] = "Usage: hwmonctl waits [OPTION...]\n"
 			    "Lists who waited for a CPU and behind whom, the most time first.\n\n"
@@ -15,6 +12,7 @@ static const char usage[] = "Usage: hwmonctl waits [OPTION...]\n"
 			    "  --by-workload        add up the processes of each workload\n"
 			    "  -s, --sort KEY       wait, longest, count, pid or name\n"
 			    "  -n, --limit N        at most N rows\n"
+			    "  --time TIME          at a past time\n"
 			    "  --since TIME         over a window, and not the latest second\n"
 			    "  --until TIME         the end of that window (default: now)\n"
 			    "  --json               print the daemon's answer\n"
@@ -23,16 +21,6 @@ static const char usage[] = "Usage: hwmonctl waits [OPTION...]\n"
 static const char csv_columns[] =
 	"time,interval,pid,name,uid,workload,cause,by_pid,by_name,by_uid,by_workload,"
 	"by_another_user,remainder,wait_seconds,longest_seconds,count,estimate,rows";
-
-/* The rows, and after them the one for all others. */
-static struct json_object *rows_of(struct json_object *result)
-{
-	struct json_object *rows = field_array(result, "waits"), *others = field_object(result, "others");
-
-	if (rows && field_number(others, "wait_seconds") > 0)
-		json_object_array_add(rows, json_object_get(others));
-	return rows;
-}
 
 static void add_to_sum(struct json_object *sum, struct json_object *row)
 {
@@ -104,7 +92,7 @@ static void add_party(struct aligned *table, struct json_object *row, bool culpr
 
 static void print_table(struct json_object *result)
 {
-	struct json_object *rows = rows_of(result);
+	struct json_object *rows = rows_complete(result, "waits", "wait_seconds");
 	AUTO(aligned_free) struct aligned *table = aligned_new("rrrll");
 	bool estimates = false;
 
@@ -130,22 +118,13 @@ static void print_table(struct json_object *result)
 	}
 	aligned_print(table, stdout);
 	fflush(stdout);
-	if (field_count(rows) == 0)
-		report(0, "no process that you may see waited for a CPU; --since looks further back");
 	if (estimates)
 		report(0, "~ marks an estimate: a quota's part is worked out, or ftrace missed some waits");
 }
 
 static void print_csv(struct json_object *result)
 {
-	struct json_object *rows = rows_of(result);
-
-	for (size_t i = 0; i < field_count(rows); i++)
-		if (json_object_is_type(field_at(rows, i), json_type_object)) {
-			field_set_number(field_at(rows, i), "time", field_number(result, "time"));
-			field_set_number(field_at(rows, i), "interval", field_number(result, "interval"));
-		}
-	csv_print_table(stdout, rows, csv_columns);
+	csv_print_table(stdout, rows_complete(result, "waits", "wait_seconds"), csv_columns);
 }
 
 static void print_workloads_table(struct json_object *result)
@@ -160,63 +139,34 @@ static void print_workloads_csv(struct json_object *result)
 	print_csv(result);
 }
 
-static int list(struct session *session, struct json_object *params, const struct window *past,
-                output_printer *print)
-{
-	AUTO_FREE char *text = NULL;
-	int r, status;
-
-	session_hold_remarks(session);
-	r = session_call_copy(session, "waits", params, &text);
-	status = r < 0 ? session_fail(session, r) : 0;
-	if (past && (r == 0 || r == -EBUSY))
-		explain_reach(session, *past);
-	return r < 0 ? status : output_print(session, text, print);
-}
-
 int verb_waits(struct invocation *invocation)
 {
 	static const struct option options[] = {
-		{ "pid", required_argument, NULL, 'p' },   { "workload", required_argument, NULL, 'w' },
-		{ "by-workload", no_argument, NULL, 'b' }, { "sort", required_argument, NULL, 's' },
-		{ "limit", required_argument, NULL, 'n' }, { "since", required_argument, NULL, 'S' },
-		{ "until", required_argument, NULL, 'U' }, { "json", no_argument, NULL, 'j' },
-		{ "csv", no_argument, NULL, 'c' },         { 0 },
+		{ "pid", required_argument, NULL, 'p' },
+		{ "workload", required_argument, NULL, 'w' },
+		{ "by-workload", no_argument, NULL, 'b' },
+		{ "time", required_argument, NULL, 'T' },
+		ROWS_OPTIONS,
+		{ 0 },
 	};
-	AUTO(session_free) struct session *session = NULL;
-	AUTO_JSON struct json_object *params = NULL;
-	const char *since = NULL, *until = NULL;
-	output_printer *print = print_table;
+	AUTO_ROWS_QUERY struct rows_query query = { "waits" };
 	bool by_workload = false;
-	struct window window;
 	int r;
 
-	while ((r = verb_option(invocation, "p:w:s:n:j", options, usage)) != -1) {
-		if (r == 'p' || r == 'n')
-			params = field_set_number(
-				params, r == 'p' ? "pid" : "limit",
-				(double)verb_integer(r == 'p' ? "--pid" : "--limit", optarg, 1, INT_MAX));
-		else if (r == 'w' || r == 's')
-			params = field_set_string(params, r == 'w' ? "workload" : "sort", optarg);
-		else if (r == 'b')
+	while ((r = verb_option(invocation, "p:w:" ROWS_LETTERS, options, usage)) != -1)
+		if (r == 'b')
 			by_workload = true;
-		else if (r == 'j' || r == 'c')
-			print = r == 'c' ? print_csv : NULL;
 		else
-			*(r == 'S' ? &since : &until) = optarg;
-	}
-	verb_refuse_operands(invocation);
-	if (by_workload && (!print || field_get(params, "sort") || field_get(params, "limit")))
+			rows_take_option(&query, r);
+	if (by_workload && (query.format == ROWS_AS_JSON || field_get(query.params, "sort") ||
+	                    field_get(query.params, "limit")))
 		return report(EXIT_USAGE, "--by-workload adds up all rows, so it goes with neither --json, "
 		                          "--sort nor --limit");
-	if (by_workload)
-		print = print == print_csv ? print_workloads_csv : print_workloads_table;
-	r = session_open(&invocation->origin, &session);
+	r = rows_ask(&query, invocation);
 	if (r != 0)
 		return r;
-	if (since || until) {
-		window = window_parse(session, since, until, 60);
-		params = window_add_to(params, window);
-	}
-	return list(session, params, since || until ? &window : NULL, print);
+	if (query.unexplained)
+		report(0, "no process that you may see waited for a CPU; --since looks further back");
+	return by_workload ? rows_print(&query, print_workloads_table, print_workloads_csv)
+	                   : rows_print(&query, print_table, print_csv);
 }

@@ -1,15 +1,10 @@
-#include <limits.h>
 #include <math.h>
-#include <pwd.h>
 #include <string.h>
 
-#include "base/aligned.h"
 #include "base/csv.h"
 #include "base/when.h"
-#include "common/json/scan.h"
 #include "common/tables/workloads.h"
-#include "session/explain.h"
-#include "verbs/output.h"
+#include "verbs/rows.h"
 
 static const char usage[] =
 	"Usage: hwmonctl workloads [OPTION...] [NAME]\n"
@@ -57,35 +52,6 @@ static const char *field_of(const struct figure *figure)
 	return table_workloads.columns[figure->column].name;
 }
 
-/* The rows, and after them the one for all others, each with its window and the name of its user. */
-static struct json_object *rows_of(struct json_object *result)
-{
-	struct json_object *rows = field_array(result, "workloads"), *others = field_object(result, "others");
-	AUTO_JSON struct json_object *users = must(json_object_new_object());
-
-	if (rows && field_number(others, "workloads") > 0)
-		json_object_array_add(rows, json_object_get(others));
-	for (size_t i = 0; i < field_count(rows); i++) {
-		struct json_object *row = field_at(rows, i);
-		int64_t uid = field_integer(row, "uid", -1);
-		struct short_text number = units_exact((double)uid);
-		const struct passwd *user;
-
-		if (!json_object_is_type(row, json_type_object))
-			continue;
-		field_set_number(row, "time", field_number(result, "time"));
-		field_set_number(row, "interval", field_number(result, "interval"));
-		if (uid < 0 || uid >= UINT32_MAX)
-			continue;
-		/* Each look-up may be a trip to a directory server. */
-		if (!field_get(users, number.text))
-			field_set_string(users, number.text,
-			                 (user = getpwuid((uid_t)uid)) ? user->pw_name : number.text);
-		field_set_string(row, "user", field_string(users, number.text, ""));
-	}
-	return rows;
-}
-
 static bool is_shown(const struct figure *figure, struct json_object *rows)
 {
 	for (size_t i = 0; i < field_count(rows); i++)
@@ -107,7 +73,7 @@ static bool add_figure(struct aligned *table, const struct figure *figure, struc
 
 static void print_table(struct json_object *result)
 {
-	struct json_object *rows = rows_of(result);
+	struct json_object *rows = rows_complete(result, "workloads", "workloads");
 	AUTO(aligned_free) struct aligned *table = aligned_new("llrrrrrrrrrrrrrrrrrl");
 	bool shown[ARRAY_SIZE(figures)], estimates = false, from_tasks = false;
 
@@ -121,7 +87,7 @@ static void print_table(struct json_object *result)
 		struct json_object *row = field_at(rows, at);
 
 		aligned_add(table, field_string(row, "kind", ""));
-		aligned_add(table, field_string(row, "user", ""));
+		rows_add_user(table, row);
 		for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
 			if (shown[i])
 				estimates |= add_figure(table, &figures[i], row);
@@ -140,8 +106,7 @@ static void print_table(struct json_object *result)
 		report(0, "~ marks an estimate: the workload shared that hardware with others");
 	if (from_tasks)
 		report(0, "this machine has cgroup v1, so memory and disk traffic are sums over processes, "
-		          "and limits, "
-		          "throttling and OOM kills are unknown");
+		          "and limits, throttling and OOM kills are unknown");
 }
 
 static void print_csv(struct json_object *result)
@@ -153,7 +118,7 @@ static void print_csv(struct json_object *result)
 			snprintf(strchr(columns, '\0'), sizeof(columns) - strlen(columns), ",%s",
 			         table_workloads.columns[i].name);
 	snprintf(strchr(columns, '\0'), sizeof(columns) - strlen(columns), ",workloads");
-	csv_print_table(stdout, rows_of(result), columns);
+	csv_print_table(stdout, rows_complete(result, "workloads", "workloads"), columns);
 }
 
 static const char *checked_kind(const char *word)
@@ -165,77 +130,35 @@ static const char *checked_kind(const char *word)
 	            word));
 }
 
-static int list(struct session *session, struct json_object *params, const struct window *past,
-                output_printer *print)
-{
-	AUTO_FREE char *text = NULL;
-	struct scan rows;
-	struct span row;
-	int r;
-
-	session_hold_remarks(session);
-	r = session_call_copy(session, "workloads", params, &text);
-	if (r < 0) {
-		int status = session_fail(session, r);
-
-		if (r == -EBUSY && past)
-			explain_reach(session, *past);
-		return status;
-	}
-	rows = scan_array(scan_find(span_of(text), "workloads"));
-	if ((!past || explain_reach(session, *past)) && !scan_element(&rows, &row))
-		report(0, "no workload that you may see %s",
-		       past ? "matches and was active then"
-		            : "matches now; --since finds those that have ended");
-	return output_print(session, text, print);
-}
-
 int verb_workloads(struct invocation *invocation)
 {
 	static const struct option options[] = {
-		{ "kind", required_argument, NULL, 'k' },  { "name", required_argument, NULL, 'N' },
-		{ "sort", required_argument, NULL, 's' },  { "limit", required_argument, NULL, 'n' },
-		{ "time", required_argument, NULL, 'T' },  { "since", required_argument, NULL, 'S' },
-		{ "until", required_argument, NULL, 'U' }, { "json", no_argument, NULL, 'j' },
-		{ "csv", no_argument, NULL, 'c' },         { 0 },
+		{ "kind", required_argument, NULL, 'k' },
+		{ "name", required_argument, NULL, 'N' },
+		{ "time", required_argument, NULL, 'T' },
+		ROWS_OPTIONS,
+		{ 0 },
 	};
-	AUTO(session_free) struct session *session = NULL;
-	AUTO_JSON struct json_object *params = NULL;
-	const char *time = NULL, *since = NULL, *until = NULL;
-	output_printer *print = print_table;
-	struct window window;
+	AUTO_ROWS_QUERY struct rows_query query = { "workloads" };
 	int r;
 
-	while ((r = verb_option(invocation, "k:s:n:j", options, usage)) != -1) {
+	while ((r = verb_option(invocation, "k:" ROWS_LETTERS, options, usage)) != -1)
 		if (r == 'k')
-			params = field_set_string(params, "kind", checked_kind(optarg));
-		else if (r == 'N' || r == 's')
-			params = field_set_string(params, r == 's' ? "sort" : "name", optarg);
-		else if (r == 'n')
-			params = field_set_number(params, "limit",
-			                          (double)verb_integer("--limit", optarg, 1, INT_MAX));
-		else if (r == 'j' || r == 'c')
-			print = r == 'c' ? print_csv : NULL;
+			query.params = field_set_string(query.params, "kind", checked_kind(optarg));
+		else if (r == 'N')
+			query.params = field_set_string(query.params, "name", optarg);
 		else
-			*(r == 'T' ? &time : r == 'S' ? &since : &until) = optarg;
-	}
-	if (optind < invocation->argc && !field_get(params, "name")) {
+			rows_take_option(&query, r);
+	if (optind < invocation->argc && !field_get(query.params, "name")) {
 		verb_refuse_typography(invocation->argv[optind]);
-		params = field_set_string(params, "name", invocation->argv[optind++]);
+		query.params = field_set_string(query.params, "name", invocation->argv[optind++]);
 	}
-	verb_refuse_operands(invocation);
-	if (time && (since || until))
-		return report(EXIT_USAGE,
-		              "give --time for one moment, or --since and --until for a window, not both");
-	r = session_open(&invocation->origin, &session);
+	r = rows_ask(&query, invocation);
 	if (r != 0)
 		return r;
-	if (time) {
-		window.since = window.until = verb_time("--time", time, session_now(session));
-		params = field_set_number(params, "time", window.since);
-	} else if (since || until) {
-		window = window_parse(session, since, until, 60);
-		params = window_add_to(params, window);
-	}
-	return list(session, params, time || since || until ? &window : NULL, print);
+	if (query.unexplained)
+		report(0, "no workload that you may see %s",
+		       query.past ? "matches and was active then"
+		                  : "matches now; --since finds those that have ended");
+	return rows_print(&query, print_table, print_csv);
 }

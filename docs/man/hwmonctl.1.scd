@@ -195,6 +195,9 @@ nobody. *~* marks an estimate.
 *-n*, *--limit* _N_
 	At most _N_ rows.
 
+*--time* _TIME_
+	The step that ends at this time.
+
 *--since* _TIME_, *--until* _TIME_
 	Add up a window, and not only the latest second.
 
