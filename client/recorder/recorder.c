@@ -174,6 +174,14 @@ int recorder_begin(struct recorder *recorder, struct json_object *header)
 	return r != 0 ? r : save_status(recorder);
 }
 
+/* Where a second of the past has no rows, the longer step around it answers. Its other seconds tell more. */
+static bool stands_in_for_gap(struct json_object *result, double saved, double asked)
+{
+	double time = field_number(result, "time");
+
+	return time - field_number(result, "interval") < saved - MILLISECOND || time >= asked + ROWS_SECONDS;
+}
+
 /* `listed` is the table or its details. A log is saved whole, and of other tables the top rows at the
  * window's end. */
 static int save_rows(struct recorder *recorder, const struct table *table, const struct table *listed,
@@ -181,21 +189,22 @@ static int save_rows(struct recorder *recorder, const struct table *table, const
 {
 	struct json_object *params = listed != table ? field_set_bool(NULL, listed->name, true) : NULL, *line;
 	AUTO_JSON struct json_object *result = NULL;
-	double time;
+	bool by_time = table->lifetime != ROWS_LOGGED && !live;
+	double time, saved = fmax(field_number(recorder->rows_saved, listed->name), 0);
 
 	if (table->lifetime == ROWS_LOGGED)
 		params = window_add_to(params, window);
 	else
 		params = field_set_string(field_set_number(params, "limit", (double)recorder->options->tasks),
 		                          "sort", "overall");
-	if (table->lifetime != ROWS_LOGGED && !live)
+	if (by_time)
 		field_set_number(params, "time", window.until);
 	result = ask(recorder, table->name, params);
 	if (!result && session_error_code(recorder->session) == ERROR_PARAMS)
 		session_remark(recorder->session, "the daemon is older than hwmonctl, so the recording lacks "
 		                                  "its processes; restart hwmond");
 	time = field_number(result, "time");
-	if (!(time > fmax(field_number(recorder->rows_saved, listed->name), 0)))
+	if (!(time > saved) || (by_time && stands_in_for_gap(result, saved, window.until)))
 		return 0;
 	/* A log's first line says that it was recorded. After that, only news is worth one. */
 	if (table->lifetime == ROWS_LOGGED && field_get(recorder->rows_saved, table->name) &&
