@@ -77,6 +77,10 @@ struct column {
 	bool blank_is_null; /* an empty text is served as null */
 	const char *group;  /* it is a member of an object of this name, and is left out while unknown */
 
+	/* Of a sensitive column: a hidden one that ordinary users get in its place. It owes nothing to single
+	 * seconds. */
+	const struct column *coarse;
+
 	/* The column before it is the key of a row of this table. That row's `title` replaces what was sent.
 	 */
 	const struct table *named_in;

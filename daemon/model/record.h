@@ -74,10 +74,11 @@ struct record_value {
 };
 
 struct record_tick {
-	int64_t time_ms;       /* its end, in wall time */
-	uint32_t length_ms;    /* how much time the values stand for; 0 if the sampler sat this tick out */
-	uint16_t reason;       /* other than STATE_RUNNING: the values do not belong to this tick, and why */
-	uint16_t whole_second; /* it carries rows, if the sampler has any */
+	int64_t time_ms;      /* its end, in wall time */
+	uint32_t length_ms;   /* how much time the values stand for; 0 if the sampler sat this tick out */
+	uint16_t reason;      /* other than STATE_RUNNING: the values do not belong to this tick, and why */
+	uint16_t row_seconds; /* it carries the rows of this many seconds, if the sampler has any */
+	double row_elapsed;   /* how long those really took, in seconds */
 };
 
 struct record_topology {

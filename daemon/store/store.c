@@ -154,8 +154,11 @@ static void close_bucket(struct store *store, enum level level, bool keep)
 	recorded = keep && record(store, level, bucket);
 	if (level + 1 < LEVEL_COUNT)
 		store->levels[level + 1].has_recorded_part |= recorded;
-	FOREACH_TABLE(stored, store)
+	FOREACH_TABLE(stored, store) {
+		if (stored->join.close)
+			stored->join.close(stored->join.user, level);
 		table_history_close(&stored->history, level, recorded ? bucket : -1);
+	}
 	if (store->on_bucket)
 		store->on_bucket(store->user, level, bucket, recorded);
 }
@@ -174,6 +177,24 @@ static void watch_clock(struct store *store, int64_t start_ms, int64_t length_ms
 	store->behind_ms = 0;
 }
 
+static void keep_second(struct stored_table *stored)
+{
+	if (stored->fresh)
+		table_history_add_second(&stored->history, &stored->rows, stored->span);
+	stored->fresh = false;
+}
+
+void store_keep_late_second(struct store *store, struct stored_table *stored)
+{
+	FOREACH_TABLE(joined, store)
+		if (stored->fresh && joined->rows.table->joined_from == stored->rows.table &&
+		    joined->join.run) {
+			joined->join.run(joined->join.user);
+			keep_second(joined);
+		}
+	keep_second(stored);
+}
+
 void store_close_tick(struct store *store, int64_t end_ms, int64_t length_ms)
 {
 	struct store_level *fine = &store->levels[LEVEL_FINE];
@@ -190,11 +211,8 @@ void store_close_tick(struct store *store, int64_t end_ms, int64_t length_ms)
 	FOREACH_TABLE(stored, store)
 		if (stored->join.run)
 			stored->join.run(stored->join.user);
-	FOREACH_TABLE(stored, store) {
-		if (stored->fresh)
-			table_history_add_second(&stored->history, &stored->rows);
-		stored->fresh = false;
-	}
+	FOREACH_TABLE(stored, store)
+		keep_second(stored);
 	fine->last = (struct window){ LEVEL_FINE, end_ms, length_ms };
 	fine->closed++;
 	for (int64_t time_ms = start_ms; length_ms < 1000 && time_ms < end_ms; time_ms += fine_ms)

@@ -81,6 +81,8 @@ struct store_level {
  * it. */
 struct table_join {
 	void (*run)(void *user);
+	void (*close)(void *user,
+	              enum level level); /* the series' bucket is closed, and the table's is next */
 	void *user;
 };
 
@@ -88,7 +90,8 @@ struct stored_table {
 	uint64_t id;
 	struct table_rows rows;
 	struct table_history history;
-	int64_t time_ms;        /* the end of the second that the rows are of; 0 while there is none */
+	int64_t time_ms; /* the end of the second that the rows are of; 0 while there is none */
+	struct row_span span;
 	bool fresh;             /* that second is not in the history yet */
 	struct table_join join; /* for a table with `joined_from` */
 };
@@ -164,6 +167,9 @@ void series_add_missing(struct series *series, enum state reason);
 
 /* `length_ms` is 100, 200, 500 or 1000, and divides `end_ms`. */
 void store_close_tick(struct store *store, int64_t end_ms, int64_t length_ms);
+
+/* Before a table's rows are replaced: if they came too late for their own tick, history takes them now. */
+void store_keep_late_second(struct store *store, struct stored_table *stored);
 
 /* Changes a tier's lens. Its totals go on from where they are: nothing is counted twice, and nothing is lost.
  */

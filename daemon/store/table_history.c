@@ -79,7 +79,7 @@ static bool is_busy(const struct table *table, const union field *row)
 	return false;
 }
 
-static void add_holders(struct table_history *history, const struct table_rows *rows)
+static void add_holders(struct table_history *history, const struct table_rows *rows, double elapsed)
 {
 	struct table_sums *open = &history->levels[LEVEL_SECONDS].open;
 	struct table_holders *holders = &history->holders;
@@ -90,11 +90,13 @@ static void add_holders(struct table_history *history, const struct table_rows *
 	     leader && leader < holders->leaders + holders->count; leader++)
 		if (!map_get(&open->rows, leader->key)) {
 			table_rows_read(rows, leader->item, row);
+			row_scale_means(history->table, row, elapsed);
 			table_sums_add_row(open, history->table, row);
 		}
 }
 
-void table_history_add_second(struct table_history *history, const struct table_rows *rows)
+void table_history_add_second(struct table_history *history, const struct table_rows *rows,
+                              struct row_span span)
 {
 	const struct table *table = history->table;
 	struct table_sums *open = &history->levels[LEVEL_SECONDS].open;
@@ -106,31 +108,21 @@ void table_history_add_second(struct table_history *history, const struct table_
 		return;
 	while ((held = table_rows_next_active(rows, &cursor))) {
 		table_rows_read(rows, held, row);
+		row_add_to_sums(table, row, 1, totals);
+		row_scale_means(table, row, span.elapsed);
 		if (held->gone || is_busy(table, row))
 			table_sums_add_row(open, table, row);
-		row_add_to_sums(table, row, 1, totals);
 	}
-	add_holders(history, rows);
+	add_holders(history, rows, span.elapsed);
 	/* Rows that were not sent still have these values. */
 	for (size_t i = 0; table->lifetime == ROWS_UNTIL_GONE && i < table->column_count; i++)
 		if (!table->columns[i].momentary && !table->columns[i].gathers)
 			totals[i] = rows->sums[i];
+	row_scale_means(table, totals, span.elapsed);
 	table_sums_add_totals(open, table, totals);
 	open->population = rows->by_key.count;
-	open->seconds++;
-}
-
-void table_history_add_overtaken(struct table_history *history, const struct table_rows *rows)
-{
-	const struct table *table = history->table;
-	bool has_means = false;
-
-	for (size_t i = 0; i < table->column_count; i++)
-		has_means |= table->columns[i].merge == MERGE_MEAN;
-	if (table->kept == 0)
-		return;
-	table_history_add_second(history, rows);
-	history->levels[LEVEL_SECONDS].open.seconds -= !has_means;
+	open->span.seconds += span.seconds;
+	open->span.elapsed += span.elapsed;
 }
 
 void table_history_log(struct table_history *history, const union field *row)
@@ -139,7 +131,7 @@ void table_history_log(struct table_history *history, const union field *row)
 
 	table_sums_add_row(open, history->table, row);
 	table_sums_add_totals(open, history->table, row);
-	open->seconds = 1;
+	open->span = (struct row_span){ 1, 1 };
 }
 
 void table_history_close(struct table_history *history, enum level level, int64_t number)
@@ -174,7 +166,7 @@ void table_history_reopen(struct table_history *history, enum level level, int64
 		table_sums_add_row(&part, table, row);
 	}
 	row_scale_means(table, part.totals, bucket->counts.seconds);
-	part.seconds = bucket->counts.seconds;
+	part.span = (struct row_span){ bucket->counts.seconds, bucket->counts.seconds };
 	part.population = bucket->counts.population;
 	part.evicted = bucket->counts.population - MIN(bucket->counts.rows, bucket->counts.population);
 	table_sums_take(&history->levels[level].open, table, &part);

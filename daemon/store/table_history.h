@@ -23,10 +23,8 @@ int table_history_set_lengths(struct table_history *history, const uint32_t leng
 void table_history_destroy(struct table_history *history);
 
 /* Adds the present second of a table to the open buckets. A log gets its rows one by one instead. */
-void table_history_add_second(struct table_history *history, const struct table_rows *rows);
-
-/* For a second that came late, and is followed by the next in the same tick. Means are then of both. */
-void table_history_add_overtaken(struct table_history *history, const struct table_rows *rows);
+void table_history_add_second(struct table_history *history, const struct table_rows *rows,
+                              struct row_span span);
 void table_history_log(struct table_history *history, const union field *row);
 
 /* The open bucket becomes part of the next level's, and is kept under this number unless that is negative. */

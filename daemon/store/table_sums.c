@@ -125,6 +125,16 @@ void table_sums_add_totals(struct table_sums *sums, const struct table *table, c
 			                                      totals[i].number);
 }
 
+union field *table_sums_next(struct table_sums *sums, size_t *cursor, uint64_t *ret_key)
+{
+	struct row_sum *sum = map_next(&sums->rows, cursor);
+
+	if (!sum)
+		return NULL;
+	*ret_key = sum->key;
+	return sum->row;
+}
+
 void table_sums_stamp(struct table_sums *sums, const struct table *table, double time)
 {
 	struct row_sum *sum;
@@ -142,9 +152,10 @@ void table_sums_take(struct table_sums *sums, const struct table *table, struct 
 	for (size_t cursor = 0; (sum = map_next(&later->rows, &cursor));)
 		follow(sums, table, sum);
 	map_clear(&later->rows, NULL);
-	if (later->seconds > 0) {
+	if (later->span.seconds > 0) {
 		table_sums_add_totals(sums, table, later->totals);
-		sums->seconds += later->seconds;
+		sums->span.seconds += later->span.seconds;
+		sums->span.elapsed += later->span.elapsed;
 		sums->population = later->population;
 		sums->evicted += later->evicted;
 	}
@@ -156,7 +167,7 @@ struct table_bucket *table_sums_make_bucket(const struct table_sums *sums, const
 {
 	uint32_t population =
 		table->lifetime == ROWS_UNTIL_GONE ? sums->population : sums->rows.count + sums->evicted;
-	bool empty = sums->seconds == 0 || (table->lifetime == ROWS_LOGGED && sums->rows.count == 0);
+	bool empty = sums->span.seconds == 0 || (table->lifetime == ROWS_LOGGED && sums->rows.count == 0);
 	AUTO_FREE struct contender *contenders = empty ? NULL : list_contenders(sums, table);
 	int ranked =
 		contenders ? ranking_order(contenders, sums->rows.count, table->kept_per_owner) : -ENOMEM;
@@ -166,11 +177,12 @@ struct table_bucket *table_sums_make_bucket(const struct table_sums *sums, const
 	if (ranked < 0)
 		return NULL;
 	memcpy(row, sums->totals, sizeof(row));
-	row_scale_means(table, row, 1.0 / sums->seconds);
-	bucket = table_bucket_new(table, number, (struct bucket_counts){ sums->seconds, population }, row);
+	row_scale_means(table, row, 1 / sums->span.elapsed);
+	bucket = table_bucket_new(table, number, (struct bucket_counts){ sums->span.seconds, population },
+	                          row);
 	for (size_t i = 0; i < (size_t)ranked && i < table->kept; i++) {
 		memcpy(row, ((struct row_sum *)contenders[i].item)->row, table->column_count * sizeof(*row));
-		row_scale_means(table, row, 1.0 / sums->seconds);
+		row_scale_means(table, row, 1 / sums->span.elapsed);
 		bucket = table_bucket_add(bucket, table, row);
 	}
 	return bucket;

@@ -10,7 +10,7 @@ static struct table_rows *add(struct store *store, const struct table *table, st
 		return NULL;
 	assert(store->table_count < TABLES_MAX && table->column_count <= COLUMNS_MAX);
 	store->table_count++;
-	*stored = (struct stored_table){ table_id(table), { table, parent }, { table } };
+	*stored = (struct stored_table){ table_id(table), { table, parent }, { table }, .span = { 1, 1 } };
 	return &stored->rows;
 }
 

@@ -53,7 +53,7 @@ void runner_open(struct runner *runner)
 		output_state(out, STATE_RUNNING, NULL, "%s", "");
 	runner->open = true;
 	runner->sampled = false;
-	runner->sampled_ns = clock_now_ns(CLOCK_MONOTONIC);
+	runner->sampled_ns = runner->second_ns = clock_now_ns(CLOCK_MONOTONIC);
 	out->last_tick_ms = clock_wall_ms();
 	output_set_phase(out, runner_ticks(runner) ? PHASE_TICKING : PHASE_OPEN);
 }
@@ -115,6 +115,16 @@ void runner_rescan(struct runner *runner)
 		recover(runner, r);
 }
 
+/* A worker that was held up has skipped seconds, and its rows are of those too. */
+static void measure_rows(struct runner *runner, int64_t now_ns, struct record_tick *record)
+{
+	int64_t seconds = record->time_ms / 1000 - runner->out.last_tick_ms / 1000;
+
+	record->row_elapsed = (double)MAX(now_ns - runner->second_ns, 1) / NS_PER_S;
+	record->row_seconds = record->reason == STATE_RESET ? 1 : MIN(MAX(seconds, 1), UINT16_MAX);
+	runner->second_ns = now_ns;
+}
+
 void runner_tick(struct runner *runner, int64_t time_ms, uint32_t period_ms, enum state reason)
 {
 	struct output *out = &runner->out;
@@ -132,7 +142,8 @@ void runner_tick(struct runner *runner, int64_t time_ms, uint32_t period_ms, enu
 	if (reason == STATE_RUNNING && tick.elapsed_ns > (period_ms + LATE_MAX_MS) * NS_PER_MS)
 		record.reason = STATE_STALLED;
 	record.length_ms = MIN(MAX(time_ms - out->last_tick_ms, 1), period_ms + LATE_MAX_MS);
-	record.whole_second = tick.whole_second;
+	if (tick.whole_second)
+		measure_rows(runner, tick.now_ns, &record);
 
 	out->state_set = false;
 	output_begin(out, &record, (double)MAX(tick.elapsed_ns, 1) / NS_PER_S);

@@ -16,6 +16,7 @@ struct runner {
 	bool sampled; /* since it was opened */
 	bool rescan_due;
 	int64_t sampled_ns;  /* when it was last sampled or opened */
+	int64_t second_ns;   /* the same for a whole second */
 	int64_t retry_at_ms; /* CLOCK_MONOTONIC; 0 for never */
 	int64_t back_off_ms;
 };

@@ -73,9 +73,9 @@ int main(int argc, char **argv)
 		errx(EXIT_FAILURE, "out of memory");
 	wait_rows_init(&rows, -1, &shared);
 	for (int64_t i = 0; i < TICKS; i++) {
-		struct record_tick tick = { .time_ms = (i + 1) * 1000,
-			                    .length_ms = 1000,
-			                    .whole_second = true };
+		struct record_tick tick = {
+			.time_ms = (i + 1) * 1000, .length_ms = 1000, .row_seconds = 1, .row_elapsed = 1
+		};
 		struct waited_second second = { .elapsed_ns = NS_PER_S };
 
 		play_second(hook, tally, i == 0);

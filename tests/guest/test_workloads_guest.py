@@ -44,17 +44,14 @@ def rows(client, **params):
 
 
 def amounts(client, name, since):
-    """The workload's row since that time, with amounts in place of rates."""
-    [row] = client.call("workloads", name=name, since=since)["workloads"]
-    rates = {key: re.sub("_per_second$|_ratio$", "",
-                         key) for key in row if key.endswith(("_second", "_ratio"))}
-    row |= dict.fromkeys(rates.values(), 0)
-    # A busy host can make the guest miss a tick. The next rate is then that of both seconds.
-    for step in client.call("workloads", name=name, since=since, step=1)["steps"]:
-        for rate, amount in rates.items():
-            row[amount] += sum(it[rate] or 0 for it in step["workloads"]) * (step["time"] - since)
-        since = step["time"]
-    return row
+    """The workload's row over the steps of 10 s since that time, with amounts in place of rates."""
+    until = client.call("snapshot", metrics=["memory_total_bytes"])["time"] // 10 * 10 + 10
+    wait_for(lambda: client.call("snapshot", metrics=["memory_total_bytes"])["time"] >= until, "the step to end")
+    answer = client.call("workloads", name=name, since=since // 10 * 10, until=until)
+    [row] = answer["workloads"]
+    seconds = answer["interval"] * answer.get("coverage", 1)
+    return row | {re.sub("_per_second$|_ratio$", "", key): (value or 0) * seconds
+                  for key, value in row.items() if key.endswith(("_second", "_ratio"))}
 
 
 def kernels(guest, cgroup):
@@ -154,7 +151,7 @@ def test_a_jobs_owner_reads_it_after_its_end_and_a_restart(guest, daemon, slurm)
     [row] = json.loads(done.stdout)["workloads"]
     assert (row["kind"], row["uid"], row["memory_limit_bytes"]) == ("job", 1000, 200 << 20)
     with daemon.public("alice") as alice:
-        assert 0 <= amounts(alice, job, since)["cpu_seconds"] - live["cpu_seconds"] + 1e-3 < 2
+        assert -0.3 < amounts(alice, job, since)["cpu_seconds"] - live["cpu_seconds"] < 2
     print(daemon.ctl("workloads", "--since", f"{since:.0f}", job, user="alice").stdout)
     others = daemon.ctl("workloads", "--json", "--since", f"{since:.0f}", user="bob").stdout
     assert "hwmond.service" in others and f"job_{job}" not in others

@@ -169,6 +169,22 @@ def test_what_has_ended_keeps_its_last_second_for_its_owner_alone(machine, start
         assert "job_7" not in json.dumps(answer) and answer["others"]["cpu_seconds_per_second"] > 0
 
 
+@pytest.mark.parametrize("held", [1.6, 3.1], ids=["late", "skipped"])
+def test_what_is_used_while_the_worker_is_held_up_counts_in_full(machine, start_daemon, held):
+    unit = machine.make("/system.slice/db.service", machine.process())
+    daemon = start_daemon(["workloads"], sysroot=machine.root)
+    daemon.call("workloads")
+    time.sleep((1 - time.time()) % 10 if time.time() % 10 > 3 else 0)
+    until = time.time() // 10 * 10 + 10
+    with at_once(daemon):
+        machine.use(unit, usage=2000000)
+        time.sleep(held)
+    wait_for(lambda: daemon.call("snapshot")["time"] > until, "the step of 10 s to end")
+    answer = daemon.call("workloads", name="db.service", since=until - 10, until=until)
+    seconds = answer["interval"] * answer.get("coverage", 1)
+    assert answer["workloads"][0]["cpu_seconds_per_second"] * seconds == pytest.approx(2, rel=0.1)
+
+
 def test_beyond_the_cap_time_counts_towards_the_slice(machine, start_daemon):
     units = [machine.make(f"/a.slice/{number}.service", machine.process()) for number in range(5)]
     daemon = start_daemon(["workloads"], {"workloads.max_cgroups": 4}, sysroot=machine.root)
@@ -217,6 +233,21 @@ def test_a_recording_carries_workloads(machine, start_daemon, tmp_path):
                            "db*"],
                           capture_output=True, check=True)
     assert json.loads(done.stdout)["workloads"] == [rows(daemon)["db.service"]]
+
+
+def test_a_recording_of_the_past_keeps_every_second_around_a_gap(machine, start_daemon, tmp_path):
+    machine.make("/system.slice/db.service", machine.process())
+    daemon = start_daemon(["workloads"], sysroot=machine.root)
+    daemon.call("workloads")
+    with at_once(daemon):
+        time.sleep(2)
+    until = (time.time() + 2) // 10 * 10 + 10
+    wait_for(lambda: daemon.call("snapshot")["time"] > until, "the step of 10 s to end")
+    window = {"since": until - 20, "until": until}
+    daemon.ctl("record", "--since", f"@{until - 20}", "--until", f"@{until}", tmp_path / "gap.zst", check=True)
+    lines = map(json.loads, subprocess.check_output(["zstd", "-dc", tmp_path / "gap.zst"]).splitlines())
+    saved = [(line["result"]["time"], line["result"]["interval"]) for line in lines if line["type"] == "workloads"]
+    assert saved == [(step["time"], 1) for step in daemon.call("workloads", step=1, **window)["steps"]]
 
 
 def test_shares_add_up_to_the_machine_and_are_sensitive(machine, start_daemon):

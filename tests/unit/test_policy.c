@@ -162,9 +162,11 @@ static void check_table(const struct table *table)
 		if (column->second_owner && !table->second_owner.uid)
 			fail_msg("%s needs a second owner", column->name);
 		if (column->sensitive ? column->merge != MERGE_MEAN || column->weight > 0
-		                      : ends_with(column->name, "_watts"))
+		                      : ends_with(column->name, "_watts") && !column->hidden)
 			fail_msg("%s must be sensitive, a mean, and without a say in what history keeps",
 			         column->name);
+		if (column->sensitive && !(column->coarse && column->coarse->hidden))
+			fail_msg("%s needs a hidden twin for ordinary users", column->name);
 	}
 }
 

@@ -1,4 +1,4 @@
-#include "server/join/hardware.h"
+#include "server/join/coarse_shares.h"
 #include "sources/registry.h"
 #include "unit/unit.h"
 
@@ -14,6 +14,7 @@ enum {
 
 struct bench {
 	struct hardware hardware;
+	struct claims claims;
 	union field rows[PARTIES][WORKLOAD_COLUMN_COUNT];
 };
 
@@ -65,6 +66,7 @@ static int tear_down(void **state)
 	struct bench *bench = *state;
 
 	hardware_free(&bench->hardware);
+	claims_free(&bench->claims);
 	store_free(bench->hardware.store);
 	free(bench);
 	return 0;
@@ -74,7 +76,7 @@ static void divide(struct bench *bench)
 {
 	static const double machine[] = { 7.001e9, 4.001e9, 10e9, 145 };
 
-	hardware_divide(&bench->hardware, bench->rows, PARTIES);
+	hardware_divide(&bench->hardware, LEVEL_SECONDS, &bench->claims, bench->rows, PARTIES);
 	for (size_t i = 0; i < ARRAY_SIZE(machine); i++) {
 		double sum = 0;
 
@@ -90,9 +92,9 @@ static void a_cpu_of_ones_own_is_exact_and_dram_follows_the_misses(void **state)
 
 	PUT("cpu_llc_own_misses_per_second", "0", 1e6, 1);
 	PUT("cpu_llc_own_misses_per_second", "1", 99e6, 1);
-	hardware_claim_cpus(&bench->hardware, FIRST, 1, "0");
-	hardware_claim_cpus(&bench->hardware, SECOND, 0.75, "1");
-	hardware_claim_cpus(&bench->hardware, THIRD, 0.25, "1");
+	hardware_claim_cpus(&bench->hardware, &bench->claims, FIRST, 1, "0");
+	hardware_claim_cpus(&bench->hardware, &bench->claims, SECOND, 0.75, "1");
+	hardware_claim_cpus(&bench->hardware, &bench->claims, THIRD, 0.25, "1");
 	divide(bench);
 	assert_near(SHARE(FIRST, INSTRUCTIONS), 6e9, 1);
 	assert_near(SHARE(FIRST, ESTIMATE), 0, 0);
@@ -109,8 +111,8 @@ static void a_socket_of_ones_own_is_exact_and_an_idle_one_is_nobodys(void **stat
 {
 	struct bench *bench = *state;
 
-	hardware_claim_cpus(&bench->hardware, FIRST, 2, "0-1");
-	hardware_claim_cpus(&bench->hardware, SECOND, 0.001, "2");
+	hardware_claim_cpus(&bench->hardware, &bench->claims, FIRST, 2, "0-1");
+	hardware_claim_cpus(&bench->hardware, &bench->claims, SECOND, 0.001, "2");
 	divide(bench);
 	assert_near(SHARE(FIRST, DRAM), 10e9, 1);
 	assert_near(SHARE(FIRST, SOCKET_ESTIMATE), 0, 0);
@@ -122,9 +124,9 @@ static void who_moved_about_was_where_the_others_leave_room(void **state)
 {
 	struct bench *bench = *state;
 
-	hardware_claim_cpus(&bench->hardware, FIRST, 0.8, "0");
-	hardware_claim_cpus(&bench->hardware, SECOND, 0.3, "1");
-	hardware_claim_cpus(&bench->hardware, THIRD, 0.9, "0-1");
+	hardware_claim_cpus(&bench->hardware, &bench->claims, FIRST, 0.8, "0");
+	hardware_claim_cpus(&bench->hardware, &bench->claims, SECOND, 0.3, "1");
+	hardware_claim_cpus(&bench->hardware, &bench->claims, THIRD, 0.9, "0-1");
 	divide(bench);
 	assert_near(SHARE(THIRD, INSTRUCTIONS), 0.2 * 6e9 + 0.7 * 1e9, 0.02e9);
 }
@@ -133,8 +135,8 @@ static void busy_time_that_nobody_explains_stays_in_the_remainder(void **state)
 {
 	struct bench *bench = *state;
 
-	hardware_claim_cpus(&bench->hardware, FIRST, 0.1, "0");
-	hardware_claim_cpus(&bench->hardware, SECOND, 0.1, "8000");
+	hardware_claim_cpus(&bench->hardware, &bench->claims, FIRST, 0.1, "0");
+	hardware_claim_cpus(&bench->hardware, &bench->claims, SECOND, 0.1, "8000");
 	divide(bench);
 	assert_near(SHARE(FIRST, INSTRUCTIONS), 0.6e9, 1);
 	assert_near(SHARE(FIRST, ESTIMATE), 1, 0);
@@ -147,15 +149,55 @@ static void a_gpus_power_goes_to_those_that_have_it_open(void **state)
 	PUT("gpu_power_watts", "a", 300, 1);
 	PUT("gpu_power_watts", "b", 60, 1);
 	PUT("gpu_power_watts", "c", 50, 1);
-	hardware_claim_gpu(&bench->hardware, (struct gpu_claim){ FIRST, "a", 0.6 });
-	hardware_claim_gpu(&bench->hardware, (struct gpu_claim){ SECOND, "a", 0.3 });
-	hardware_claim_gpu(&bench->hardware, (struct gpu_claim){ THIRD, "b", NAN });
+	claims_use_gpu(&bench->claims, FIRST, "a", 0.6);
+	claims_use_gpu(&bench->claims, SECOND, "a", 0.3);
+	claims_use_gpu(&bench->claims, THIRD, "b", NAN);
 	divide(bench);
 	assert_near(SHARE(FIRST, GPU_POWER), 200, 0.1);
 	assert_near(SHARE(FIRST, GPU_ESTIMATE), 1, 0);
 	assert_near(SHARE(THIRD, GPU_POWER), 60, 1e-6);
 	assert_near(SHARE(THIRD, GPU_ESTIMATE), 0, 0);
 	assert_near(SHARE(REST, GPU_POWER), 50, 1e-6);
+}
+
+/* A job has a socket and a GPU to itself for one second of ten, in which they draw far more than before. */
+static void a_coarse_share_owes_nothing_to_the_second_in_which_the_workload_ran(void **state)
+{
+	struct bench *bench = *state;
+	struct store *store = bench->hardware.store;
+	struct table_sums step = { .span = { 10, 10 } };
+	struct coarse_shares coarse = { 0 };
+	union field row[COLUMNS_MAX], *found;
+	uint64_t keys[2] = { 0 };
+
+	workload_row_init("/job", KIND_JOB, "job", 1000, true, row);
+	keys[FIRST] = row_key(&table_workloads, row, table_workloads.key_count);
+	table_sums_add_row(&step, &table_workloads, row);
+	for (int second = 1; second <= 10; second++) {
+		bool runs = second == 4;
+
+		PUT("power_watts", "0\0package", runs ? 190 : 90, 1);
+		PUT("gpu_power_watts", "a", runs ? 320 : 20, 1);
+		if (second == 1)
+			PUT("gpu_power_watts", "seldom read", 70, 1);
+		if (runs) {
+			hardware_claim_cpus(&bench->hardware, &bench->claims, FIRST, 0.9, "0");
+			claims_use_gpu(&bench->claims, FIRST, "a", 1);
+			claims_use_gpu(&bench->claims, FIRST, "seldom read", 1);
+		}
+		hardware_divide(&bench->hardware, LEVEL_SECONDS, &bench->claims, bench->rows, 2);
+		assert_near(SHARE(FIRST, CPU_POWER) + SHARE(FIRST, GPU_POWER), runs ? 190 + 320 : 0, 1e-6);
+		coarse_shares_add(&coarse, &bench->claims, keys);
+		claims_forget(&bench->claims);
+		store_close_tick(store, second * INT64_C(1000), 1000);
+	}
+	coarse_shares_close(&coarse, &bench->hardware, LEVEL_TENS, &step);
+	found = table_sums_next(&step, &(size_t){ 0 }, &keys[0]);
+	/* In joules: one second of the means. */
+	assert_near(found[WORKLOAD_COARSE_CPU_POWER].number, 100, 1e-3);
+	assert_near(found[WORKLOAD_COARSE_GPU_POWER].number, 50, 1e-3);
+	assert_near(found[WORKLOAD_SOCKET_ESTIMATE].number, 1, 0);
+	table_sums_clear(&step);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -168,6 +210,7 @@ int main(void)
 		TEST(who_moved_about_was_where_the_others_leave_room),
 		TEST(busy_time_that_nobody_explains_stays_in_the_remainder),
 		TEST(a_gpus_power_goes_to_those_that_have_it_open),
+		TEST(a_coarse_share_owes_nothing_to_the_second_in_which_the_workload_ran),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -12,6 +12,10 @@
 /* /proc and /sys/fs/cgroup show it to nobody but the owner. */
 #define PRIVATE .second_owner = true
 #define SHARE .summed = true, PRIVATE
+#define SENSITIVE(id, name, places, text)                                                                    \
+	[WORKLOAD_##id] = MEAN(name, places, text, SHARE, .sensitive = true,                                 \
+	                       .coarse = &columns[WORKLOAD_COARSE_##id]),                                    \
+	[WORKLOAD_COARSE_##id] = MEAN("coarse_" name, places, text, .hidden = true)
 
 /* A gigabyte a second on a disk weighs as much as a CPU. */
 #define PER_BYTE 1e-9f
@@ -71,16 +75,11 @@ static const struct column columns[WORKLOAD_COLUMN_COUNT] = {
 	[WORKLOAD_GPUS] = { "gpus", COLUMN_TEXT, MERGE_LAST,
 	                    "The GPUs that it has open, separated by commas.", .blank_is_null = true,
 	                    PRIVATE },
-	[WORKLOAD_INSTRUCTIONS] = MEAN("instructions_per_second", 0, "Its share of the instructions.", SHARE,
-	                               .sensitive = true),
-	[WORKLOAD_CYCLES] =
-		MEAN("cycles_per_second", 0, "Its share of the cycles.", SHARE, .sensitive = true),
-	[WORKLOAD_DRAM] =
-		MEAN("dram_bytes_per_second", 0, "Its share of the DRAM traffic.", SHARE, .sensitive = true),
-	[WORKLOAD_CPU_POWER] =
-		MEAN("cpu_power_watts", 3, "Its share of the packages' power.", SHARE, .sensitive = true),
-	[WORKLOAD_GPU_POWER] =
-		MEAN("gpu_power_watts", 3, "Its share of the GPUs' power.", SHARE, .sensitive = true),
+	SENSITIVE(INSTRUCTIONS, "instructions_per_second", 0, "Its share of the instructions."),
+	SENSITIVE(CYCLES, "cycles_per_second", 0, "Its share of the cycles."),
+	SENSITIVE(DRAM, "dram_bytes_per_second", 0, "Its share of the DRAM traffic."),
+	SENSITIVE(CPU_POWER, "cpu_power_watts", 3, "Its share of the packages' power."),
+	SENSITIVE(GPU_POWER, "gpu_power_watts", 3, "Its share of the GPUs' power."),
 	[WORKLOAD_ESTIMATE] =
 		FLAG("estimate", "It shared a CPU, so its instructions and cycles are estimates.", PRIVATE),
 	[WORKLOAD_SOCKET_ESTIMATE] =

@@ -189,6 +189,15 @@ bool policy_step_reveals(const struct caller *caller, enum level level, uint32_t
 	return level >= lens->floor && (!lens->whole_only || seconds + 1 >= level_step_ms(level) / 1000);
 }
 
+void policy_coarsen_row(const struct caller *caller, const struct table *table, union field *row)
+{
+	bool coarse = caller->tier == TIER_PUBLIC && caller->sensitive_lens.floor > LEVEL_SECONDS;
+
+	for (size_t i = 0; coarse && i < table->column_count; i++)
+		if (table->columns[i].coarse)
+			row[i] = table_field(table, row, table->columns[i].coarse);
+}
+
 void policy_blur_row(const struct caller *caller, const struct table *table, bool revealed, union field *row)
 {
 	for (size_t i = 0; i < table->column_count; i++)

@@ -17,5 +17,8 @@ enum row_verdict policy_row(const struct caller *caller, const struct table *tab
 /* Whether the caller may see the sensitive columns of a step, of which `seconds` were measured. */
 bool policy_step_reveals(const struct caller *caller, enum level level, uint32_t seconds);
 
+/* For a row of history: gives an ordinary user its `coarse` columns in place of the sensitive ones. */
+void policy_coarsen_row(const struct caller *caller, const struct table *table, union field *row);
+
 /* Rounds a row's sensitive columns for the caller, or unless their step is `revealed` makes them unknown. */
 void policy_blur_row(const struct caller *caller, const struct table *table, bool revealed, union field *row);

@@ -168,11 +168,12 @@ static int apply_begin(const struct record *record)
 	const struct record_tick *tick = record->body;
 	struct intake *intake = record->intake;
 
-	if (tick->reason >= STATE_COUNT || tick->length_ms == 0 || tick->length_ms > 60000)
+	if (tick->reason >= STATE_COUNT || tick->length_ms == 0 || tick->length_ms > 60000 ||
+	    (tick->row_seconds && !(tick->row_elapsed > 0 && tick->row_elapsed < MAGNITUDE_MAX)))
 		return -EBADMSG;
 	record->sampler->open_tick_ms = intake->tick_begins(intake->user, tick->time_ms);
 	record->sampler->tick = *tick;
-	if (tick->whole_second)
+	if (tick->row_seconds)
 		table_writer_begin_second(&record->sampler->writer, intake->store);
 	return 0;
 }
@@ -183,7 +184,8 @@ static int apply_commit(const struct record *record)
 	struct remote_sampler *sampler = record->sampler;
 
 	table_writer_end_second(&sampler->writer, record->intake->store,
-	                        time_floor(sampler->open_tick_ms, 1000));
+	                        time_floor(sampler->open_tick_ms, 1000),
+	                        (struct row_span){ sampler->tick.row_seconds, sampler->tick.row_elapsed });
 	sampler->delivered |= sampler->tick.length_ms > 0;
 	sampler->heard = true;
 	sampler->committed_ms = tick->time_ms;

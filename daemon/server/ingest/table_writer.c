@@ -18,17 +18,18 @@ void table_writer_begin_second(struct table_writer *writer, struct store *store)
 	FOREACH_TABLE(stored, store) {
 		if (!may_write(writer, stored))
 			continue;
-		if (stored->fresh)
-			table_history_add_overtaken(&stored->history, &stored->rows);
+		store_keep_late_second(store, stored);
 		table_rows_begin(&stored->rows, writer);
 	}
 }
 
-void table_writer_end_second(struct table_writer *writer, struct store *store, int64_t time_ms)
+void table_writer_end_second(struct table_writer *writer, struct store *store, int64_t time_ms,
+                             struct row_span span)
 {
 	FOREACH_TABLE(stored, store)
 		if (writer->in_second && may_write(writer, stored)) {
 			stored->time_ms = time_ms;
+			stored->span = span;
 			stored->fresh = stored->rows.table->lifetime != ROWS_LOGGED;
 		}
 	writer->in_second = false;

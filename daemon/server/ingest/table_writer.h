@@ -13,7 +13,8 @@ struct table_writer {
 void table_writer_begin_second(struct table_writer *writer, struct store *store);
 
 /* `time_ms` is the end of the second. */
-void table_writer_end_second(struct table_writer *writer, struct store *store, int64_t time_ms);
+void table_writer_end_second(struct table_writer *writer, struct store *store, int64_t time_ms,
+                             struct row_span span);
 
 /* Both return -EBADMSG unless the bytes are a row, or a key, of a table that the writer may write. */
 int table_writer_put(struct table_writer *writer, struct store *store, uint64_t id, const void *packed,

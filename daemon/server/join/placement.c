@@ -62,16 +62,17 @@ static int compare_stays(const void *first, const void *second)
 	return (a->party > b->party) - (a->party < b->party) ?: (a->cpu > b->cpu) - (a->cpu < b->cpu);
 }
 
-void placement_settle(struct placement *placement, const double *busy_seconds, size_t cpu_count,
-                      double *ret_seconds)
+void placement_add(struct placement *placement, struct stay stay)
+{
+	if (placement->count < STAYS_MAX &&
+	    ARRAY_RESERVE(placement->stays, placement->capacity, placement->count + 1) == 0)
+		placement->stays[placement->count++] = stay;
+}
+
+void placement_merge(struct placement *placement)
 {
 	size_t kept = 0;
 
-	sum_by_cpu(placement, cpu_count, ret_seconds);
-	for (int round = 0; round < ROUNDS && placement->count > placement->claim_count; round++) {
-		fit(placement, busy_seconds, ret_seconds);
-		sum_by_cpu(placement, cpu_count, ret_seconds);
-	}
 	if (placement->count > 1)
 		qsort(placement->stays, placement->count, sizeof(*placement->stays), compare_stays);
 	for (size_t i = 0; i < placement->count; i++)
@@ -80,4 +81,17 @@ void placement_settle(struct placement *placement, const double *busy_seconds, s
 		else
 			placement->stays[kept++] = placement->stays[i];
 	placement->count = kept;
+}
+
+void placement_settle(struct placement *placement, const double *busy_seconds, size_t cpu_count,
+                      double *ret_seconds)
+{
+	bool spread = placement->claim_count > 0 && placement->count > placement->claim_count;
+
+	sum_by_cpu(placement, cpu_count, ret_seconds);
+	for (int round = 0; spread && round < ROUNDS; round++) {
+		fit(placement, busy_seconds, ret_seconds);
+		sum_by_cpu(placement, cpu_count, ret_seconds);
+	}
+	placement_merge(placement);
 }

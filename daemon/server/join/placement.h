@@ -29,9 +29,15 @@ void placement_free(struct placement *placement);
 /* The party ran for this long on these CPUs together. Without memory, the claim is dropped. */
 void placement_claim(struct placement *placement, uint32_t party, double seconds, const struct cpuset *cpus);
 
+/* For a placement that has no claims, but collects the stays of others. */
+void placement_add(struct placement *placement, struct stay stay);
+
+/* Leaves one stay for each party and CPU, in order of party. */
+void placement_merge(struct placement *placement);
+
 /*
  * Divides each claim among its CPUs so that they come as near as they can to the time that each was busy,
- * which is NAN where unknown. Then there is one stay for each party and CPU, in order of party. Every CPU
+ * which is NAN where unknown. Then it merges the stays. Every CPU
  * must be below `cpu_count`, and `ret_seconds` gets the sum of each one's stays.
  */
 void placement_settle(struct placement *placement, const double *busy_seconds, size_t cpu_count,

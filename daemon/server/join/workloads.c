@@ -2,30 +2,31 @@
 
 #include "base/array.h"
 #include "common/tables/tasks.h"
+#include "server/join/coarse_shares.h"
 #include "server/join/groups.h"
-#include "server/join/hardware.h"
 #include "server/methods/topology.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #define LAYOUT_SECONDS 60 /* between looks at which CPU is in which socket */
 
 /* The cgroups and the tasks are read some milliseconds apart, so their CPU times never quite agree. */
 #define UNPLACED_SHARE_MIN 0.1
 
-typedef union field workload_row[WORKLOAD_COLUMN_COUNT];
-
 struct workloads_join {
 	const struct ingest *ingest;
 	struct stored_table *workloads, *cgroups, *tasks;
 	struct groups groups;
 	struct hardware hardware;
+	struct coarse_shares coarse;
 	uint32_t cgroups_second; /* the last that was joined; 0 if the table is empty */
 	uint32_t layout_second;
 	unsigned parts; /* a bit for each that had figures in that second */
 
 	/* Of this second. */
 	bool legacy, counts_cpus, has_gpus;
+	struct claims claims;
 	double strays;      /* the CPU time of workloads that only the tasks know */
 	workload_row *rows; /* for each group that is due, the sums of its tasks */
 	size_t row_count, row_capacity;
@@ -104,8 +105,7 @@ static void add_gpu_uses(struct workloads_join *join, struct group *group, const
 			busy = fmax(busy, use[engine].number);
 		*seconds = number_merge(MERGE_SUM, *seconds, busy);
 		note_gpu(group, use[GPU_USE_GPU].text);
-		hardware_claim_gpu(&join->hardware,
-		                   (struct gpu_claim){ group->position - 1, use[GPU_USE_GPU].text, busy });
+		claims_use_gpu(&join->claims, group->position - 1, use[GPU_USE_GPU].text, busy);
 	}
 }
 
@@ -123,8 +123,8 @@ static void add_task(struct workloads_join *join, const union field *task)
 		                     task[from_tasks[i].from].number);
 	add_gpu_uses(join, group, task);
 	if (join->counts_cpus)
-		hardware_claim_cpus(&join->hardware, group->position - 1, task[TASK_CPU].number,
-		                    task[TASK_CPUS].text);
+		hardware_claim_cpus(&join->hardware, &join->claims, group->position - 1,
+		                    task[TASK_CPU].number, task[TASK_CPUS].text);
 }
 
 /* The source's row, or on cgroup v1 one made from the path. False if there is neither. */
@@ -163,10 +163,10 @@ static void claim_unplaced_time(struct workloads_join *join, size_t party)
 		return;
 	table_rows_read(&join->cgroups->rows, held, row);
 	if (join->rows[party][WORKLOAD_CPU].number > 0)
-		hardware_list_claimed(&join->hardware, party, group->cpus, sizeof(group->cpus));
+		claims_list_cpus(&join->claims, party, group->cpus, sizeof(group->cpus));
 	unplaced = row[WORKLOAD_CPU].number - fmax(join->rows[party][WORKLOAD_CPU].number, 0);
 	if (unplaced > UNPLACED_SHARE_MIN * row[WORKLOAD_CPU].number)
-		hardware_claim_cpus(&join->hardware, party, unplaced, group->cpus);
+		hardware_claim_cpus(&join->hardware, &join->claims, party, unplaced, group->cpus);
 }
 
 static void complete(const struct workloads_join *join, const struct group *group, const union field *sums,
@@ -308,6 +308,21 @@ static bool begin_second(struct workloads_join *join)
 	return make_rows(join);
 }
 
+static void book_claims(struct workloads_join *join)
+{
+	AUTO_FREE uint64_t *keys = calloc(join->row_count, sizeof(*keys));
+
+	for (size_t party = 0; keys && party < join->row_count; party++) {
+		const struct group *group = join->groups.due[party];
+
+		keys[party] = row_key(&table_workloads,
+		                      (union field[]){ { .text = group->cgroup }, { group->listed_uid } },
+		                      table_workloads.key_count);
+	}
+	if (keys)
+		coarse_shares_add(&join->coarse, &join->claims, keys);
+}
+
 static void join_second(void *user)
 {
 	struct workloads_join *join = user;
@@ -330,14 +345,28 @@ static void join_second(void *user)
 	}
 	for (size_t party = 1; join->counts_cpus && party < join->row_count; party++)
 		claim_unplaced_time(join, party);
-	hardware_divide(&join->hardware, join->rows, join->row_count);
+	hardware_divide(&join->hardware, LEVEL_SECONDS, &join->claims, join->rows, join->row_count);
 	table_rows_begin(&join->workloads->rows, join);
 	again = calloc(join->groups.due_count, sizeof(*again));
 	for (size_t party = join->row_count; again && party-- > 0;)
 		again[party] = write_row(join, party);
+	if (join->counts_cpus || join->has_gpus)
+		book_claims(join);
+	claims_forget(&join->claims);
 	groups_end_second(&join->groups, again);
 	join->workloads->time_ms = join->cgroups->time_ms;
+	join->workloads->span = join->cgroups->span;
 	join->workloads->fresh = true;
+}
+
+static void close_step(void *user, enum level level)
+{
+	struct workloads_join *join = user;
+	struct lens lens = policy_lens(join->ingest->intake.policy, TIER_PUBLIC, VISIBILITY_SENSITIVE);
+
+	if (level == MAX(lens.floor, LEVEL_TENS))
+		coarse_shares_close(&join->coarse, &join->hardware, level,
+		                    &join->workloads->history.levels[level].open);
 }
 
 int workloads_join_new(const struct ingest *ingest, struct workloads_join **ret)
@@ -356,7 +385,7 @@ int workloads_join_new(const struct ingest *ingest, struct workloads_join **ret)
 	if (!join)
 		return -ENOMEM;
 	*join = made;
-	join->workloads->join = (struct table_join){ join_second, join };
+	join->workloads->join = (struct table_join){ join_second, close_step, join };
 	join->tasks->rows.observer = (struct row_observer){ groups_observe_task, &join->groups };
 	*ret = join;
 	return 0;
@@ -368,6 +397,8 @@ void workloads_join_free(struct workloads_join *join)
 		return;
 	groups_free(&join->groups);
 	hardware_free(&join->hardware);
+	claims_free(&join->claims);
+	coarse_shares_clear(&join->coarse);
 	free(join->rows);
 	free(join);
 }

@@ -43,6 +43,7 @@ static bool list_bucket(struct past *past, enum level level, int64_t number)
 		stand_in_find(&stand_in, past->caller, past->history, past->listing);
 	past->listing->step_is_blurred = !revealed && !stand_in.table;
 	for (walk = table_bucket_walk(bucket, table, rest.sums); bucket_walk_next(&walk, row);) {
+		policy_coarsen_row(past->caller, table, row);
 		stand_in_apply(&stand_in, row);
 		if (policy_row(past->caller, table, row) == ROW_HIDDEN)
 			continue;

@@ -43,9 +43,11 @@ void stand_in_find(struct stand_in *stand_in, const struct caller *caller,
 	if (!row)
 		return;
 	for (walk = table_bucket_walk(bucket, table, row); bucket_walk_next(&walk, row);
-	     row += table->column_count)
+	     row += table->column_count) {
+		policy_coarsen_row(caller, table, row);
 		listing->incomplete |=
 			map_put(&stand_in->by_key, row_key(table, row, table->key_count), row) < 0;
+	}
 }
 
 void stand_in_apply(const struct stand_in *stand_in, union field *row)
