@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define PARTITION_DEPTH_MAX 8
+#define LEGACY_POLLS 60   /* cgroup v1 has no partitions, and is hardly ever replaced */
 #define CGROUPS_A_POLL 32 /* on average: a longer search is made that much less often */
 
 static int add_listed(struct cpuset *set, int dir_fd, const char *path)
@@ -62,8 +63,10 @@ void isolation_refresh(struct isolation *isolation)
 	if (add_listed(&cpus, isolation->root_fd, "sys/fs/cgroup/cpuset.cpus.isolated") < 0) {
 		AUTO_CLOSE int fd = file_open(isolation->root_fd, O_PATH | O_DIRECTORY, "sys/fs/cgroup");
 
-		if (fd >= 0)
+		if (fd >= 0 && file_exists(fd, "cgroup.subtree_control"))
 			isolation->polls_to_skip = add_partitions(&cpus, fd, 0) / CGROUPS_A_POLL;
+		else if (fd >= 0)
+			isolation->polls_to_skip = LEGACY_POLLS;
 	}
 	isolation->generation += memcmp(&cpus, &isolation->cpus, sizeof(cpus)) != 0;
 	isolation->cpus = cpus;

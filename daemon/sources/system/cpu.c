@@ -11,7 +11,9 @@
 #include "sources/system/lines.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <string.h>
+#include <sys/vfs.h>
 
 static const struct {
 	const char *name;
@@ -154,7 +156,7 @@ static void emit(struct cpu_use *use, double seconds)
 	}
 }
 
-/* A container can get other CPUs while its table keeps its numbers. */
+/* Where the table is not the kernel's own, a container can get other CPUs while it keeps its numbers. */
 static bool online_changed(const struct cpu_use *use)
 {
 	char list[CPUS_MAX * 3];
@@ -252,6 +254,7 @@ static void *cpu_use_open(const struct collector_context *context)
 {
 	size_t socket_count = context->topology ? context->topology->socket_count : 0;
 	struct cpu_use *use = malloc(sizeof(*use));
+	struct statfs filesystem;
 
 	if (!use)
 		return NULL;
@@ -259,7 +262,7 @@ static void *cpu_use_open(const struct collector_context *context)
 		.topology = context->topology,
 		.out = context->out,
 		.fd = file_open(context->root_fd, O_RDONLY, "proc/stat"),
-		.online_fd = file_open(context->root_fd, O_RDONLY, "sys/devices/system/cpu/online"),
+		.online_fd = -1,
 		.sockets = calloc(socket_count + 1, sizeof(struct socket)),
 		.socket_count = socket_count,
 	};
@@ -267,6 +270,8 @@ static void *cpu_use_open(const struct collector_context *context)
 		cpu_use_close(use);
 		return NULL;
 	}
+	if (fstatfs(use->fd, &filesystem) < 0 || filesystem.f_type != PROC_SUPER_MAGIC)
+		use->online_fd = file_open(context->root_fd, O_RDONLY, "sys/devices/system/cpu/online");
 	use->sampling = true;
 	use->placed = matches_topology(use);
 	if (use->topology)
