@@ -4,6 +4,7 @@
 #include <hwmond/hwmond.h>
 #include <hwmond/paths.h>
 #include <locale.h>
+#include <malloc.h>
 
 #include "base/when.h"
 #include "base/words.h"
@@ -265,6 +266,8 @@ int verb_main(const struct verb *verbs, size_t count, int argc, char **argv)
 		return EXIT_USAGE;
 	memcpy(words, argv, (size_t)argc * sizeof(*words));
 	opterr = 0;
+	/* Replies are trees of small blocks, which take longer to merge later than to free at once. */
+	mallopt(M_MXFAST, 0);
 	setlocale(LC_CTYPE, "");
 	status = dispatch(verbs, count, &invocation);
 	json_object_put(invocation.joined);

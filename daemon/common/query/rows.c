@@ -32,15 +32,18 @@ void rows_free(struct row_listing *listing)
 }
 
 /* By what the caller sees of the key. So rows that differ only in a masked column are the same. */
-static int compare_identities(const struct table *table, const struct entry *a, const struct entry *b)
+static int compare_identities(const struct rows_question *question, const struct entry *a,
+                              const struct entry *b)
 {
-	bool grouped = !field_is_known(table->columns, a->row[0]);
+	const struct column *columns = question->listed->columns;
+	uint64_t rest = question->identity | (field_is_known(columns, a->row[0]) ? 0 : question->grouping);
 	int order = 0;
 
-	for (size_t i = 0; order == 0 && i < table->column_count; i++)
-		if ((i < table->key_count && !table->columns[i].hidden) || table->columns[i].identifies ||
-		    (grouped && table->columns[i].groups))
-			order = field_compare(&table->columns[i], a->row[i], b->row[i]);
+	for (; order == 0 && rest; rest &= rest - 1) {
+		int i = __builtin_ctzll(rest);
+
+		order = field_compare(&columns[i], a->row[i], b->row[i]);
+	}
 	return order;
 }
 
@@ -48,13 +51,15 @@ static int compare_for_merging(const void *first, const void *second, void *ques
 {
 	const struct entry *a = first, *b = second;
 
-	return compare_identities(((const struct rows_question *)question)->listed, a, b)
-	               ?: (a->end_ms > b->end_ms) - (a->end_ms < b->end_ms);
+	return compare_identities(question, a, b) ?: (a->end_ms > b->end_ms) - (a->end_ms < b->end_ms);
 }
 
-static bool continues(const struct table *table, const struct entry *earlier, const struct entry *later)
+static bool continues(const struct rows_question *question, const struct entry *earlier,
+                      const struct entry *later)
 {
-	return compare_identities(table, earlier, later) == 0 &&
+	const struct table *table = question->listed;
+
+	return compare_identities(question, earlier, later) == 0 &&
 	       (!table->time ||
 	        table_field(table, later->row, table->time).number <
 	                table_field(table, earlier->row, table->last_time).number + LOG_FOLD_SECONDS);
@@ -71,7 +76,7 @@ static void merge_entries(struct row_listing *listing)
 	for (size_t i = 0; i < listing->count; i++) {
 		struct entry *entry = entry_at(listing, i);
 
-		if (kept > 0 && continues(table, entry_at(listing, kept - 1), entry))
+		if (kept > 0 && continues(&listing->question, entry_at(listing, kept - 1), entry))
 			row_merge(table, entry->row, entry_at(listing, --kept)->row);
 		memmove(entry_at(listing, kept++), entry, entry_size(listing));
 	}
@@ -174,7 +179,7 @@ static int compare_for_listing(const void *first, const void *second, void *user
 	const struct entry *a = first, *b = second;
 
 	return (question->sort ? compare_by_sort(question, a, b) : (a->rank > b->rank) - (a->rank < b->rank))
-	               ?: compare_identities(question->listed, a, b);
+	               ?: compare_identities(question, a, b);
 }
 
 static void rank_entries(struct row_listing *listing)

@@ -64,15 +64,14 @@ static int add_field(struct rows_question *question, const char *name)
 		question->wants_nested = true;
 		return 0;
 	}
-	for (size_t i = 0; i < table->column_count; i++) {
-		if (table->columns[i].hidden)
-			continue;
-		if (strcmp(name, table->columns[i].name) == 0) {
+	for (size_t i = 0; i < table->column_count; i++)
+		if (!table->columns[i].hidden && strcmp(name, table->columns[i].name) == 0) {
 			question->fields |= COLUMN_BIT(i);
 			return 0;
 		}
-		nearest_offer(&nearest, table->columns[i].name);
-	}
+	for (size_t i = 0; i < table->column_count; i++)
+		if (!table->columns[i].hidden)
+			nearest_offer(&nearest, table->columns[i].name);
 	return request_fail(question->request, ERROR_PARAMS,
 	                    "%s has no field \"%.60s\"; did you mean \"%s\"?", table->name, name,
 	                    nearest.best);
@@ -121,6 +120,18 @@ static int parse_when(struct rows_question *question)
 	return param_window(request, logged ? -3600 : -60, &question->since_ms, &question->until_ms);
 }
 
+static void find_identity(struct rows_question *question)
+{
+	const struct table *table = question->listed;
+
+	for (size_t i = 0; i < table->column_count; i++) {
+		if ((i < table->key_count && !table->columns[i].hidden) || table->columns[i].identifies)
+			question->identity |= COLUMN_BIT(i);
+		if (table->columns[i].groups)
+			question->grouping |= COLUMN_BIT(i);
+	}
+}
+
 int rows_question_parse(struct request *request, const struct table *table, struct rows_question *ret)
 {
 	int r = check_params(request, table);
@@ -131,6 +142,7 @@ int rows_question_parse(struct request *request, const struct table *table, stru
 		                       .limit = param_number(request, "limit", INFINITY) };
 	if (table->details && param_bool(request, table->details->name))
 		ret->listed = table->details;
+	find_identity(ret);
 	for (size_t i = 0; i < table->column_count; i++) {
 		const struct column *column = &table->columns[i];
 

@@ -17,6 +17,8 @@ struct rows_question {
 	struct request *request;
 	const struct table *table;
 	const struct table *listed; /* the table, or its details */
+	uint64_t identity,
+		grouping; /* its columns that tell rows apart: always, and while the first is unknown */
 	enum rows_when when;
 	int64_t since_ms, until_ms;
 	int64_t step_ms;         /* 0 unless the window is wanted step by step */
