@@ -34,7 +34,7 @@ static void grow(struct json_out *out, size_t needed)
 /* Returns the end of the text, with room for `size` more bytes, or NULL. */
 static char *reserve(struct json_out *out, size_t size)
 {
-	if (out->size + size > REPLY_MAX)
+	if (out->size + out->loan.size + size > REPLY_MAX)
 		out->overflow = true;
 	else if (out->size + size > out->capacity)
 		grow(out, out->size + size);
@@ -57,6 +57,14 @@ void json_append(struct json_out *out, const char *bytes, size_t size)
 
 	if (at)
 		out->size = (char *)mempcpy(at, bytes, size) - out->data;
+}
+
+void json_lend(struct json_out *out, const char *json, size_t size)
+{
+	if (out->borrows && out->loan.size == 0)
+		out->loan = (struct json_loan){ json, size, out->size };
+	else
+		json_append(out, json, size);
 }
 
 /* Writes the comma and the key, and returns the place for a value of at most `size` bytes, or NULL. */

@@ -20,6 +20,12 @@ struct json_out {
 	bool indented;        /* a value on each line, after tabs */
 	bool numeric_escapes; /* quotes and backslashes are written as \u0022 and \u005c */
 	unsigned depth;
+
+	bool borrows; /* whoever sends the text puts the loan in its place; see json_lend() */
+	struct json_loan {
+		const char *text;
+		size_t size, at;
+	} loan;
 };
 
 void json_out_free(struct json_out *out);
@@ -29,6 +35,8 @@ static inline void json_out_truncate(struct json_out *out, size_t size)
 {
 	out->size = size;
 	out->overflow = false;
+	if (out->loan.at >= size)
+		out->loan = (struct json_loan){ 0 };
 }
 
 /* Moves the text to the stream; no comma precedes the next value. False, with nothing written, on overflow.
@@ -44,6 +52,10 @@ void json_close(struct json_out *out, char bracket);
 
 /* Text that is already JSON. */
 void json_raw(struct json_out *out, const char *key, const char *json, size_t size);
+
+/* All that is between two brackets. If `out` borrows, the text is not copied, and must last until it is sent.
+ */
+void json_lend(struct json_out *out, const char *json, size_t size);
 
 /* NULL gives null, and malformed UTF-8 gives U+FFFD. */
 void json_string(struct json_out *out, const char *key, const char *text);

@@ -16,9 +16,17 @@ const struct param subscribe_params[] = {
 	{ 0 },
 };
 
+void snapshot_text_forget(struct snapshot_text *text)
+{
+	json_out_truncate(&text->text, 0);
+	json_out_truncate(&text->all, 0);
+	free(TAKE(text->metrics));
+}
+
 void snapshot_text_free(struct snapshot_text *text)
 {
 	json_out_free(&text->text);
+	json_out_free(&text->all);
 	free(TAKE(text->metrics));
 }
 
@@ -81,17 +89,11 @@ static void copy_metric(struct json_out *out, struct query_reader *reader, struc
 	out->overflow |= shared->text.overflow;
 }
 
-void snapshot_write(struct json_out *out, struct query_reader *reader, struct metric_selection *selection,
-                    bool totals, struct snapshot_text *shared)
+static void write_selected(struct json_out *out, struct query_reader *reader,
+                           struct metric_selection *selection, bool totals, struct snapshot_text *shared)
 {
 	if (shared && !shared->metrics)
 		shared->metrics = calloc(reader->metric_count + 1, sizeof(*shared->metrics));
-	json_integer(out, "seq", reader->seq);
-	json_seconds(out, "time", reader->newest.end_ms);
-	json_seconds(out, "interval", reader->newest.length_ms);
-	if (reader->tier)
-		json_string(out, "tier", reader->tier);
-	json_open(out, "metrics", '{');
 	for (size_t i = 0; i < reader->metric_count; i++) {
 		enum extent extent = selection_extent(selection, i);
 
@@ -100,6 +102,29 @@ void snapshot_write(struct json_out *out, struct query_reader *reader, struct me
 		else if (extent != EXTENT_NONE)
 			write_metric(out, reader, selection, i, totals);
 	}
+}
+
+static void lend_all(struct json_out *out, struct query_reader *reader, bool totals, struct json_out *all)
+{
+	if (all->size == 0)
+		write_selected(all, reader, &(struct metric_selection){ 0 }, totals, NULL);
+	json_lend(out, all->data, all->size);
+	out->overflow |= all->overflow;
+}
+
+void snapshot_write(struct json_out *out, struct query_reader *reader, struct metric_selection *selection,
+                    bool totals, struct snapshot_text *shared)
+{
+	json_integer(out, "seq", reader->seq);
+	json_seconds(out, "time", reader->newest.end_ms);
+	json_seconds(out, "interval", reader->newest.length_ms);
+	if (reader->tier)
+		json_string(out, "tier", reader->tier);
+	json_open(out, "metrics", '{');
+	if (shared && !selection->extents)
+		lend_all(out, reader, totals, &shared->all);
+	else
+		write_selected(out, reader, selection, totals, shared);
 	json_close(out, '}');
 	selection_write_left_out(selection, reader, NULL, out);
 }

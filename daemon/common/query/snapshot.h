@@ -11,8 +11,11 @@ struct snapshot_text {
 	struct {
 		uint32_t start, end; /* both 0 until it is encoded */
 	} * metrics;
+	struct json_out all; /* empty until all are asked for */
 };
 
+/* Keeps the memory. */
+void snapshot_text_forget(struct snapshot_text *text);
 void snapshot_text_free(struct snapshot_text *text);
 
 /*

@@ -45,8 +45,7 @@ struct snapshot_text *sample_cache_text(struct sample_cache *cache, const struct
 	}
 	if (!chosen->used || !keys_are_equal(&chosen->key, key)) {
 		chosen->key = *key;
-		json_out_truncate(&chosen->text.text, 0);
-		free(TAKE(chosen->text.metrics));
+		snapshot_text_forget(&chosen->text);
 	}
 	chosen->used = ++cache->clock;
 	return &chosen->text;

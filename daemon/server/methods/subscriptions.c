@@ -151,7 +151,7 @@ void subscriptions_notify(struct service *service, struct lessee *lessee, struct
 
 	subscription->due = false;
 	connection->notification_due = next_due(lessee);
-	if (!out->overflow && connection_send(connection, out->data, out->size)) {
+	if (!out->overflow && connection_send(connection, out)) {
 		subscription->dropped = 0;
 	} else {
 		subscription->dropped++;

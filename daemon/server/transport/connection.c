@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 
 #define INPUT_CAPACITY_MIN 512
 #define SHORT_NOTICE_MAX 1024 /* so that a refusal can always be sent */
@@ -37,10 +38,10 @@ static void give_up(struct connection *connection)
 	connection->doomed = true;
 }
 
-/* Returns how much was sent. */
-static size_t send_some(struct connection *connection, const char *bytes, size_t size)
+/* Returns how much was sent. The supervisor has had SIGPIPE ignored. */
+static size_t send_some(struct connection *connection, const struct iovec *parts, int count, size_t size)
 {
-	ssize_t sent = send(connection->fd, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL);
+	ssize_t sent = writev(connection->fd, parts, count);
 
 	if (sent < 0 && errno != EAGAIN) {
 		connection->doomed = true;
@@ -49,30 +50,41 @@ static size_t send_some(struct connection *connection, const char *bytes, size_t
 	return MAX(sent, 0);
 }
 
-bool connection_send(struct connection *connection, const char *bytes, size_t size)
+bool connection_send(struct connection *connection, const struct json_out *text)
 {
-	size_t sent;
+	const struct iovec parts[] = { { text->data, text->loan.at },
+		                       { (char *)text->loan.text, text->loan.size },
+		                       { text->data + text->loan.at, text->size - text->loan.at } };
+	size_t size = text->size + text->loan.size, sent;
 	char *rest;
 
 	if (size > SHORT_NOTICE_MAX && !user_has_room(connection->user, size))
 		return false;
-	sent = send_some(connection, bytes, size);
+	sent = send_some(connection, parts, ARRAY_SIZE(parts), size);
 	if (sent == size)
 		return true;
 	rest = malloc(size - sent);
-	if (rest)
-		set_output(connection, memcpy(rest, bytes + sent, size - sent), size - sent);
-	else
+	if (!rest) {
 		give_up(connection);
+		return true;
+	}
+	set_output(connection, rest, size - sent);
+	for (const struct iovec *part = parts; part < parts + ARRAY_SIZE(parts); part++) {
+		if (sent < part->iov_len)
+			rest = mempcpy(rest, (const char *)part->iov_base + sent, part->iov_len - sent);
+		sent -= MIN(sent, part->iov_len);
+	}
 	return true;
 }
 
 void connection_flush(struct connection *connection)
 {
-	if (connection->output_size == 0)
+	size_t left = connection->output_size - connection->output_sent;
+
+	if (left == 0)
 		return;
-	connection->output_sent += send_some(connection, connection->output + connection->output_sent,
-	                                     connection->output_size - connection->output_sent);
+	connection->output_sent += send_some(
+		connection, &(struct iovec){ connection->output + connection->output_sent, left }, 1, left);
 	if (connection->output_sent == connection->output_size)
 		set_output(connection, NULL, 0);
 }

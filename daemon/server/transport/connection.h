@@ -47,7 +47,7 @@ size_t connection_next_line(struct connection *connection);
 void connection_consume(struct connection *connection, size_t size);
 
 /* Sends what it can and queues the rest. False, with nothing sent, if the user has too much queued. */
-bool connection_send(struct connection *connection, const char *bytes, size_t size);
+bool connection_send(struct connection *connection, const struct json_out *text);
 
 /* Sends more of what is queued. */
 void connection_flush(struct connection *connection);

@@ -56,7 +56,7 @@ static void send_error(struct rpc *rpc, struct connection *connection, struct js
 	json_out_truncate(out, 0);
 	rpc_write_error(out, id, code, message);
 	json_append(out, "\n", 1);
-	if (out->overflow || !connection_send(connection, out->data, out->size))
+	if (out->overflow || !connection_send(connection, out))
 		connection->doomed = true;
 }
 
@@ -67,7 +67,7 @@ static void send_line(struct rpc *rpc, struct connection *connection, struct jso
 	json_append(out, "\n", 1);
 	if (out->overflow)
 		send_error(rpc, connection, id, ERROR_LIMIT, REPLY_TOO_LARGE);
-	else if (!connection_send(connection, out->data, out->size))
+	else if (!connection_send(connection, out))
 		send_error(rpc, connection, id, ERROR_LIMIT,
 		           "too much output is waiting; read the replies on other connections first");
 }

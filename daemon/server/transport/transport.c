@@ -85,6 +85,7 @@ static void take_turn(struct connection *connection)
 {
 	struct rpc *rpc = &connection->transport->rpc;
 
+	rpc->scratch.borrows = true;
 	if (has_work(connection)) {
 		connection->notified_last = has_notification(connection) &&
 		                            !(connection->notified_last && has_request(connection));
@@ -222,14 +223,14 @@ int transport_start(struct transport *transport, sd_event *event, const struct n
 
 void transport_stop(struct transport *transport)
 {
-	static const char farewell[] = "{\"jsonrpc\":\"2.0\",\"method\":\"shutdown\",\"params\":{}}\n";
+	char farewell[] = "{\"jsonrpc\":\"2.0\",\"method\":\"shutdown\",\"params\":{}}\n";
 	struct connection *connection;
 
 	for (size_t i = 0; i < POOL_COUNT; i++)
 		listener_stop(&transport->listeners[i]);
 	while ((connection = LIST_FIRST(&transport->all))) {
 		if (connection->output_size == 0)
-			connection_send(connection, farewell, sizeof(farewell) - 1);
+			connection_send(connection, &(struct json_out){ farewell, sizeof(farewell) - 1 });
 		close_connection(connection);
 	}
 	transport->turn_signal = sd_event_source_disable_unref(transport->turn_signal);
