@@ -1,6 +1,6 @@
 # hwmond. The targets are listed in docs/development.md.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 PREFIX ?= /usr/local
 SYSCONFDIR ?= /etc
 
