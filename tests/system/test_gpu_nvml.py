@@ -264,7 +264,7 @@ def test_link_counters_before_hopper_leave_a_gap_when_reset_or_saturated(nvidia,
 
 def test_mig_instances_with_their_processes_follow_a_new_division(nvidia, start):
     nvidia.steer(gpm=1, mig=1, compute_pid=os.getpid())
-    daemon = start(sources=("gpu", "gpuperf", "tasks"), live=True)
+    daemon = start(sources=("gpu", "gpuperf", "tasks", "workloads"), live=True)
     wait_value(daemon, "gpu_instance_eu_active_ratio", FIRST, near({"1": 0.3, "13": 0}), "instance")
     wait_value(daemon, "gpu_instance_memory_used_bytes", FIRST, {"1": 300 * MIB, "13": 100 * MIB}, "instance")
     wait_value(daemon, "gpu_busy_ratio", FIRST, near(0.49 * 3 / 7))
@@ -274,6 +274,9 @@ def test_mig_instances_with_their_processes_follow_a_new_division(nvidia, start)
     wait_for(lambda: compute_load(daemon, os.getpid()) == near(0.49 * 3 / 7))
     ((use,),) = gpu_rows(daemon, os.getpid())
     assert (use["instance"], use["memory_bytes"], use["estimate"]) == ("1", 600 * MIB, True)
+    [task] = daemon.call("tasks", pid=os.getpid())["tasks"]
+    wait_for(lambda: [row for row in daemon.call("workloads", name=task["workload"])["workloads"]
+                      if FIRST in (row["gpus"] or "") and row["gpu_seconds_per_second"] > 0.2], "its workload")
     nvidia.steer(mig=2)
     wait_value(daemon, "gpu_instance_busy_ratio", FIRST, {"0": 0}, "instance")
     wait_value(daemon, "gpu_instance_memory_total_bytes", FIRST, {"0": 7000 * MIB}, "instance")

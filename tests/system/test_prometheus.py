@@ -11,6 +11,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from cgroup_machine import CgroupMachine
+from fabric_machine import add_port, put
 from harness import ROOT, wait_for
 from web_server import serving
 
@@ -205,6 +206,24 @@ def test_prometheus_gets_a_bounded_number_of_workloads_and_their_alert(start_dae
         wait_for(alerts, "the alert")
         assert value("count(hwmond_workload_cpu_seconds_per_second)") <= [6]
         assert value('hwmond_workload_memory_bytes{kind="others"}') > [95000]
+
+
+@pytest.mark.release
+def test_a_fabric_port_that_goes_down_raises_its_alerts(start_daemon, tmp_path):
+    root = tmp_path / "root"
+    port = add_port(root, "mlx5_0")
+    add_port(root, "mlx5_1", state="1: DOWN")
+    daemon = start_daemon(["fabric"], sysroot=root)
+    daemon.wait_values("fabric_active_ratio")
+    with serving(daemon.ctl_argv("prometheus", "--listen", 0)) as server, \
+            prometheus(tmp_path, [server.address]) as ask:
+        def alerts():
+            return {(it["labels"]["alertname"], it["labels"]["device"]) for it in ask("alerts")["alerts"]}
+
+        wait_for(lambda: ask("query", query="hwmond_fabric_active_ratio == 1")["result"], "a scrape")
+        put(port, {"state": "1: DOWN", "counters/link_downed": 11})
+        wait_for(lambda: alerts() == {("FabricPortDown", "mlx5_0"), ("LinkDownOrDegraded", "mlx5_0/1")},
+                 "the alerts, and none for the port that was never up")
 
 
 def test_the_listener_outlives_the_daemon(start_daemon):
