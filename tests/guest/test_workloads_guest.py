@@ -46,7 +46,7 @@ def rows(client, **params):
 def amounts(client, name, since):
     """The workload's row over the steps of 10 s since that time, with amounts in place of rates."""
     until = client.call("snapshot", metrics=["memory_total_bytes"])["time"] // 10 * 10 + 10
-    wait_for(lambda: client.call("snapshot", metrics=["memory_total_bytes"])["time"] >= until, "the step to end")
+    wait_for(lambda: client.call("snapshot", metrics=["memory_total_bytes"])["time"] >= until, "its end")
     answer = client.call("workloads", name=name, since=since // 10 * 10, until=until)
     [row] = answer["workloads"]
     seconds = answer["interval"] * answer.get("coverage", 1)

@@ -276,7 +276,7 @@ def test_mig_instances_with_their_processes_follow_a_new_division(nvidia, start)
     assert (use["instance"], use["memory_bytes"], use["estimate"]) == ("1", 600 * MIB, True)
     [task] = daemon.call("tasks", pid=os.getpid())["tasks"]
     wait_for(lambda: [row for row in daemon.call("workloads", name=task["workload"])["workloads"]
-                      if FIRST in (row["gpus"] or "") and row["gpu_seconds_per_second"] > 0.2], "its workload")
+                      if FIRST in (row["gpus"] or "") and row["gpu_seconds_per_second"] > 0.2], "its row")
     nvidia.steer(mig=2)
     wait_value(daemon, "gpu_instance_busy_ratio", FIRST, {"0": 0}, "instance")
     wait_value(daemon, "gpu_instance_memory_total_bytes", FIRST, {"0": 7000 * MIB}, "instance")

@@ -243,10 +243,11 @@ def test_a_recording_of_the_past_keeps_every_second_around_a_gap(machine, start_
         time.sleep(2)
     until = (time.time() + 2) // 10 * 10 + 10
     wait_for(lambda: daemon.call("snapshot")["time"] > until, "the step of 10 s to end")
-    window = {"since": until - 20, "until": until}
-    daemon.ctl("record", "--since", f"@{until - 20}", "--until", f"@{until}", tmp_path / "gap.zst", check=True)
-    lines = map(json.loads, subprocess.check_output(["zstd", "-dc", tmp_path / "gap.zst"]).splitlines())
-    saved = [(line["result"]["time"], line["result"]["interval"]) for line in lines if line["type"] == "workloads"]
+    window, path = {"since": until - 20, "until": until}, tmp_path / "gap.zst"
+    daemon.ctl("record", "--since", f"@{until - 20}", "--until", f"@{until}", path, check=True)
+    lines = map(json.loads, subprocess.check_output(["zstd", "-dc", path]).splitlines())
+    saved = [(line["result"]["time"], line["result"]["interval"])
+             for line in lines if line["type"] == "workloads"]
     assert saved == [(step["time"], 1) for step in daemon.call("workloads", step=1, **window)["steps"]]
 
 
