@@ -38,7 +38,7 @@ static void give_up(struct connection *connection)
 	connection->doomed = true;
 }
 
-/* Returns how much was sent. The supervisor has had SIGPIPE ignored. */
+/* Returns how much was sent. */
 static size_t send_some(struct connection *connection, const struct iovec *parts, int count, size_t size)
 {
 	ssize_t sent = writev(connection->fd, parts, count);

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 
+#include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 
@@ -208,6 +209,7 @@ int transport_start(struct transport *transport, sd_event *event, const struct n
 	struct rlimit limit = { 1024 };
 	int r = rpc_init(&transport->rpc, handler, now);
 
+	signal(SIGPIPE, SIG_IGN); /* writev() has no MSG_NOSIGNAL */
 	transport->event = event;
 	getrlimit(RLIMIT_NOFILE, &limit);
 	pools_init(&pools[0], container_fd >= 0 ? &pools[1] : NULL, limit.rlim_cur);
