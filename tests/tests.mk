@@ -92,12 +92,13 @@ format:
 check:
 	@$(SUBMAKE) unit system-quick
 
-# The guest takes longest and often waits, so the host does its part meanwhile, at a lower priority.
+# The guest takes longest and often waits, so the host does its part meanwhile, at a lower priority. Both must start
+# at once: GNU make 4.3 can put off a goal that has prerequisites until the other one has ended.
 test:
 	@.ci/packages install build test
 	@$(SUBMAKE) all
 	@: >$$HWMOND_SKIPS
-	@$(MAKE) --no-print-directory -j2 WERROR=1 guest beside-guest
+	@$(MAKE) --no-print-directory -j2 WERROR=1 --assume-old=all guest beside-guest
 	@$(SUBMAKE) system-alone
 	@$(REPORT_SKIPS)
 
