@@ -12,6 +12,7 @@ from harness import wait_for
 
 HOLD = 0.05  # as in wait_stage.c
 ROUNDS = 10
+DOZE = 0.25
 
 
 class Scene:
@@ -101,6 +102,17 @@ def test_all_long_waits_are_seen_beside_a_storm(theatre):
 def test_a_victim_that_is_moved_keeps_its_wait_and_its_culprit(theatre):
     with theatre.play("move") as scene:
         assert_ten_waits_behind_the_hog(theatre, scene)
+
+
+def test_a_sleep_during_which_a_thread_is_moved_is_no_wait(theatre):
+    """Linux 6.12 adds each of these sleeps to the victim's schedstat."""
+    with theatre.play("doze") as scene:
+        [task] = theatre.daemon.call("tasks", pid=scene.victim, **scene.window)["tasks"]
+        rows = theatre.rows(scene, pid=scene.victim)
+    print("schedstat:", scene.wait, task)
+    assert task["longest_wait_seconds"] < DOZE and total(rows) < 2 * DOZE
+    if theatre.method == "bpf":  # else the figure is that of schedstat
+        assert task["wait_seconds_per_second"] * (scene.window["until"] - scene.window["since"]) < 2 * DOZE
 
 
 def test_victims_that_live_for_5_ms_share_a_row(theatre):

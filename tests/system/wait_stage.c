@@ -12,12 +12,15 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #define ROUNDS 10
 #define HOLD_MS 50
+#define DOZES 8
+#define DOZE_MS 250
 #define CROWD 6
 #define BRIEF_LIVES 40
 #define PARTS_MAX 64
@@ -26,7 +29,7 @@ struct stage {
 	int cpu, other_cpu;
 	uid_t victim_uid, hog_uid;
 	int there[2], back[2], done[2];
-	volatile bool over;
+	volatile bool over, dozing;
 	int hog_count, victim_count;
 	pid_t hogs[PARTS_MAX], victims[PARTS_MAX];
 	double waits[PARTS_MAX];
@@ -203,6 +206,35 @@ static void play_move(struct stage *stage)
 	await_parts(stage, 2);
 }
 
+static void work_and_doze(struct stage *stage)
+{
+	checked(setpriority(PRIO_PROCESS, 0, 10));
+	for (int round = 0; round < DOZES; round++) {
+		pin(0, stage->cpu);
+		spin(CLOCK_THREAD_CPUTIME_ID, 1);
+		stage->dozing = true;
+		usleep(DOZE_MS * 1000);
+	}
+	stage->over = true;
+}
+
+static void move_the_sleeper(struct stage *stage)
+{
+	while (!stage->over)
+		if (stage->dozing) {
+			stage->dozing = false;
+			pin(stage->victims[0], stage->other_cpu);
+		}
+}
+
+/* A victim that has had more than its share of a CPU stays on the queue as it sleeps, and is moved then. */
+static void play_doze(struct stage *stage)
+{
+	cast(stage, true, 0, work_and_doze);
+	cast(stage, false, 0, move_the_sleeper);
+	await_parts(stage, 2);
+}
+
 static void live_briefly(struct stage *stage)
 {
 	for (int i = 0; i < BRIEF_LIVES; i++) {
@@ -314,7 +346,7 @@ int main(int argc, char **argv)
 		part *play;
 	} scenes[] = { { "block", play_block }, { "move", play_move },   { "brief", play_brief },
 		       { "crowd", play_crowd }, { "quota", play_quota }, { "storm", play_storm },
-		       { "rally", play_rally } };
+		       { "rally", play_rally }, { "doze", play_doze } };
 	struct stage *stage =
 		mmap(NULL, sizeof(*stage), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 

@@ -32,6 +32,7 @@ static inline struct fake_hook *fake_hook_new(unsigned cpu_count)
 		.threads = calloc(sizes.threads, sizeof(struct hook_thread)),
 		.blames = calloc((size_t)2 * cpu_count * sizes.blames, sizeof(struct hook_blame)),
 		.touched = calloc(2 * sizes.threads / 64, sizeof(__u64)),
+		.slept_ns = calloc(sizes.threads, sizeof(__u64)),
 		.left_cpus = calloc((size_t)sizes.threads * sizes.cpu_words, sizeof(__u64)),
 		.consumed = &hook->consumed,
 		.produced = &hook->produced,
@@ -50,6 +51,7 @@ static inline void fake_hook_free(struct fake_hook *hook)
 	free(hook->maps.blames);
 	free(hook->maps.touched);
 	free(hook->maps.left_cpus);
+	free(hook->maps.slept_ns);
 	free(hook->ring);
 	free(hook);
 }

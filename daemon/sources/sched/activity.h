@@ -47,7 +47,8 @@ struct thread_activity {
 	int32_t tid;
 	uint32_t voluntary_switches, preempted_switches; /* times that it left a CPU */
 	int64_t wait_ns;                                 /* of the waits that ended */
-	const uint64_t *cpus;                            /* the first `cpu_words` words of a struct cpuset */
+	int64_t slept_ns;     /* by which the kernel's total of its waits has grown too much */
+	const uint64_t *cpus; /* the first `cpu_words` words of a struct cpuset */
 	int64_t run_ns;
 	struct wait_spread waits;
 	struct thread_facts *facts;

@@ -12,6 +12,7 @@
 
 #define OWED_SHIFT 20
 #define OWED_NS_MASK ((1 << OWED_SHIFT) - 1)
+#define MOVE_US 1000 /* the most that a move between queues takes */
 
 /* The kernel lets only programs under the GPL read its structures. */
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
@@ -68,6 +69,16 @@ static __noinline __u64 arrive_from_elsewhere(struct hook_cpu *cpu, const struct
 	thread->wait_ns = task->sched_info.run_delay;
 	thread->moved_us = 0;
 	return moved_ns;
+}
+
+/*
+ * From Linux 6.12, a thread can stay on its queue as it sleeps. If it is moved then, many kernels start its
+ * next wait at the move. Nothing tells when the wake-up came, so all of such a wait is taken for sleep.
+ */
+static __always_inline bool began_asleep(__u32 moved_us, __u64 start_ns)
+{
+	return moved_us & HOOK_MOVED_ASLEEP &&
+	       ((start_ns / 1000 - moved_us + MOVE_US) & (HOOK_MOVED_ASLEEP - 1)) < 2 * MOVE_US;
 }
 
 /* For a long wait, or for the short one that makes the thread's debt long enough. */
@@ -134,6 +145,7 @@ static __always_inline __u32 arrive(struct hook_cpu *cpu, __u32 cpu_number,
 	__u32 tid = task->pid, slot = tid & (sizes.threads - 1);
 	struct hook_thread *thread = at(&threads, slot);
 	__u64 queued_ns = task->sched_info.last_queued, wait_ns = now_ns - queued_ns, whole_ns = wait_ns;
+	__u32 moved_us;
 
 	if (!thread || thread->tag != tag_of(cpu->epoch, tid)) {
 		slot = follow(cpu, task);
@@ -146,12 +158,17 @@ static __always_inline __u32 arrive(struct hook_cpu *cpu, __u32 cpu_number,
 		count_wait(cpu, cpu_number, slot, wait_ns);
 		return slot;
 	}
-	if (thread->wait_ns != task->sched_info.run_delay || thread->cpu != cpu_number)
+	moved_us = thread->moved_us;
+	if (moved_us || thread->wait_ns != task->sched_info.run_delay || thread->cpu != cpu_number)
 		whole_ns += arrive_from_elsewhere(cpu, task, thread, slot, cpu_number);
-	count_wait(cpu, cpu_number, slot, whole_ns);
 	cpu->counts.wakeups += thread->asleep;
 	thread->waits++;
 	thread->wait_ns += wait_ns;
+	if (began_asleep(moved_us, now_ns - whole_ns)) {
+		add_to(&slept_ns, slot, whole_ns);
+		return slot;
+	}
+	count_wait(cpu, cpu_number, slot, whole_ns);
 	if (whole_ns > thread->longest_ns)
 		thread->longest_ns = whole_ns;
 	if (wait_ns < LONG_WAIT_NS && previous->pid)
@@ -203,7 +220,7 @@ static __always_inline bool count_briskly(struct hook_cpu *cpu, __u32 cpu_number
 	owed = arriving->owed + wait_ns + (1 << OWED_SHIFT);
 	differs = (leaving->tag ^ tag_of(epoch, previous->pid)) | (arriving->tag ^ tag_of(epoch, next->pid)) |
 	          (arriving->wait_ns ^ next->sched_info.run_delay) | (arriving->cpu ^ cpu_number) |
-	          (state & TASK_DEAD) | wait_ns / HOOK_SHORT_NS;
+	          arriving->moved_us | (state & TASK_DEAD) | wait_ns / HOOK_SHORT_NS;
 	slack = (cpu->due_ns - now_ns) | (cpu->longest_ns - wait_ns) | (arriving->longest_ns - wait_ns) |
 	        ((__u64)LONG_WAIT_NS - 1 - (owed & OWED_NS_MASK));
 	if (opaque(differs | slack >> 63))
@@ -249,6 +266,7 @@ SEC("tp_btf/sched_migrate_task")
 int on_move(const struct task_struct *const *arguments)
 {
 	const struct task_struct *task = arguments[0];
+	bool asleep = bpf_core_field_exists(task->se.sched_delayed) && task->se.sched_delayed;
 	__u32 epoch = current_epoch, slot;
 	struct hook_thread *thread;
 	struct hook_cpu *cpu;
@@ -256,7 +274,7 @@ int on_move(const struct task_struct *const *arguments)
 	struct run victim;
 	__s64 wait_ns;
 
-	if (task->__state != TASK_RUNNING)
+	if (task->__state != TASK_RUNNING && !asleep)
 		return 0;
 	rq = task->se.cfs_rq->rq;
 	cpu = at(&cpus, rq->cpu);
@@ -266,7 +284,16 @@ int on_move(const struct task_struct *const *arguments)
 	thread = at(&threads, slot);
 	if (!thread || thread->waits != (__u32)task->sched_info.pcount)
 		return 0;
-	wait_ns = task->sched_info.run_delay - thread->wait_ns - thread->moved_us * 1000ull;
+	wait_ns = task->sched_info.run_delay - thread->wait_ns;
+	if (began_asleep(thread->moved_us, rq->clock - wait_ns))
+		return 0;
+	if (asleep) {
+		thread->moved_us = HOOK_MOVED_ASLEEP | rq->clock / 1000;
+		return 0;
+	}
+	if (thread->moved_us & HOOK_MOVED_ASLEEP)
+		thread->moved_us = 0;
+	wait_ns -= thread->moved_us * 1000ll;
 	if (wait_ns < LONG_WAIT_NS)
 		return 0;
 	thread->moved_us += (__u64)wait_ns / 1000;

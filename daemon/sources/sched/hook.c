@@ -93,6 +93,7 @@ static int map_all(struct hook *hook, const struct loaded *loaded)
 	maps->blames = memory[MAP_BLAMES];
 	maps->touched = memory[MAP_TOUCHED];
 	maps->left_cpus = memory[MAP_LEFT_CPUS];
+	maps->slept_ns = memory[MAP_SLEPT];
 	maps->consumed = memory[MAP_RING];
 	maps->produced = map_memory(loaded->map_fds[MAP_RING], page + 2 * loaded->map_bytes[MAP_RING],
 	                            PROT_READ, (off_t)page);

@@ -30,6 +30,9 @@ struct hook_sizes {
 	__u64 seed;
 };
 
+/* In `moved_us`: the rest is the time at which the thread was moved as it slept. */
+#define HOOK_MOVED_ASLEEP 0x80000000u
+
 /* Only the CPU that has the thread on its queue writes here. The counts wrap, and are never reset. */
 struct hook_thread {
 	__u64 tag; /* its tid, and above that the epoch of its last switch; 0 if the slot is free */
@@ -123,6 +126,7 @@ struct hook_maps {
 	struct hook_blame *blames; /* by CPU, then by the epoch's lowest bit */
 	__u64 *touched;            /* by the epoch's lowest bit: a bit for each slot whose thread switched */
 	__u64 *left_cpus;          /* by slot: the CPUs that its thread has moved away from */
+	__u64 *slept_ns;           /* by slot: what the kernel has added to `wait_ns` for a sleep */
 	unsigned long *consumed;   /* the ring buffer */
 	const unsigned long *produced;
 	const char *ring;

@@ -27,6 +27,7 @@ struct cfs_rq {
 struct sched_entity {
 	__u64 sum_exec_runtime;
 	struct cfs_rq *cfs_rq;
+	unsigned char sched_delayed; /* from Linux 6.12: asleep, but still on its queue */
 };
 
 /* CONFIG_SCHED_INFO */

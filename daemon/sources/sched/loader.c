@@ -51,6 +51,7 @@ static int load(struct hook_bpf *bpf, const struct hook_sizes *sizes, size_t cpu
 		[MAP_TOUCHED] = { bpf->maps.touched, 2 * sizes->threads / 64, sizeof(__u64) },
 		[MAP_LEFT_CPUS] = { bpf->maps.left_cpus, (size_t)sizes->threads * sizes->cpu_words,
 		                    sizeof(__u64) },
+		[MAP_SLEPT] = { bpf->maps.slept_ns, sizes->threads, sizeof(__u64) },
 		[MAP_RING] = { bpf->maps.ring, sizes->ring_bytes, 1 },
 	};
 	const struct bpf_program *programs[HOOK_PROGRAMS] = { bpf->progs.on_switch, bpf->progs.on_move };

@@ -12,6 +12,7 @@ enum loaded_map {
 	MAP_BLAMES,
 	MAP_TOUCHED,
 	MAP_LEFT_CPUS,
+	MAP_SLEPT,
 	MAP_RING,
 	MAP_COUNT,
 };

@@ -32,6 +32,7 @@ ARRAY_OF(struct hook_thread) threads SEC(".maps");
 ARRAY_OF(struct hook_blame) blames SEC(".maps");
 ARRAY_OF(__u64) touched SEC(".maps");
 ARRAY_OF(__u64) left_cpus SEC(".maps");
+ARRAY_OF(__u64) slept_ns SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -67,4 +68,12 @@ static __always_inline void set_bit(void *array, __u32 first_word, __u32 bit)
 
 	if (word)
 		__sync_fetch_and_or(word, 1ull << bit % 64);
+}
+
+static __always_inline void add_to(void *array, __u32 index, __u64 amount)
+{
+	__u64 *word = at(array, index);
+
+	if (word)
+		__sync_fetch_and_add(word, amount);
 }

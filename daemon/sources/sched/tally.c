@@ -188,7 +188,10 @@ static void list_thread(struct tally *tally, struct followed *followed, const st
 	listed->tid = followed->facts.tid;
 	listed->voluntary_switches = raise_count(&totals->voluntary_switches, thread->voluntary_switches);
 	listed->preempted_switches = raise_count(&totals->preempted_switches, thread->preempted_switches);
+	listed->slept_ns =
+		followed->slot == HOOK_NO_SLOT ? 0 : (int64_t)take_word(&maps->slept_ns[followed->slot]);
 	listed->wait_ns = raise_total(&totals->wait_ns, thread->wait_ns);
+	listed->wait_ns -= MIN(listed->slept_ns, listed->wait_ns);
 	listed->run_ns = raise_total(&totals->run_ns, thread->run_ns);
 	listed->cpus = cpus;
 	listed->facts = &followed->facts;

@@ -74,7 +74,8 @@ static struct amounts within_interval(const struct update *update, struct amount
 static struct amounts amounts_of(const struct update *update, const struct thread *thread,
                                  const struct reading *reading)
 {
-	struct amounts amounts = scaled(reading->growth, reading->share);
+	struct amounts amounts =
+		scaled(amounts_without_sleep(reading->growth, thread->activity), reading->share);
 
 	if (!reading->measured)
 		return AMOUNTS_UNKNOWN;

@@ -18,6 +18,13 @@ struct amounts amounts_traced(const struct thread_activity *activity)
 		                 activity->voluntary_switches, activity->preempted_switches };
 }
 
+struct amounts amounts_without_sleep(struct amounts growth, const struct thread_activity *activity)
+{
+	if (activity)
+		growth.wait_ns -= fmin((double)activity->slept_ns, growth.wait_ns);
+	return growth;
+}
+
 /* /proc is read a little later than the trace, so a counter can be ahead of its total. */
 static double catch_up(uint64_t *counter, uint64_t total)
 {
@@ -61,7 +68,7 @@ struct amounts amounts_take_unread(const struct round *round, struct thread *thr
 	}
 	thread->process->voluntary_switches += growth.voluntary_switches;
 	thread->process->preempted_switches += growth.preempted_switches;
-	return continues ? growth : amounts_traced(thread->activity);
+	return continues ? amounts_without_sleep(growth, thread->activity) : amounts_traced(thread->activity);
 }
 
 void work_add_trace(struct work *work, const struct round *round, const struct thread_activity *activity)

@@ -14,6 +14,8 @@ struct work {
 
 void amounts_add(struct amounts *sum, struct amounts part);
 struct amounts amounts_traced(const struct thread_activity *activity);
+/* Corrects the growth of the kernel's counters. `activity` may be NULL. */
+struct amounts amounts_without_sleep(struct amounts growth, const struct thread_activity *activity);
 
 /*
  * For a thread with activity that is not read: what it did since it was last read or counted. Its counters
