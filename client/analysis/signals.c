@@ -73,7 +73,7 @@ int signals_count_columns(struct session *session, struct json_object *params, d
 	double series = 1;
 
 	for (struct member metric = { 0 }; field_next(field_object(description, "metrics"), &metric);)
-		series += row_amount(metric.value, "series");
+		series += row_amount(metric.value, "series") + row_amount(metric.value, "ended_series");
 	*ret = fmin(fmax(points / series / (series > SERIES_FEW ? 4 : 1), COLUMNS_MIN), COLUMNS_MOST);
 	return r == -ENOTCONN ? r : 0;
 }

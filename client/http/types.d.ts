@@ -18,6 +18,7 @@ interface About {
   source: string;
   kind: string;
   series: number;
+  ended_series?: number;
 }
 
 interface Cap {

@@ -156,7 +156,8 @@ _memory_bytes_, _wanted_memory_bytes_
 Takes _metrics_. _metrics_ maps each name that hwmond knows, with or without
 the hardware, to _unit_, _help_, _labels_, _scope_, _source_, _kind_ (*gauge*,
 *rate*, *ratio*, *peak* or *quantile*), _sensitive_, _series_ (how many of the
-selected ones exist now) and, if its values can be estimates, _estimate_: when and why.
+selected ones exist now), _ended_series_ (how many more have only a past, if any
+do) and, if its values can be estimates, _estimate_: when and why.
 
 ## topology
 

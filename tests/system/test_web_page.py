@@ -329,6 +329,11 @@ def test_shares_add_up_and_no_full_engine_is_hidden(browser, replay):
     browser.wait_figures("[data-metrics=gpu_pipe_active_ratio]", {"tensor": "61%"})
 
 
+def test_a_metric_whose_series_have_ended_keeps_its_chart(browser, replay):
+    browser.open(f"{replay}#view=gpu&span=300&end={START + SECONDS}&cursor={START + SECONDS - 90}")
+    browser.wait_figures(f"[data-metrics={web_recording.ENDED}]", {"gpu": "47 °C"})
+
+
 def test_the_memory_view_has_the_limit_and_the_diagram_has_accelerators_and_ports(browser, replay):
     browser.open(f"{replay}#view=memory&span=60&end={START + SECONDS}")
     browser.wait_figures(lane(1), {"S0": "40 GB/s", "limit": "50 GB/s"})

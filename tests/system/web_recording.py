@@ -4,6 +4,7 @@ import json
 START, SECONDS = 1767261600, 3 * 3600 + 600  # from 2026-01-01 10:00 UTC
 GPU, NPU = "0000:03:00.0", "0000:00:0b.0"
 PORT, DEAD_PORT = {"device": "mlx5_0", "port": "1"}, {"device": "mlx5_1", "port": "1"}
+ENDED = "gpu_temperature_celsius"  # a minute before the recording does
 WORKLOAD, PROCESS = r"a\x2db[1]*.service", "<img src=x>"
 
 
@@ -26,6 +27,7 @@ def series(second):
                                                             ({**engine, "engine": "vcs1"}, 0)]),
         "gpu_pipe_active_ratio": ("ratio", "ratio", "gpuperf", [({"gpu": GPU, "pipe": "tensor"}, 0.61)]),
         "gpu_instance_busy_ratio": ("ratio", "ratio", "gpuperf", [({"gpu": GPU, "instance": "3"}, 0.44)]),
+        ENDED: ("celsius", "gauge", "gpu", [({"gpu": GPU, "sensor": "gpu"}, 47)]),
         "npu_busy_ratio": ("ratio", "ratio", "npu", [({"npu": NPU}, 0.37)]),
         "fabric_bytes_per_second": ("bytes_per_second", "rate", "fabric", [
             ({**PORT, "direction": "receive"}, 24e9), ({**DEAD_PORT, "direction": "receive"}, 0)]),
@@ -59,7 +61,8 @@ def lines():
         chosen = list(series(second).items())[:None if second > SECONDS - 120 else 1]
         yield {"type": "sample", "result": {**step, "metrics": {
             name: [{**labels, "value": value, **({"estimate": True} if "dram_util" in name else {})}
-                   for labels, value in values] for name, (*_, values) in chosen}}}
+                   for labels, value in values]
+            for name, (*_, values) in chosen if name != ENDED or second < SECONDS - 60}}}
         load = {"uid": 0, "cpu_seconds_per_second": clock(second) / 100}
         rows = {"tasks": {"pid": 7, "name": PROCESS, "workload": WORKLOAD, **load}}
         if len(chosen) > 1:

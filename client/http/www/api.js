@@ -52,6 +52,8 @@ export async function fetchMachine() {
   const lists =
     { sockets: [], cpus: [], channels: [], links: [], stacks: [], pcie: [], gpus: [], npus: [], fabric: [] };
   const metrics = Object.assign(Object.create(null), described.metrics);
+  // Charts show the past too.
+  for (const about of Object.values(metrics)) about.series += about.ended_series || 0;
   return { hello, metrics, topology: { ...lists, ...topology }, resources };
 }
 

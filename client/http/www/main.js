@@ -23,10 +23,6 @@ async function start() {
     clearTimeout(waiting);
   }
   const [snapshot, machine, playback] = answers;
-  // A recording may hold fewer metrics than the machine had.
-  for (const [name, about] of playback ? Object.entries(machine.metrics) : []) {
-    about.series = (snapshot.metrics[name] || []).length;
-  }
   page = new Page(machine, playback, toMs(snapshot.time));
   page.schedule();
 }

@@ -13,10 +13,10 @@ static void write_text(struct json_out *out, const char *key, const char *text)
 static void write_metric(struct json_out *out, struct selection_walk *walk)
 {
 	const struct query_metric *metric = &walk->metric;
-	size_t live = 0;
+	size_t live = 0, ended = 0;
 
 	while (selection_next(walk))
-		live += walk->series.live;
+		++*(walk->series.live ? &live : &ended);
 	json_open(out, metric->name, '{');
 	write_text(out, "unit", metric->unit);
 	write_text(out, "help", metric->help);
@@ -29,6 +29,8 @@ static void write_metric(struct json_out *out, struct selection_walk *walk)
 	write_text(out, "kind", metric->kind);
 	json_boolean(out, "sensitive", metric->sensitive);
 	json_integer(out, "series", (double)live);
+	if (ended > 0)
+		json_integer(out, "ended_series", (double)ended);
 	write_text(out, "estimate", metric->estimate);
 	json_close(out, '}');
 }
