@@ -114,7 +114,7 @@ def test_full_dram_is_found_and_the_job_gets_its_shares(machine, service):
 def test_the_wait_is_exact_in_a_container(machine, podman):  # noqa: F811
     """A process cannot see the wait of its own exit, which is slow under emulation, so each lives long."""
     command = ("hwmonctl --socket /run/hwmond-public/hwmond.sock stat --json -- "
-               f"{JOB} pin 0 threads 8 100 3 orphans 8 300 2")
+               f"{JOB} pin 0 threads 8 100 3 orphans 8 1000 1")
     with podman.container("job", "sleep 600", user="alice"):
         done = podman.call("exec", "job", *shlex.split(command), user="alice")
     job = shown(done.stdout)["job"]

@@ -162,7 +162,9 @@ def test_an_ordinary_user_does_not_learn_whose_work_it_was(service, times):
 
 def test_a_recording_of_all_of_it_gives_the_same_causes(guest, service, times, tmp_path):
     whole = (min(times.values())[0], max(times.values())[-1])
-    guest.run(["hwmonctl", "record", "--since", f"@{whole[0] - 15:.0f}", "/shared/why.zst"], timeout=600)
+    # With the default of 50 waits a second, the culprit of a wait behind many can differ.
+    guest.run(["hwmonctl", "record", "--tasks", "500", "--since", f"@{whole[0] - 15:.0f}", "/shared/why.zst"],
+              timeout=600)
     (tmp_path / "why.zst").write_bytes((guest.shared / "why.zst").read_bytes())
     (tmp_path / "times").write_text(json.dumps(times))
     live = set(map(blame, why(service, whole)["findings"]))

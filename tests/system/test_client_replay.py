@@ -125,7 +125,8 @@ def test_rows_over_a_window_say_what_the_recording_lacks():
     lines = [sample(T0 + 1, 1), step(T0 + 1, 9), sample(T0 + 2, 1), step(T0 + 2, 4)]
     tasks = ask_lines(lines, "call", "tasks", "since=-2")
     assert [row["cpu_seconds_per_second"] for row in tasks["tasks"]] == [1.5]
-    assert [(cap["what"], cap["count"]) for cap in tasks["left_out"]] == [("processes", 8)]
+    assert [cap["message"] for cap in tasks["left_out"]] == [
+        "8 processes are left out; raise --tasks of hwmonctl record"]
 
 
 def test_tasks_and_status_follow_the_clock():

@@ -145,7 +145,7 @@ static void read_left_out(struct replay *replay, struct span list, double unlist
 		note_left_out(listing, read_text(replay, scan_find(entry, "what")),
 		              read_text(replay, scan_find(entry, "setting")),
 		              scan_number(scan_find(entry, "count")));
-	note_left_out(listing, listing->question.listed->noun, NULL, unlisted);
+	note_left_out(listing, listing->question.listed->noun, "--tasks of hwmonctl record", unlisted);
 }
 
 static int read_step(struct replay *replay, struct span result)
