@@ -17,14 +17,44 @@ static void remark(struct json_object *summary, const struct finding *finding)
 	           finding->advice ? ": " : "", finding->advice ?: "");
 }
 
+static struct json_object *find_like(struct json_object *causes, struct json_object *cause)
+{
+	for (size_t i = 0; i < field_count(causes); i++)
+		if (json_object_equal(field_get(field_at(causes, i), "kind"), field_get(cause, "kind")) &&
+		    json_object_equal(field_get(field_at(causes, i), "culprit"), field_get(cause, "culprit")))
+			return field_at(causes, i);
+	return NULL;
+}
+
 /* A cause without a kind comes from a rule that serves `why` too. There, `cpu` always means a neighbour. */
 static void add_cause(struct json_object *summary, struct json_object *cause)
 {
 	const char *name = field_string(cause, "cause", "");
+	struct json_object *worst;
 
 	if (!field_get(cause, "kind"))
 		field_set_string(cause, "kind", strcmp(name, "cpu") == 0 ? "neighbour" : name);
-	field_append(summary, "causes", json_object_get(cause));
+	worst = find_like(field_array(summary, "causes"), cause);
+	if (worst) {
+		figure_add(worst, "repeats", 1);
+		figure_add(worst, "repeats_lost_seconds", field_number(cause, "lost_seconds"));
+	} else {
+		field_append(summary, "causes", json_object_get(cause));
+	}
+}
+
+static void tell_repeats(struct json_object *cause)
+{
+	double repeats = field_number(cause, "repeats"), lost = field_number(cause, "repeats_lost_seconds");
+	AUTO_FREE char *text = NULL;
+
+	if (!(repeats > 0))
+		return;
+	if (asprintf(&text, "%s That happened %.0f more %s%s%s.", field_string(cause, "summary", ""), repeats,
+	             repeats > 1 ? "times" : "time", lost > 0 ? ", for another " : "",
+	             lost > 0 ? SECONDS(lost) : "") < 0)
+		report_out_of_memory();
+	field_set_string(cause, "summary", text);
 }
 
 static void add_causes(struct session *session, struct json_object *summary, const struct job_figures *job)
@@ -50,6 +80,8 @@ static void add_causes(struct session *session, struct json_object *summary, con
 		explained = analysis_explain_job(&question);
 	for (size_t i = 0; i < field_count(field_array(explained, "findings")); i++)
 		add_cause(summary, field_at(field_array(explained, "findings"), i));
+	for (size_t i = 0; i < field_count(field_array(summary, "causes")); i++)
+		tell_repeats(field_at(field_array(summary, "causes"), i));
 	for (size_t i = 0; i < field_count(field_array(explained, "notes")); i++)
 		field_append(summary, "notes", json_object_get(field_at(field_array(explained, "notes"), i)));
 	field_set(summary, "not_measured", json_object_get(field_get(explained, "not_measured")));

@@ -145,7 +145,9 @@ _causes_, _not_measured_
 	As _findings_ and _not_measured_ of *hwmonctl why*, the worst first. Each
 	also has a _kind_: *threads*, *pinned*, *neighbour*, *serial*, *numa*,
 	*gpu_idle*, *imbalance*, *communication*, or else the same as its _cause_.
-	The _culprit_ of an imbalance has _rank_ and _host_.
+	The _culprit_ of an imbalance has _rank_ and _host_. Of causes with the same
+	kind and culprit, only the worst is listed. It then has _repeats_ and
+	_repeats_lost_seconds_ for the others.
 
 _notes_, _findings_
 	Lists of sentences: what the report lacks, and remarks on the load.

@@ -11,6 +11,8 @@ WORKLOAD_COLUMNS = {
     "cpu": "cpu_seconds_per_second", "wait": "wait_seconds_per_second", "read": "disk_read_bytes_per_second",
     "write": "disk_write_bytes_per_second", "gpu": "gpu_seconds_per_second", "rss": "memory_bytes"}
 TASK_COLUMNS = {**WORKLOAD_COLUMNS, "gpu": "gpu_busy_ratio", "rss": "rss_bytes"}
+INTRODUCTION = [{"type": "hello", "result": {"tier": "admin", "step": 1, "sensitive_step": 1}},
+                {"type": "topology", "result": {}}, {"type": "status", "result": {"sources": {}}}]
 
 
 class Second:
@@ -85,7 +87,7 @@ class Second:
 
 class Staged:
     def __init__(self, path, scene, seconds=SECONDS, tables=("tasks", "workloads", "waits", "incidents")):
-        self.path, lines = path, [HEADER]
+        self.path, lines = path, [HEADER, *INTRODUCTION]
         for second in map(Second, range(seconds)):
             scene(second)
             lines += second.lines(tables)

@@ -64,6 +64,28 @@ def test_the_culprit_is_the_newcomer_or_the_greedier(stage, threads, window):
     assert gist(staged.only(*window)) == ("cpu", "gzip", ["db.service"])
 
 
+def test_a_wait_behind_many_is_not_mended_by_curbing_one(stage):
+    def scene(s):
+        db = s.process("db.service", "postgres", 10, cpu=0.5 if s.during else 1)
+        for number in range(5 * s.during):
+            s.wait(db, s.process(f"job{number}.service", "gzip", 20 + number, cpu=0.3), 0.1)
+
+    finding = stage(scene).only("--workload", "db.service")
+    assert "waited 10 s for a CPU, 2 s of it behind" in finding["summary"]
+    assert "db.service CPUWeight=500" in finding["remedy"] and "job" not in finding["remedy"]
+
+
+def test_a_report_on_a_workload_names_a_returning_neighbour_once(stage):
+    def scene(s):
+        s.during = 10 <= s.index < 30 or 50 <= s.index < 60 or 80 <= s.index < 86
+        share_a_cpu(s)
+
+    report = result(stage(scene, seconds=100).ctl("stat", "--json", "--workload", "db.service"))
+    (cause,) = report["causes"]
+    assert (cause["lost_seconds"], cause["repeats"], cause["repeats_lost_seconds"]) == (10, 2, 8)
+    assert cause["summary"].endswith("in backup.service. That happened 2 more times, for another 8 s.")
+
+
 def test_a_finding_goes_on_past_the_clock_of_a_replay(stage):
     assert span(stage(share_a_cpu).only("--at", "30s", "--since", f"@{T0}", "--until", f"@{T0 + 60}")) == (
         BEGIN, END)

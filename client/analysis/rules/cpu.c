@@ -7,9 +7,10 @@
 #include "analysis/rule.h"
 
 #define WAIT "wait_seconds_per_second"
-#define WAIT_SHARE_MIN 0.2 /* of the time that the victim wanted a CPU */
-#define NICE_FILLER 10     /* from this nice value on, a process has asked to come last */
-#define GREEDY 0.75        /* threads that want a CPU, on average */
+#define WAIT_SHARE_MIN 0.2  /* of the time that the victim wanted a CPU */
+#define CHIEF_SHARE_MIN 0.3 /* of a wait behind others, for curbing that one to help */
+#define NICE_FILLER 10      /* from this nice value on, a process has asked to come last */
+#define GREEDY 0.75         /* threads that want a CPU, on average */
 
 /*
  * Two that share a CPU wait for each other, and the one with more threads waits more. The culprit is the one
@@ -64,13 +65,22 @@ static void cite(struct finding *finding, const struct evidence *evidence, const
 	finding_cite_column(finding, victim, WAIT);
 }
 
-static void advise(struct finding *finding, const struct evidence *evidence, const struct party *culprit)
+static void advise(struct finding *finding, const struct evidence *evidence, const struct party *victim,
+                   const struct holders *holders)
 {
+	const struct party *culprit = &holders->chief;
 	struct phrase name = party_owner_phrase(culprit);
 
 	if (party_is_hidden(culprit))
 		finding_advise(finding,
 		               "Use other CPUs, or ask an administrator, who can see whose work it was.");
+	else if (holders->behind_chief < CHIEF_SHARE_MIN * holders->foreign)
+		finding_advise(
+			finding,
+			"No one neighbour caused much of it. Run less at once, or give %s a higher %s%s.",
+			party_owner_phrase(victim).text,
+			party_is_loose(victim) ? "priority (renice)" : "CPU weight",
+			party_unit_command(victim, "CPUWeight=500").text);
 	else if (idle_cpus(evidence->normal) >= GREEDY)
 		finding_advise(finding,
 		               "Other CPUs were idle, so both are probably pinned to the same ones. Move %s "
@@ -106,7 +116,7 @@ static void add_foreign(const struct evidence *evidence, const struct party *vic
 		            party_subject_phrase(victim).text, SECONDS(holders.waited * seconds),
 		            party_phrase(&holders.chief).text, party_use(evidence, &holders.chief, row_cpu));
 	cite(finding, evidence, victim);
-	advise(finding, evidence, &holders.chief);
+	advise(finding, evidence, victim, &holders);
 }
 
 static void add_confined(const struct evidence *evidence, const struct party *victim, double own,
