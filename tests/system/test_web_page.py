@@ -376,10 +376,13 @@ def test_without_counters_the_memory_view_says_why_and_after_a_crash_which_steps
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("span, step", [(900, 2), (10800, 30)])
-def test_a_held_moment_of_a_live_daemon_becomes_its_whole_step(browser, start_daemon, span, step):
+@pytest.mark.parametrize("span, step, coarser", [(900, 2, 10), (10800, 30, 60)])
+def test_a_held_moment_of_a_live_daemon_becomes_its_whole_step(browser, start_daemon, span, step, coarser):
     metric = 'network_packets_per_second{interface="lo",direction="receive"}'
     daemon = start_daemon(["system", "tasks"])
+    # The start of the view lies in the next level of history, and so does the daemon's first step of that.
+    first = (daemon.call("snapshot")["time"] + 3) // coarser * coarser + coarser
+    wait_for(lambda: daemon.call("snapshot")["time"] > first + 1, "the next step", timeout=2 * coarser + 10)
     with serving(daemon.ctl_argv("web")) as web:
         browser.open(f"{web.url}#span={span}&chart={quote(metric)}")
         browser.wait_text(".legend b", "/s")
@@ -434,7 +437,7 @@ def test_a_stopped_daemon_is_noticed_and_no_error_outlives_an_outage(browser, st
         browser.click("#follow")
         daemon.stop()
         browser.wait_text("#problem", "Reconnecting")
-        browser.click("#tasks th:last-child button")
+        browser.click("#earlier")
         browser.click("#zoom-out")
         browser.wait_text("#tasks-note", "hwmond running")
         daemon.start()

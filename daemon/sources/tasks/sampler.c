@@ -17,6 +17,7 @@
 #define SWEEP_MIN 2          /* threads a second */
 #define PROCESSES_AT_ONCE 64 /* then the trace is drained, so that a long round does not overflow it */
 #define TRIM_AFTER_FREED 512 /* threads */
+#define TRIM_DELAY 3         /* seconds; for two, `sched` remembers the threads that have ended */
 
 /*
  * After this long, first readings are left to the next round. A crowd then never makes the worker look
@@ -36,6 +37,7 @@ struct tasks {
 	int64_t round_ns;
 	int last_pids[2]; /* when /proc was last listed, and the time before */
 	size_t peak_threads;
+	int64_t trim_second;
 	bool reported;
 	bool estimates_endings; /* the last trace was ftrace's */
 	struct callers callers;
@@ -169,8 +171,11 @@ static void return_memory(struct tasks *tasks, size_t seen_threads)
 
 	if (threads > tasks->peak_threads)
 		tasks->peak_threads = threads;
-	if (tasks->peak_threads - threads >= TRIM_AFTER_FREED && threads < tasks->peak_threads * 3 / 4) {
+	if (tasks->peak_threads - threads >= TRIM_AFTER_FREED && threads < tasks->peak_threads * 3 / 4)
+		tasks->trim_second = tasks->trim_second ?: tasks->known.second + TRIM_DELAY;
+	if (tasks->known.second == tasks->trim_second) {
 		malloc_trim(0);
+		tasks->trim_second = 0;
 		tasks->peak_threads = threads;
 	}
 }
