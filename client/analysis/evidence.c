@@ -13,15 +13,16 @@
 
 struct recent_rows {
 	const char *table;
+	bool cpu_only;
 	struct window window;
 	struct listing rows;
 	struct recent_rows *next;
 };
 
 /* Parsing takes most of a search's time, so the widest table is asked only for what some rule reads. */
-static struct json_object *fields_of(const char *table)
+static struct json_object *fields_of(const char *table, bool cpu_only)
 {
-	static const char *const fields[] = {
+	static const char *const cpu_fields[] = {
 		"name",
 		"kind",
 		"cgroup",
@@ -29,6 +30,8 @@ static struct json_object *fields_of(const char *table)
 		"cpu_limit_seconds_per_second",
 		"throttled_seconds_per_second",
 		"wait_seconds_per_second",
+	};
+	static const char *const fields[] = {
 		"memory_bytes",
 		"memory_peak_bytes",
 		"memory_limit_bytes",
@@ -45,7 +48,11 @@ static struct json_object *fields_of(const char *table)
 	};
 	struct json_object *params = NULL;
 
-	for (size_t i = 0; strcmp(table, "workloads") == 0 && i < ARRAY_SIZE(fields); i++)
+	if (strcmp(table, "workloads") != 0)
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(cpu_fields); i++)
+		params = field_append_string(params, "fields", cpu_fields[i]);
+	for (size_t i = 0; !cpu_only && i < ARRAY_SIZE(fields); i++)
 		params = field_append_string(params, "fields", fields[i]);
 	return params;
 }
@@ -86,13 +93,14 @@ struct listing inquiry_rows(struct inquiry *inquiry, const char *table, struct w
 	if (params)
 		return listing_of(inquiry_ask(inquiry, table, window, params), table);
 	while (recent && (recent->window.since != window.since || recent->window.until != window.until ||
-	                  strcmp(recent->table, table) != 0))
+	                  recent->cpu_only != inquiry->cpu_only || strcmp(recent->table, table) != 0))
 		recent = recent->next;
 	if (recent)
 		return recent->rows;
 	recent = must(malloc(sizeof(*recent)));
 	*recent = (struct recent_rows){
-		table, window, listing_of(inquiry_ask(inquiry, table, window, fields_of(table)), table),
+		table, inquiry->cpu_only, window,
+		listing_of(inquiry_ask(inquiry, table, window, fields_of(table, inquiry->cpu_only)), table),
 		inquiry->recent
 	};
 	inquiry->recent = recent;

@@ -24,6 +24,7 @@ struct inquiry {
 	struct json_object *answers; /* by method and parameters */
 	struct recent_rows *recent;  /* the same for plain questions, which rules ask in their inner loops */
 	struct json_object *report;  /* the result so far */
+	bool cpu_only;               /* as in the rule that is running */
 	int error;                   /* set once the session has failed for good */
 };
 

@@ -32,6 +32,7 @@ struct rule {
 	struct signal signals[SIGNALS_MAX];
 	const char *loss; /* optional: the column with a victim's loss, which dates a finding exactly */
 	bool of_job;      /* it is run once, if there is a job, and gets only that and the window */
+	bool cpu_only;    /* of a workload it reads only the CPU time, quota and wait, which is quicker */
 };
 
 #define READS(...) ((const char *const[]){ __VA_ARGS__, NULL })

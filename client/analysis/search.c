@@ -173,6 +173,7 @@ int search_run(struct inquiry *inquiry, const struct rule *rule, struct slices p
 	for (const char *const *pattern = rule->reads; pattern && *pattern; pattern++)
 		params = field_append_string(params, "metrics", *pattern);
 	search.params = params;
+	inquiry->cpu_only = rule->cpu_only;
 	if (has_signals)
 		return follow_signals(&search, parts, ret);
 	return judge(&search, (struct episode){ window, window.since, parts.count ? parts.list->step : 1 },

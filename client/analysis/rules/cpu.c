@@ -174,4 +174,5 @@ const struct rule rule_cpu = {
 	    .fallback = true },
 	  { { "pressure_stall_ratio", FOLD_MAX, "resource", "cpu" }, NOTABLE_LOSS / 4, .fallback = true } },
 	WAIT,
+	.cpu_only = true,
 };

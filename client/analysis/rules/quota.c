@@ -62,4 +62,5 @@ const struct rule rule_quota = {
 	.signals = { { { "workloads_throttled_seconds_per_second" }, NOTABLE_LOSS },
 	             { { "sched_wait_seconds_per_second" }, NOTABLE_LOSS, .fallback = true } },
 	.loss = THROTTLED,
+	.cpu_only = true,
 };
