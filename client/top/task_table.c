@@ -210,6 +210,9 @@ static void draw_holder(struct area cell, struct json_object *wait)
 		area_text(cell, 0, 0, INK_DIM, "nobody in particular");
 	else if (holder.pid && holder.pid == field_number(wait, "pid"))
 		area_text(cell, 0, 0, INK_DIM, "its own threads");
+	else if (holder.pid && !party_is_loose(&holder))
+		area_printf(cell, area_text(cell, 0, 0, INK_TEXT, party_phrase(&holder).text), 0, INK_DIM,
+		            " (pid %d)", holder.pid);
 	else
 		area_text(cell, 0, 0, INK_TEXT, party_phrase(&holder).text);
 }
