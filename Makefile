@@ -20,7 +20,7 @@ VARIANT_CFLAGS := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-reco
 else ifeq ($(VARIANT),coverage)
 B := build/coverage
 CFLAGS ?= -O0 -g
-VARIANT_CFLAGS := --coverage -DINSTRUMENTED -DCOVERAGE
+VARIANT_CFLAGS := --coverage -DINSTRUMENTED -DWITH_GCOV
 else
 $(error VARIANT is release, asan or coverage, not $(VARIANT))
 endif

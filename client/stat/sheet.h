@@ -5,7 +5,7 @@
 
 /* A zeroed one is empty, and is not shown. Cells may hold foreign text. */
 struct sheet {
-	char title[160];
+	char title[192];
 	const char *alignments;    /* 'l' or 'r' for each column */
 	const char *heads;         /* "PID|NAME", or NULL */
 	struct json_object *cells; /* strings, row by row */

@@ -21,7 +21,7 @@
 
 #define CLEANER_SECONDS_MAX 20
 
-#ifdef COVERAGE
+#ifdef WITH_GCOV
 void __gcov_dump(void);
 #endif
 
@@ -34,7 +34,7 @@ static _Noreturn void end(const struct child *child, int result)
 {
 	if (result < 0)
 		log_error("the %s process cannot go on: %s", child_name(&child->setup), strerror(-result));
-#ifdef COVERAGE
+#ifdef WITH_GCOV
 	__gcov_dump();
 #endif
 	_exit(result < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
