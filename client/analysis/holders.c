@@ -109,6 +109,7 @@ static double read_waits(const struct evidence *evidence, const struct party *vi
 			*(is_text(row, "cause", "quota") ? &holders->quota : &holders->own) += rate;
 	}
 	name_chief(evidence, waits, seconds, holders);
+	holders->chief_share = holders->foreign > 0 ? holders->behind_chief / holders->foreign : 1;
 	return holders->foreign + holders->own + holders->quota;
 }
 
@@ -119,7 +120,8 @@ static void guess(const struct evidence *evidence, const struct party *victim, s
 	double used = fmax(party_use(evidence, victim, row_cpu), row_cpu(victim->row));
 	double wanted = used + fmax(party_use(evidence, victim, row_wait), holders->waited);
 
-	*holders = (struct holders){ holders->waited, .chief = suspect.party, .certainty = LIKELIEST };
+	*holders = (struct holders){ holders->waited, .chief = suspect.party, .chief_share = 1,
+		                     .certainty = LIKELIEST };
 	if (suspect.use >= SUSPECT_CPUS_MIN)
 		holders->foreign =
 			holders->waited * (wanted <= ONE_THREAD ? 1 : suspect.use / (suspect.use + used));

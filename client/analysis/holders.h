@@ -12,6 +12,7 @@ struct holders {
 	struct party chief; /* who had the most of `foreign` */
 	double behind_chief;
 	enum certainty certainty; /* without `waits`, the chief is the likeliest user of CPU time */
+	double chief_share;       /* of the waits that were seen to be behind others */
 };
 
 struct holders holders_of(const struct evidence *evidence, const struct party *victim);

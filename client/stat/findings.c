@@ -17,9 +17,10 @@ static void remark(struct json_object *summary, const struct finding *finding)
 	           finding->advice ? ": " : "", finding->advice ?: "");
 }
 
+/* Two causes without a culprit need not be the same trouble. */
 static struct json_object *find_like(struct json_object *causes, struct json_object *cause)
 {
-	for (size_t i = 0; i < field_count(causes); i++)
+	for (size_t i = 0; field_get(cause, "culprit") && i < field_count(causes); i++)
 		if (json_object_equal(field_get(field_at(causes, i), "kind"), field_get(cause, "kind")) &&
 		    json_object_equal(field_get(field_at(causes, i), "culprit"), field_get(cause, "culprit")))
 			return field_at(causes, i);

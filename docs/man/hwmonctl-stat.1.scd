@@ -146,7 +146,7 @@ _causes_, _not_measured_
 	also has a _kind_: *threads*, *pinned*, *neighbour*, *serial*, *numa*,
 	*gpu_idle*, *imbalance*, *communication*, or else the same as its _cause_.
 	The _culprit_ of an imbalance has _rank_ and _host_. Of causes with the same
-	kind and culprit, only the worst is listed. It then has _repeats_ and
+	kind and the same known culprit, only the worst is listed. It then has _repeats_ and
 	_repeats_lost_seconds_ for the others.
 
 _notes_, _findings_

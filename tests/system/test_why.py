@@ -86,6 +86,26 @@ def test_a_report_on_a_workload_names_a_returning_neighbour_once(stage):
     assert cause["summary"].endswith("in backup.service. That happened 2 more times, for another 8 s.")
 
 
+def test_a_report_keeps_causes_apart_whose_culprits_are_not_known(stage):
+    def scene(s):
+        db = s.process("db.service", "postgres", 10, cpu=0.5)
+        if 10 <= s.index < 30 or 50 <= s.index < 60:
+            s.wait(db, {}, 0.5)
+
+    report = result(stage(scene, seconds=100).ctl("stat", "--json", "--workload", "db.service"))
+    assert [(one["culprit"], one["lost_seconds"]) for one in report["causes"]] == [(None, 10), (None, 5)]
+
+
+def test_a_wait_that_was_seen_in_part_keeps_its_chief_culprit(stage):
+    def scene(s):
+        db = s.process("db.service", "postgres", 10, cpu=0.5, wait=0.3 * s.during)
+        if s.during:
+            s.wait(db, s.process("backup.service", "gzip", 20, cpu=0.5), 0.14)
+            s.wait(db, s.process("cron.service", "find", 21, cpu=0.3), 0.06)
+
+    assert "backup.service" in stage(scene).only("--workload", "db.service")["remedy"]
+
+
 def test_a_finding_goes_on_past_the_clock_of_a_replay(stage):
     assert span(stage(share_a_cpu).only("--at", "30s", "--since", f"@{T0}", "--until", f"@{T0 + 60}")) == (
         BEGIN, END)

@@ -74,7 +74,7 @@ static void advise(struct finding *finding, const struct evidence *evidence, con
 	if (party_is_hidden(culprit))
 		finding_advise(finding,
 		               "Use other CPUs, or ask an administrator, who can see whose work it was.");
-	else if (holders->behind_chief < CHIEF_SHARE_MIN * holders->foreign)
+	else if (holders->chief_share < CHIEF_SHARE_MIN)
 		finding_advise(
 			finding,
 			"No one neighbour caused much of it. Run less at once, or give %s a higher %s%s.",
